@@ -1,0 +1,87 @@
+//! "What this agent can do": each layer of the decision, for the draft as it stands.
+
+use super::draft::{Draft, Subject};
+use crate::ui::{Mark, Tone, badge, chips, permission_chips};
+use api::{CeilingSource, count, paths};
+use leptos::prelude::*;
+use policy::{Declared, Grant, GrantKind, Item, PermissionSet};
+
+pub fn summary(subject: &Subject, draft: &Draft) -> AnyView {
+    let declared = draft.declared(&subject.agent);
+    let verdicts = subject.access(&declared).permissions();
+    let (before, effective) = (subject.agent.effective, verdicts.effective());
+    let marked = (before | effective).iter().map(|permission| {
+        let mark = match (before.contains(permission), effective.contains(permission)) {
+            (false, _) => Mark::gained(permission.is_high_risk()),
+            (_, false) => Mark::Lost,
+            _ => Mark::None,
+        };
+        (mark, permission.name().to_owned())
+    });
+    let off = (!subject.agent.enabled).then(|| view! { <p class="warning-text">"It is switched off, and can't start. These apply once it is switched on."</p> });
+    let effective_body =
+        view! { <p>"People who can run this agent act with these permissions."</p>{off}{chips(marked)} };
+    let human_only = permission_chips(Mark::None, PermissionSet::ALL - PermissionSet::GRANTABLE);
+
+    view! {
+        {declared_layer(&declared.permissions)}
+        {ceiling_layer(subject, verdicts.blocked())}
+        {layer("Human-only".into(), None, human_only)}
+        {layer("Effective permissions".into(), Some(badge(Tone::Good, effective.len().to_string())), effective_body.into_any())}
+        {reach_layer(&declared)}
+    }
+    .into_any()
+}
+
+fn layer(title: String, aside: Option<AnyView>, body: AnyView) -> AnyView {
+    view! { <div class="layer" role="group" aria-label=title.clone()><div class="layer-head"><h3>{title.clone()}</h3>{aside}</div>{body}</div> }.into_any()
+}
+
+fn declared_layer(grant: &Grant) -> AnyView {
+    let permissions = grant.as_permissions();
+    let body = match grant {
+        Grant::All => {
+            view! { <p>"Everything that an agent can be granted."</p>{chips([(Mark::None, "all".to_owned())])} }
+                .into_any()
+        }
+        Grant::Only(_) => {
+            view! { <p>"Anything that is not listed is denied."</p>{permission_chips(Mark::None, permissions)} }
+                .into_any()
+        }
+    };
+    layer("Declared in beeuni.yaml".into(), Some(badge(Tone::Plain, permissions.len().to_string())), body)
+}
+
+fn ceiling_layer(subject: &Subject, blocked: PermissionSet) -> AnyView {
+    let agent = &subject.agent;
+    let blocks =
+        if blocked.is_empty() { "no declared permission".into() } else { count(blocked.len(), "declared permission") };
+    let (title, text) = match agent.ceiling_source {
+        CeilingSource::Default => {
+            (agent.ceiling_name.clone(), "No admin has capped this agent, so all that it declares applies.".into())
+        }
+        CeilingSource::Agent | CeilingSource::Project => {
+            (format!("Ceiling: {}", agent.ceiling_name), format!("Set by an admin. It blocks {blocks}."))
+        }
+    };
+    let change = match subject.cannot_change_ceiling.clone() {
+        None => view! { <a href=paths::change_ceiling(&subject.project, &agent.name) aria-label="Change the ceiling">"Change"</a> }.into_any(),
+        Some(reason) => view! { <button type="button" class="link" aria-disabled="true" aria-description=reason.clone() data-reason=reason>"Change"</button> }.into_any(),
+    };
+    layer(title, Some(change), view! { <p>{text}</p>{permission_chips(Mark::Blocked, blocked)} }.into_any())
+}
+
+fn reach_layer(declared: &Declared) -> AnyView {
+    let kinds = [GrantKind::Connectors, GrantKind::Secrets];
+    let items: Vec<_> = kinds
+        .into_iter()
+        .flat_map(|kind| Item::beyond(kind, declared.grant(kind), &Grant::NONE))
+        .map(|item| (Mark::None, item.label()))
+        .collect();
+    let text = if items.is_empty() {
+        "No connector and no secret."
+    } else {
+        "The ceiling doesn't limit connectors and secrets."
+    };
+    layer("It also reaches".into(), None, view! { <p>{text}</p>{chips(items)} }.into_any())
+}

@@ -1,0 +1,105 @@
+//! New agent, Remove and Make default. Each is one commit.
+
+use crate::fault::Fault;
+use crate::ui::{Buttons, CommitForm, Field, Form, Modal, after_commit, prose};
+use crate::web::{Dialog, Visit, current_visit};
+use api::{CommitOptions, NewAgent, Project, paths};
+use leptos::prelude::*;
+use policy::Permission;
+
+pub async fn open(visit: &Visit, project: &Project) -> Option<Dialog> {
+    let close = visit.url_with(&[("dialog", ""), ("agent", "")]);
+    let (slug, agent) = (project.slug.clone(), visit.param("agent").unwrap_or_default().to_owned());
+    let dry_run = CommitOptions { dry_run: true, ..CommitOptions::default() };
+    let (title, function, confirm, note, outcome) = match visit.param("dialog")? {
+        "new" => return Some(Dialog::new(|| new_agent(slug, close))),
+        "remove" => {
+            let outcome = visit.service.remove_agent(&visit.caller, &slug, &agent, dry_run).await;
+            (
+                format!("Remove {agent}"),
+                "agents/remove",
+                "Remove agent",
+                "Its ceiling stays with the name, in case it is declared again.",
+                outcome,
+            )
+        }
+        "default" => {
+            let outcome = visit.service.make_default_agent(&visit.caller, &slug, &agent, dry_run).await;
+            (
+                format!("Make {agent} the default"),
+                "agents/make-default",
+                "Commit",
+                "A trigger that names no agent runs the default one.",
+                outcome,
+            )
+        }
+        _ => return None,
+    };
+    let base = outcome.as_ref().ok().and_then(|saved| saved.commit.clone()).unwrap_or_default();
+    let (hidden, unless) =
+        (vec![("project", slug), ("agent", agent), ("base", base)], visit.lacks(Permission::AgentWrite));
+    Some(Dialog::new(move || {
+        view! {
+            <Modal title=title close=close wide=true>
+                <p class="muted">{note}</p>
+                <CommitForm function=function hidden=hidden outcome=outcome confirm=confirm danger=function == "agents/remove" unless=unless />
+            </Modal>
+        }
+    }))
+}
+
+fn new_agent(slug: String, close: String) -> impl IntoView {
+    view! {
+        <Modal title="New agent" close=close>
+            <Form function="agents/create" hidden=vec![("project", slug)] fields=&["name", "description"]>
+                <Field label="Name" name="name" hint="Lower-case letters, digits, `-` and `_`." required=true autofocus=true />
+                <Field label="Description" name="description" hint="Optional. What it is for, in a sentence." />
+                <p class="muted">{prose("This commits the agent to `beeuni.yaml`. It holds only `project.read` until you give it more.")}</p>
+                <Buttons confirm="Create agent" />
+            </Form>
+        </Modal>
+    }
+}
+
+#[server(prefix = "/fn", endpoint = "agents/create")]
+async fn create_agent(project: String, name: String, description: Option<String>) -> Result<String, Fault> {
+    let visit = current_visit();
+    let page = paths::permissions(&project, name.trim());
+    Ok(after_commit(
+        &page,
+        &visit
+            .service
+            .add_agent(&visit.caller, &project, NewAgent { name, description, ..NewAgent::default() })
+            .await?,
+    ))
+}
+
+#[server(prefix = "/fn", endpoint = "agents/remove")]
+async fn remove_agent(
+    project: String,
+    agent: String,
+    base: Option<String>,
+    message: Option<String>,
+) -> Result<String, Fault> {
+    let visit = current_visit();
+    let saved = visit
+        .service
+        .remove_agent(&visit.caller, &project, &agent, CommitOptions { base, message, dry_run: false })
+        .await?;
+    Ok(after_commit(&paths::agents(&project), &saved))
+}
+
+#[server(prefix = "/fn", endpoint = "agents/make-default")]
+async fn make_default_agent(
+    project: String,
+    agent: String,
+    base: Option<String>,
+    message: Option<String>,
+) -> Result<String, Fault> {
+    let visit = current_visit();
+    let saved = visit
+        .service
+        .make_default_agent(&visit.caller, &project, &agent, CommitOptions { base, message, dry_run: false })
+        .await?;
+    Ok(after_commit(&paths::agents(&project), &saved))
+}

@@ -1,0 +1,83 @@
+use crate::fault::Fault;
+use crate::ui::{Field, Form, Tone, notice, prose};
+use crate::web::{Page, Visit, current_visit};
+use api::{Code, Problem, paths};
+use leptos::prelude::*;
+
+pub async fn login(visit: Visit) -> Result<Page, Problem> {
+    let advice = match (visit.is_demo, visit.service.needs_setup().await?) {
+        (true, _) => Some("This is the demo. Its accounts have no password: open one of the links that it printed."),
+        (_, true) => Some("This Beeuni has no owner yet. Open the link that `beeuni serve` printed."),
+        _ => None,
+    };
+    let next = visit.param("next").unwrap_or("/").to_owned();
+    Ok(Page::new("Sign in", move || {
+        view! {
+            <div class="card padded stack">
+                <h1>"Sign in"</h1>
+                {advice.map(|advice| notice(Tone::Plain, view! { <p>{prose(advice)}</p> }))}
+                <Form function="sign-in" hidden=vec![("next", next)]>
+                    <Field label="Email" name="email" kind="email" autocomplete="username" required=true autofocus=true />
+                    <Field label="Password" name="password" kind="password" autocomplete="current-password" required=true />
+                    <button class="button primary">"Sign in"</button>
+                </Form>
+            </div>
+        }
+    }))
+}
+
+pub async fn setup(visit: Visit) -> Result<Page, Problem> {
+    let token = visit.param("token").unwrap_or_default().to_owned();
+    visit.service.check_setup_link(&token).await?;
+    Ok(Page::new("Set up", move || {
+        view! {
+            <div class="card padded stack">
+                <h1>"Make the owner's account"</h1>
+                <p class="muted">"The owner manages people, projects and the ceilings of agents. This link works once."</p>
+                <Form function="setup" hidden=vec![("token", token)] fields=&["name", "email", "password"]>
+                    <Field label="Name" name="name" autocomplete="name" hint="The author of your commits." required=true autofocus=true />
+                    <Field label="Email" name="email" kind="email" autocomplete="username" required=true />
+                    <Field label="Password" name="password" kind="password" autocomplete="new-password" hint="At least 8 characters." required=true />
+                    <button class="button primary">"Create the account"</button>
+                </Form>
+            </div>
+        }
+    }))
+}
+
+/// The one page that acts on a GET: a demo is on loopback, and its links are meant to be clicked.
+pub async fn demo(visit: Visit) -> Result<Page, Problem> {
+    if !visit.is_demo {
+        return Err(Code::NotFound.because("This Beeuni is not a demo."));
+    }
+    visit.service.sign_in_to_demo(&visit.session, visit.param("token").unwrap_or_default()).await?;
+    Ok(Page::Elsewhere("/".into()))
+}
+
+#[server(prefix = "/fn", endpoint = "sign-in")]
+async fn sign_in(email: String, password: String, next: Option<String>) -> Result<String, Fault> {
+    let visit = current_visit();
+    visit.service.sign_in(&visit.session, &email, password.into(), visit.from).await?;
+    Ok(next.filter(|next| is_own_page(next)).unwrap_or("/".into()))
+}
+
+#[server(prefix = "/fn", endpoint = "sign-out")]
+async fn sign_out() -> Result<String, Fault> {
+    let visit = current_visit();
+    visit.service.sign_out(&visit.session).await?;
+    Ok(paths::LOGIN.into())
+}
+
+#[server(prefix = "/fn", endpoint = "setup")]
+async fn finish_setup(token: String, name: String, email: String, password: String) -> Result<String, Fault> {
+    let visit = current_visit();
+    visit.service.finish_setup(&visit.session, &token, email, name, password.into()).await?;
+    Ok("/".into())
+}
+
+/// A browser reads `//host` and `/\host` as another site, and drops tabs and line breaks first.
+fn is_own_page(next: &str) -> bool {
+    next.starts_with('/')
+        && !next.starts_with("//")
+        && next.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'\\')
+}

@@ -1,0 +1,108 @@
+//! Forms that post to their own page. After a failure each field shows what was typed, and the
+//! message stands at the field that it is about.
+
+use crate::ui::{problem_notice, prose, textarea_html};
+use crate::web::{FUNCTION_FIELD, current_visit};
+use leptos::prelude::*;
+
+#[component]
+pub fn Form(
+    /// The endpoint of the server function.
+    function: &'static str,
+    #[prop(optional)] action: Option<&'static str>,
+    #[prop(optional)] hidden: Vec<(&'static str, String)>,
+    /// The fields that show their own message. Any other problem stands at the top.
+    #[prop(optional)]
+    fields: &'static [&'static str],
+    #[prop(optional)] uploads: bool,
+    children: Children,
+) -> impl IntoView {
+    let visit = current_visit();
+    let was_sent = visit.posted.get(FUNCTION_FIELD).map_or(action.is_none(), |sent| sent == function);
+    let problem = visit
+        .problem()
+        .filter(|problem| was_sent && problem.field.as_deref().is_none_or(|field| !fields.contains(&field)));
+    view! {
+        <form method="post" action=action enctype=uploads.then_some("multipart/form-data") class="stack">
+            {hidden_fields(std::iter::once((FUNCTION_FIELD, function.to_owned())).chain(hidden))}
+            {problem.map(problem_notice)}
+            {children()}
+        </form>
+    }
+    .into_any()
+}
+
+pub fn hidden_fields<N: Into<String>>(fields: impl IntoIterator<Item = (N, String)>) -> AnyView {
+    fields
+        .into_iter()
+        .map(|(name, value)| view! { <input type="hidden" name=name.into() value=value /> })
+        .collect_view()
+        .into_any()
+}
+
+#[component]
+pub fn Field(
+    label: &'static str,
+    name: &'static str,
+    /// An `<input>` type, or `textarea`.
+    #[prop(default = "text")]
+    kind: &'static str,
+    #[prop(optional)] hint: Option<&'static str>,
+    /// Until something is typed.
+    #[prop(optional, into)]
+    value: String,
+    #[prop(optional, into)] placeholder: Option<String>,
+    #[prop(default = "off")] autocomplete: &'static str,
+    #[prop(optional)] required: bool,
+    #[prop(optional)] autofocus: bool,
+) -> impl IntoView {
+    let visit = current_visit();
+    let error = visit.problem().filter(|problem| problem.field.as_deref() == Some(name));
+    let typed = visit.posted.all(name).pop().filter(|_| !matches!(kind, "password" | "file"));
+    let value = typed.unwrap_or(value);
+    let (id, note) = (format!("field-{name}"), format!("note-{name}"));
+    let described = (hint.is_some() || error.is_some()).then(|| note.clone());
+    let invalid = error.map(|_| "true");
+    let autofocus = error.is_some() || autofocus && visit.problem().is_none_or(|problem| problem.field.is_none());
+
+    let control = match kind {
+        "textarea" => view! {
+            <textarea id=id.clone() name=name rows="8" spellcheck="false" wrap="off" placeholder=placeholder autofocus=autofocus
+                aria-invalid=invalid aria-describedby=described inner_html=textarea_html(&value)></textarea>
+        }
+        .into_any(),
+        _ => view! {
+            <input id=id.clone() type=kind name=name value=value placeholder=placeholder autocomplete=autocomplete required=required
+                autofocus=autofocus aria-invalid=invalid aria-describedby=described />
+        }
+        .into_any(),
+    };
+    let note = match error {
+        Some(problem) => {
+            Some(view! { <p id=note class="field-error" role="alert">{prose(&problem.message)}</p> }.into_any())
+        }
+        None => hint.map(|hint| view! { <p id=note class="hint">{prose(hint)}</p> }.into_any()),
+    };
+    view! { <div class="field"><label for=id>{label}</label>{control}{note}</div> }.into_any()
+}
+
+/// A tick or a radio button with its label, in a list of choices.
+#[component]
+pub fn Choice(
+    #[prop(default = "checkbox")] kind: &'static str,
+    name: &'static str,
+    value: String,
+    checked: bool,
+    #[prop(optional)] disabled: bool,
+    label: String,
+    #[prop(optional, into)] detail: String,
+    #[prop(optional)] badges: Vec<AnyView>,
+) -> impl IntoView {
+    view! {
+        <label class="choice">
+            <input type=kind name=name value=value checked=checked disabled=disabled />
+            <span class="choice-label">{label}</span>" "<span class="muted">{detail}</span>{badges}
+        </label>
+    }
+    .into_any()
+}

@@ -1,0 +1,123 @@
+use crate::ui::{Tone, prose};
+use crate::web::current_visit;
+use api::{Problem, paths};
+use leptos::prelude::*;
+
+/// The top of a page. Its children are the page's actions.
+#[component]
+pub fn Heading(
+    #[prop(into)] title: String,
+    /// Each step's label, and its address if it has a page.
+    #[prop(optional)]
+    trail: Vec<(String, Option<String>)>,
+    #[prop(optional)] badges: Vec<AnyView>,
+    #[prop(optional, into)] lead: Option<AnyView>,
+    #[prop(optional)] children: Option<Children>,
+) -> impl IntoView {
+    let step = |(label, href): (String, Option<String>)| match href {
+        Some(href) => view! { <li><a href=href>{label}</a></li> }.into_any(),
+        None => view! { <li>{label}</li> }.into_any(),
+    };
+    let here = title.clone();
+    let trail = (!trail.is_empty()).then(|| view! {
+        <nav class="trail" aria-label="Breadcrumb"><ol>{trail.into_iter().map(step).collect_view()}<li aria-current="page">{here}</li></ol></nav>
+    });
+    view! {
+        <div class="heading">
+            <div>
+                {trail}
+                <div class="title"><h1>{title}</h1>{badges}</div>
+                {lead.map(|lead| view! { <p class="lead">{lead}</p> })}
+            </div>
+            {children.map(|actions| view! { <div class="actions">{actions()}</div> })}
+        </div>
+    }
+    .into_any()
+}
+
+pub fn crumb(label: &str, href: Option<String>) -> (String, Option<String>) {
+    (label.into(), href)
+}
+
+pub fn notice(tone: Tone, content: impl IntoView + 'static) -> AnyView {
+    let role = if tone == Tone::Danger { "alert" } else { "status" };
+    view! { <div class="notice" data-tone=tone.name() role=role>{content}</div> }.into_any()
+}
+
+/// A problem in the words that the API and the command line use for it.
+pub fn problem_notice(problem: &Problem) -> AnyView {
+    let visit = current_visit();
+    let fix = problem.fix.as_deref().map(|fix| {
+        let url =
+            problem.fix_url.as_deref().and_then(|url| url.strip_prefix(visit.service.public_url())).map(str::to_owned);
+        view! { <p>{prose(fix)}" "{url.map(|url| view! { <a href=url>"Open the page for it"</a> })}</p> }
+    });
+    let checked = problem
+        .action
+        .as_deref()
+        .map(|action| view! { <p class="small">{prose(&format!("`{}` for `{action}`", problem.code))}</p> });
+    let others = (problem.issues.len() > 1).then(|| crate::ui::issue_list(&problem.issues[1..], plain_line));
+    notice(Tone::Danger, view! { <p>{prose(&problem.message)}</p>{fix}{checked}{others} })
+}
+
+pub fn plain_line(issue: &api::Issue) -> AnyView {
+    view! { <span class="muted">{format!("Line {}", issue.line)}</span> }.into_any()
+}
+
+/// Issues of a project's manifest, each linked to its line.
+pub fn linked_issues(slug: &str, issues: &[api::Issue]) -> AnyView {
+    crate::ui::issue_list(issues, |issue| {
+        view! { <a href=paths::manifest_line(slug, issue.line)>{format!("Line {}", issue.line)}</a> }.into_any()
+    })
+}
+
+/// A link that looks like a button. With a reason it is disabled, and says that reason.
+#[component]
+pub fn Action(
+    #[prop(into)] label: String,
+    #[prop(into)] href: String,
+    #[prop(optional_no_strip)] unless: Option<String>,
+    #[prop(default = "button")] class: &'static str,
+    /// What it acts on, for those who hear the label without its row.
+    #[prop(optional, into)]
+    of: Option<String>,
+) -> impl IntoView {
+    let full_label = of.map(|of| format!("{label} {of}"));
+    match unless {
+        None => view! { <a class=class href=href aria-label=full_label>{label}</a> }.into_any(),
+        Some(reason) => view! {
+            <button type="button" class=class aria-disabled="true" aria-label=full_label aria-description=reason.clone() data-reason=reason>{label}</button>
+        }
+        .into_any(),
+    }
+}
+
+/// Where to go after a change, with the word that says what was done.
+pub fn after(path: &str, done: &str) -> String {
+    paths::with_query(path, [("done", done)])
+}
+
+pub fn after_commit(path: &str, saved: &api::Saved) -> String {
+    match saved.commit.as_deref().filter(|_| saved.changed) {
+        Some(commit) => paths::with_query(path, [("done", "committed"), ("commit", api::short_commit(commit))]),
+        None => after(path, "unchanged"),
+    }
+}
+
+/// Only fixed sentences, so that no link can put words on the page.
+#[component]
+pub fn Done() -> impl IntoView {
+    let visit = current_visit();
+    let commit = visit
+        .query
+        .get("commit")
+        .filter(|commit| commit.len() == 7 && commit.bytes().all(|byte| byte.is_ascii_hexdigit()));
+    let message = match visit.query.get("done").filter(|_| visit.posted.0.is_empty())? {
+        "committed" => format!("Committed `{}` to `beeuni.yaml`. It applies from now on.", commit?),
+        "unchanged" => "Nothing changed, so nothing was committed.".into(),
+        "saved" => "Saved. It applies from now on.".into(),
+        "created" => "Created.".into(),
+        _ => return None,
+    };
+    Some(notice(Tone::Good, view! { <p>{prose(&message)}</p> }))
+}

@@ -1,0 +1,68 @@
+//! The last look before a commit: what it does to access, then what it does to the file.
+
+use crate::ui::{Buttons, Field, Form, Tone, access_changes, issue_list, notice, plain_line, problem_notice};
+use api::{Problem, Saved};
+use leptos::prelude::*;
+
+#[component]
+pub fn CommitForm(
+    function: &'static str,
+    hidden: Vec<(&'static str, String)>,
+    /// The answer of a dry run.
+    outcome: Result<Saved, Problem>,
+    #[prop(default = "Commit")] confirm: &'static str,
+    #[prop(optional)] danger: bool,
+    #[prop(optional_no_strip)] unless: Option<String>,
+) -> impl IntoView {
+    let saved = match outcome {
+        Err(problem) => return view! { {problem_notice(&problem)}<Buttons /> }.into_any(),
+        Ok(saved) if !saved.changed => return view! { {notice(Tone::Plain, view! { <p>"This changes nothing, so there is nothing to commit."</p> })}<Buttons /> }.into_any(),
+        Ok(saved) => saved,
+    };
+    let errors: Vec<_> = saved.issues.iter().filter(|issue| issue.is_error()).cloned().collect();
+    let remaining = (!errors.is_empty()).then(|| view! {
+        <details><summary>{format!("The file will still have {}", api::count(errors.len(), "error"))}</summary>{issue_list(&errors, plain_line)}</details>
+    });
+    let ending = match unless {
+        Some(reason) => view! { {notice(Tone::Plain, view! { <p>{reason}</p> })}<Buttons /> }.into_any(),
+        None => view! {
+            <Field label="Commit message" name="message" placeholder=saved.message.clone() autofocus=true />
+            <Buttons confirm=confirm danger=danger />
+        }
+        .into_any(),
+    };
+    view! {
+        <Form function=function hidden=hidden fields=&["message"]>
+            {access_changes(&saved.access)}
+            {text_diff(&saved.diff)}
+            {remaining}
+            {ending}
+        </Form>
+    }
+    .into_any()
+}
+
+pub fn text_diff(unified: &str) -> AnyView {
+    const MOST_LINES: usize = 2_000;
+    let line = |line: &str| {
+        let kind = match line.as_bytes().first() {
+            Some(b'+') => "added",
+            Some(b'-') => "removed",
+            Some(b'@' | b'\\') => "hunk",
+            _ => "same",
+        };
+        view! { <span data-line=kind>{format!("{line}\n")}</span> }
+    };
+    let mut lines = unified.lines().skip(2);
+    let shown = lines.by_ref().take(MOST_LINES).map(line).collect_view();
+    let more = Some(lines.count())
+        .filter(|more| *more > 0)
+        .map(|more| view! { <span data-line="hunk">{format!("And {more} more lines.")}</span> });
+    view! {
+        <figure class="diff">
+            <figcaption>"beeuni.yaml"</figcaption>
+            <pre tabindex="0" role="group" aria-label="Change of beeuni.yaml"><code>{shown}{more}</code></pre>
+        </figure>
+    }
+    .into_any()
+}

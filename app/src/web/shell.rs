@@ -1,0 +1,65 @@
+//! The frame around every page: the project switcher, the navigation, and who is signed in.
+
+use super::{Visit, current_visit};
+use crate::ui::{Done, Form};
+use api::paths;
+use leptos::prelude::*;
+use service::Viewer;
+
+#[component]
+pub fn Shell(inert: bool, children: Children) -> impl IntoView {
+    let visit = current_visit();
+    match visit.viewer() {
+        Some(viewer) => view! {
+            <div class="shell" inert=inert>
+                <a class="skip" href="#main">"Skip to the page"</a>
+                {sidebar(&visit, viewer)}
+                <main id="main" tabindex="-1"><Done />{children()}</main>
+            </div>
+        }
+        .into_any(),
+        None => view! { <main class="alone"><p class="brand">"Beeuni"</p>{children()}</main> }.into_any(),
+    }
+}
+
+fn sidebar(visit: &Visit, viewer: &Viewer) -> AnyView {
+    let link = |label: &'static str, href: String| {
+        let is_current =
+            visit.path().strip_prefix(&href).is_some_and(|below| below.is_empty() || below.starts_with('/'));
+        view! { <a href=href aria-current=is_current.then_some("page")>{label}</a> }
+    };
+    let section = |title: &'static str, links: Vec<(&'static str, String)>| {
+        view! { <div class="nav-section"><p>{title}</p>{links.into_iter().map(|(label, href)| link(label, href)).collect_view()}</div> }
+    };
+    let mut sections = Vec::new();
+    if let Some(project) = &viewer.project {
+        sections.push(section(
+            "Customize",
+            vec![("Agents", paths::agents(&project.slug)), ("Manifest", paths::manifest(&project.slug))],
+        ));
+    }
+    sections.push(section("Account", vec![("Access hub", paths::ACCESS.into())]));
+
+    let projects = viewer
+        .projects
+        .iter()
+        .map(|(slug, name)| view! { <a href=paths::project(slug)>{name.clone()}</a> })
+        .collect_view();
+    let current = viewer.project.as_ref().map_or("Projects".into(), |project| project.name.clone());
+    let (name, email) = (viewer.person.name.clone(), viewer.person.email.clone());
+    view! {
+        <header class="sidebar">
+            <a class="brand" href="/">"Beeuni"</a>
+            <details class="switcher">
+                <summary><span class="sr-only">"Switch project: "</span><span>{current}</span></summary>
+                <div class="menu">{projects}<a class="menu-last" href=paths::PROJECTS>"All projects"</a></div>
+            </details>
+            <nav aria-label="Main">{sections}</nav>
+            <div class="viewer">
+                <span title=name>{email}</span>
+                <Form function="sign-out" action=paths::LOGIN><button class="link">"Sign out"</button></Form>
+            </div>
+        </header>
+    }
+    .into_any()
+}

@@ -1,0 +1,179 @@
+use super::Panel;
+use crate::params::Params;
+use api::{Code, ListQuery, Problem};
+use axum::extract::{ConnectInfo, FromRequestParts, RawPathParams, Request};
+use axum::http::request::Parts;
+use axum::response::{IntoResponse, Response};
+use policy::Permission;
+use service::{Caller, Service, Viewer};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::ops::Deref;
+use std::sync::Arc;
+use tower_sessions::Session;
+
+/// One request to the panel. Components find it in their context.
+#[derive(Clone)]
+pub struct Visit(Arc<Facts>);
+
+#[derive(Clone)]
+pub struct Facts {
+    pub service: Service,
+    pub caller: Caller,
+    pub session: Session,
+    pub from: IpAddr,
+    pub is_demo: bool,
+    pub query: Params,
+    pub posted: Params,
+    path: String,
+    in_path: Params,
+    /// `None` on a public page.
+    viewer: Option<Result<Arc<Viewer>, Problem>>,
+    problem: Option<Problem>,
+}
+
+impl Deref for Visit {
+    type Target = Facts;
+
+    fn deref(&self) -> &Facts {
+        &self.0
+    }
+}
+
+impl Visit {
+    pub(super) async fn begin(panel: &Panel, request: Request) -> Result<(Self, Request), Response> {
+        let (mut parts, body) = request.into_parts();
+        let session = Session::from_request_parts(&mut parts, &()).await.map_err(IntoResponse::into_response)?;
+        let in_path = RawPathParams::from_request_parts(&mut parts, &()).await;
+        let in_path = in_path.iter().flatten().map(|(name, value)| (name.to_owned(), value.to_owned()));
+        let facts = Facts {
+            service: panel.service.clone(),
+            caller: Caller::with_session(&session),
+            session,
+            from: visitor_address(&parts, panel.is_behind_proxy),
+            is_demo: panel.is_demo,
+            query: Params::parse(parts.uri.query().unwrap_or_default().as_bytes()),
+            posted: Params::default(),
+            path: parts.uri.path().into(),
+            in_path: Params(in_path.collect()),
+            viewer: None,
+            problem: None,
+        };
+        Ok((Self(Arc::new(facts)), Request::from_parts(parts, body)))
+    }
+
+    pub(super) async fn identify(&mut self) {
+        // Coming to a page before signing in is no refusal, so it leaves no event.
+        let viewer = match self.session.id() {
+            Some(_) => self.service.viewer(&self.caller, self.in_path.get("project")).await.map(Arc::new),
+            None => Err(Code::Unauthenticated.because("You are not signed in.")),
+        };
+        Arc::make_mut(&mut self.0).viewer = Some(viewer);
+    }
+
+    pub(super) fn receive(&mut self, posted: Params) {
+        Arc::make_mut(&mut self.0).posted = posted;
+    }
+
+    pub(super) fn fail(&mut self, problem: Problem) {
+        Arc::make_mut(&mut self.0).problem = Some(problem);
+    }
+
+    /// Why a page that needs a sign-in has no viewer.
+    pub(super) fn stranger(&self) -> Option<&Problem> {
+        self.viewer.as_ref()?.as_ref().err()
+    }
+
+    pub fn viewer(&self) -> Option<&Viewer> {
+        self.viewer.as_ref()?.as_deref().ok()
+    }
+
+    pub fn is_admin(&self) -> bool {
+        self.viewer().is_some_and(|viewer| viewer.person.is_admin())
+    }
+
+    /// The project in the address. Asking the service again gives the refusal, and records it.
+    pub async fn project(&self) -> Result<api::Project, Problem> {
+        match self.viewer().and_then(|viewer| viewer.project.clone()) {
+            Some(project) => Ok(project),
+            None => self.service.get_project(&self.caller, self.in_path("project")).await,
+        }
+    }
+
+    /// Why a control that needs `permission` is disabled, and who can help.
+    pub fn lacks(&self, permission: Permission) -> Option<String> {
+        let held = self
+            .viewer()
+            .and_then(|viewer| viewer.project.as_ref())
+            .is_some_and(|project| project.permissions.contains(permission));
+        (!held).then(|| format!("Your role doesn't include {permission}. Ask a manager of this project."))
+    }
+
+    pub fn lacks_admin(&self, doing: &str) -> Option<String> {
+        (!self.is_admin()).then(|| format!("Only an admin can {doing}. Ask one."))
+    }
+
+    /// Why the form that was just sent failed.
+    pub fn problem(&self) -> Option<&Problem> {
+        self.problem.as_ref()
+    }
+
+    pub fn in_path(&self, name: &str) -> &str {
+        self.in_path.get(name).unwrap_or_default()
+    }
+
+    /// What was just sent in a form, else what the address has.
+    pub fn param(&self, name: &str) -> Option<&str> {
+        self.posted.get(name).or(self.query.get(name))
+    }
+
+    pub fn path(&self) -> &str {
+        &self.path
+    }
+
+    pub fn url(&self) -> String {
+        self.query.url(&self.path)
+    }
+
+    /// This address with some fields replaced. An empty value drops its field.
+    pub fn url_with(&self, changes: &[(&str, &str)]) -> String {
+        let mut query = self.query.clone();
+        query.0.retain(|(name, _)| {
+            !["done", "commit"].contains(&name.as_str()) && changes.iter().all(|(changed, _)| changed != name)
+        });
+        changes.iter().filter(|(_, value)| !value.is_empty()).for_each(|(name, value)| query.push(name, value));
+        query.url(&self.path)
+    }
+
+    /// The search in `q`, at the page that the field `cursor` names.
+    pub fn list_query(&self, cursor: &str) -> ListQuery {
+        const ROWS: usize = 50;
+        ListQuery {
+            q: self.query.get("q").map(Into::into),
+            cursor: self.query.get(cursor).map(Into::into),
+            limit: Some(ROWS),
+        }
+    }
+}
+
+fn visitor_address(parts: &Parts, is_behind_proxy: bool) -> IpAddr {
+    let peer = parts
+        .extensions
+        .get::<ConnectInfo<SocketAddr>>()
+        .map_or(Ipv4Addr::LOCALHOST.into(), |peer| peer.ip().to_canonical());
+    // Only the last entry is the proxy's own word. The others are whatever the visitor sent.
+    let forwarded = || {
+        parts
+            .headers
+            .get_all("x-forwarded-for")
+            .iter()
+            .next_back()?
+            .to_str()
+            .ok()?
+            .rsplit(',')
+            .next()?
+            .trim()
+            .parse()
+            .ok()
+    };
+    (is_behind_proxy && peer.is_loopback()).then(forwarded).flatten().unwrap_or(peer)
+}

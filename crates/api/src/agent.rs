@@ -1,0 +1,99 @@
+use crate::wire;
+use policy::{Declared, Grant, GrantKind, PermissionSet};
+
+wire! {
+    pub struct Agent {
+        pub name: String,
+        pub description: Option<String>,
+        pub enabled: bool,
+        /// Whether it is the project's `default_agent`.
+        pub default: bool,
+        pub declared: Declared,
+        /// The key of the role that caps it. Null for the Default agent ceiling.
+        pub ceiling: Option<String>,
+        pub ceiling_name: String,
+        pub ceiling_source: CeilingSource,
+        pub effective: PermissionSet,
+        /// Declared, but outside the ceiling.
+        pub blocked: PermissionSet,
+        /// Listed as permissions, but impossible to grant.
+        pub ignored: Vec<String>,
+        /// Where `beeuni.yaml` declares it.
+        pub line: usize,
+        pub errors: usize,
+        pub warnings: usize,
+    }
+
+    #[derive(Copy, Eq)]
+    #[serde(rename_all = "snake_case")]
+    pub enum CeilingSource {
+        /// An admin bound a role to this agent.
+        Agent,
+        /// The project's default ceiling.
+        Project,
+        /// The Default agent ceiling.
+        Default,
+    }
+
+    /// Each grant that is given replaces the agent's present one.
+    #[derive(Default)]
+    #[serde(deny_unknown_fields)]
+    pub struct AgentPatch {
+        #[serde(alias = "beeuni_permissions")]
+        pub permissions: Option<Grant>,
+        pub connectors: Option<Grant>,
+        pub secrets: Option<Grant>,
+        pub apps: Option<Grant>,
+        /// The commit that the edit started from.
+        pub base: Option<String>,
+        pub message: Option<String>,
+        /// Answers what would happen, and commits nothing.
+        #[serde(default)]
+        pub dry_run: bool,
+    }
+
+    #[derive(Default)]
+    #[serde(deny_unknown_fields)]
+    pub struct NewAgent {
+        pub name: String,
+        pub description: Option<String>,
+        pub message: Option<String>,
+        #[serde(default)]
+        pub dry_run: bool,
+    }
+
+    /// How to commit an edit that has no body of its own.
+    #[derive(Default)]
+    #[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
+    #[serde(deny_unknown_fields)]
+    pub struct CommitOptions {
+        /// The commit that the edit started from.
+        pub base: Option<String>,
+        pub message: Option<String>,
+        /// Answers what would happen, and commits nothing.
+        #[serde(default)]
+        pub dry_run: bool,
+    }
+
+    #[serde(deny_unknown_fields)]
+    pub struct CeilingPut {
+        pub role: String,
+    }
+}
+
+impl AgentPatch {
+    pub fn grants(&self) -> Vec<(GrantKind, Grant)> {
+        let given = [&self.permissions, &self.connectors, &self.secrets, &self.apps];
+        GrantKind::ALL.into_iter().zip(given).filter_map(|(kind, grant)| Some((kind, grant.clone()?))).collect()
+    }
+}
+
+impl CeilingSource {
+    /// How the ceiling is named wherever it is shown.
+    pub fn label(self, role_name: &str) -> String {
+        match self {
+            Self::Agent | Self::Default => role_name.to_owned(),
+            Self::Project => format!("Project default ({role_name})"),
+        }
+    }
+}

@@ -1,0 +1,50 @@
+use crate::wire;
+use jiff::Timestamp;
+use serde_json::Value;
+
+wire! {
+    pub struct Event {
+        pub id: i64,
+        pub time: Timestamp,
+        /// The slug that the project had. Null for an account operation.
+        pub project: Option<String>,
+        /// `user:EMAIL`, `anonymous` or `operator`.
+        pub actor: String,
+        pub on_behalf_of: Option<String>,
+        pub initiator: String,
+        pub action: String,
+        pub resource: String,
+        pub session: Option<String>,
+        /// The id of the token that was used, never its value.
+        pub token: Option<String>,
+        pub outcome: Outcome,
+        /// Why it was denied.
+        pub code: Option<String>,
+        pub before: Value,
+        pub after: Value,
+    }
+
+    #[derive(Copy, Eq)]
+    #[serde(rename_all = "snake_case")]
+    pub enum Outcome {
+        Allowed,
+        Denied,
+    }
+
+    #[derive(Default)]
+    #[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
+    pub struct AuditQuery {
+        pub actor: Option<String>,
+        pub action: Option<String>,
+        #[cfg_attr(feature = "openapi", param(inline))]
+        pub outcome: Option<Outcome>,
+        pub resource: Option<String>,
+        pub session: Option<String>,
+        pub since: Option<Timestamp>,
+        pub until: Option<Timestamp>,
+        /// From 1 to 1,000; 100 by default.
+        pub limit: Option<usize>,
+        /// The `next` of the page before.
+        pub cursor: Option<String>,
+    }
+}

@@ -1,0 +1,59 @@
+//! The types that cross the wire, for pages, `/v1` and clients alike.
+
+mod account;
+mod agent;
+mod audit;
+mod issue;
+mod list;
+mod member;
+pub mod paths;
+mod problem;
+mod project;
+
+pub use account::*;
+pub use agent::*;
+pub use audit::*;
+pub use issue::*;
+pub use list::*;
+pub use member::*;
+pub use problem::*;
+pub use project::*;
+
+/// Declares types that travel as JSON and appear in the OpenAPI document.
+macro_rules! wire {
+    ($($item:item)*) => {$(
+        #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+        #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+        $item
+    )*};
+}
+use wire;
+
+/// "1 agent", "2 agents".
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// A commit id as people read it.
+pub fn short_commit(commit: &str) -> &str {
+    commit.get(..7).unwrap_or(commit)
+}
+
+/// Someone's text, made safe and short enough to quote in a message, an event or a terminal.
+pub fn excerpt(text: &str) -> String {
+    const LONGEST: usize = 140;
+    let mut quoted = String::new();
+    for (index, c) in text.chars().enumerate() {
+        match c {
+            _ if index == LONGEST => return quoted + "…",
+            _ if c.is_control() || is_invisible(c) => quoted.extend(c.escape_default()),
+            _ => quoted.push(c),
+        }
+    }
+    quoted
+}
+
+/// Characters that look like a space or like nothing, or that reorder the text around them.
+fn is_invisible(c: char) -> bool {
+    matches!(c, '\u{a0}' | '\u{200b}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')
+}

@@ -1,0 +1,90 @@
+//! The HTTP client of the command line.
+
+use api::{List, ListQuery, Problem};
+use reqwest::{RequestBuilder, Url};
+use secrecy::{ExposeSecret, SecretString};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use std::time::Duration;
+
+pub use reqwest::Method;
+
+/// A refusal is the server's own `Problem`; anything else says what went wrong on the way.
+pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+#[derive(Clone)]
+pub struct Client {
+    http: reqwest::Client,
+    server: Url,
+    token: SecretString,
+}
+
+/// It follows no redirect, so that a token goes only where it was told to go.
+pub fn http_client(server: &Url) -> reqwest::ClientBuilder {
+    let builder = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
+    let builder = builder.connect_timeout(Duration::from_secs(10)).read_timeout(Duration::from_secs(120));
+    // Reading the system's certificates takes longer than most commands do.
+    if server.scheme() == "https" { builder } else { builder.tls_certs_only([]) }
+}
+
+impl Client {
+    pub fn new(server: Url, token: SecretString) -> Result<Self> {
+        if !matches!(server.scheme(), "http" | "https") {
+            return Err(format!("the server's address must begin with https:// or http://, but it is {server}").into());
+        }
+        Ok(Self { http: http_client(&server).build()?, server, token })
+    }
+
+    /// `path` is the segments below `/v1`. Each is escaped.
+    pub async fn get<T: DeserializeOwned>(&self, path: &[&str]) -> Result<T> {
+        self.json(self.request(Method::GET, path)).await
+    }
+
+    /// Every page of a list.
+    pub async fn list<T: DeserializeOwned>(&self, path: &[&str]) -> Result<Vec<T>> {
+        let (mut items, mut query) =
+            (Vec::new(), ListQuery { limit: Some(ListQuery::MAX_LIMIT), ..ListQuery::default() });
+        loop {
+            let page: List<T> = self.json(self.request(Method::GET, path).query(&query)).await?;
+            items.extend(page.items);
+            match page.next {
+                None => return Ok(items),
+                next => query.cursor = next,
+            }
+        }
+    }
+
+    pub async fn send<T: DeserializeOwned>(&self, method: Method, path: &[&str], body: &impl Serialize) -> Result<T> {
+        self.json(self.request(method, path).json(body)).await
+    }
+
+    pub fn request(&self, method: Method, path: &[&str]) -> RequestBuilder {
+        let mut url = self.server.clone();
+        if let Ok(mut segments) = url.path_segments_mut() {
+            segments.pop_if_empty().push("v1").extend(path);
+        }
+        self.http.request(method, url).bearer_auth(self.token.expose_secret())
+    }
+
+    pub async fn json<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T> {
+        let response = self.answer(request).await?;
+        let status = response.status();
+        response.json().await.map_err(|_| self.not_beeuni(status))
+    }
+
+    /// The response, if it is a success.
+    pub async fn answer(&self, request: RequestBuilder) -> Result<reqwest::Response> {
+        let response = request.send().await.map_err(|error| {
+            let cause = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source()).last();
+            format!("can't reach Beeuni at {}: {}", self.server, cause.unwrap_or(&error))
+        })?;
+        match response.status() {
+            status if status.is_success() => Ok(response),
+            status => Err(response.json::<Problem>().await.map_or_else(|_| self.not_beeuni(status), Into::into)),
+        }
+    }
+
+    fn not_beeuni(&self, status: reqwest::StatusCode) -> Box<dyn std::error::Error> {
+        format!("{} answered {status}, but not as Beeuni does. Check the address", self.server).into()
+    }
+}

@@ -1,0 +1,198 @@
+//! The edits that the panel, the API and the command line make, and the proof that each did only
+//! what was meant.
+
+use crate::grant::{self, Written, entry_text};
+use crate::{Parsed, keys};
+use indexmap::IndexSet;
+use policy::{Grant, GrantKind};
+use std::borrow::Cow;
+use std::collections::HashSet;
+use yaml::{Change, Document, Issues, Node, Value};
+
+#[derive(Clone, Debug)]
+pub enum Edit {
+    /// Each replaces that grant. A list may name entries that can't be granted, to keep them.
+    SetGrants {
+        agent: String,
+        grants: Vec<(GrantKind, Grant)>,
+    },
+    AddAgent {
+        name: String,
+        description: Option<String>,
+    },
+    /// If it is the default agent, the project is left without one.
+    RemoveAgent {
+        name: String,
+    },
+    MakeDefault {
+        name: String,
+    },
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum EditError {
+    #[error("No agent is declared as `{}`.", api::excerpt(.0))]
+    UnknownAgent(String),
+    #[error("An agent named `{}` is already declared.", api::excerpt(.0))]
+    AgentExists(String),
+    #[error(transparent)]
+    Yaml(#[from] yaml::EditError),
+    #[error("the result was not exactly what was meant")]
+    Unproven,
+}
+
+impl Edit {
+    pub fn agent(&self) -> &str {
+        match self {
+            Self::SetGrants { agent: name, .. }
+            | Self::AddAgent { name, .. }
+            | Self::RemoveAgent { name }
+            | Self::MakeDefault { name } => name,
+        }
+    }
+
+    /// The edited text. Pass it to `prove` before it is committed.
+    pub fn apply(&self, document: &Document) -> Result<String, EditError> {
+        let name = self.agent();
+        let agent = document.get(&[keys::AGENTS, name]).filter(|_| crate::is_valid_name(name));
+        let mut changes = Vec::new();
+        match (self, agent) {
+            (Self::AddAgent { .. }, Some(_)) => return Err(EditError::AgentExists(name.into())),
+            (Self::AddAgent { description, .. }, None) => {
+                let description = description.iter().map(|text| (keys::DESCRIPTION.into(), Value::Text(text.clone())));
+                let entries = description.chain([(keys::PERMISSIONS.into(), Value::List(Vec::new()))]);
+                changes.push((vec![keys::AGENTS, name], Change::Set(Value::Map(entries.collect()))));
+            }
+            (_, None) => return Err(EditError::UnknownAgent(name.into())),
+            (Self::RemoveAgent { .. }, Some(_)) => {
+                changes.push((vec![keys::AGENTS, name], Change::RemoveWithComments));
+                if is_default(document, name) {
+                    changes.push((vec![keys::DEFAULT_AGENT], Change::Remove));
+                }
+            }
+            (Self::MakeDefault { .. }, Some(_)) if is_default(document, name) => {}
+            (Self::MakeDefault { .. }, Some(_)) => {
+                changes.push((vec![keys::DEFAULT_AGENT], Change::Set(Value::Text(name.into()))))
+            }
+            (Self::SetGrants { grants, .. }, Some(agent)) => {
+                for (kind, wanted) in grants {
+                    let planned = plan_grant(agent, *kind, wanted).into_iter();
+                    changes.extend(planned.map(|(key, change)| (vec![keys::AGENTS, name, key], change)));
+                }
+            }
+        }
+        let Some(((path, first), rest)) = changes.split_first() else {
+            return Ok(document.text().to_owned());
+        };
+        let edited = rest
+            .iter()
+            .try_fold(document.edit(path, first)?, |text, (path, change)| Document::parse(&text)?.edit(path, change));
+        Ok(edited?)
+    }
+
+    /// Checks, on the result read anew, that the edit took and that every other value is as it was.
+    pub fn prove(&self, before: &Document, after: &Parsed) -> Result<(), EditError> {
+        let (name, document) = (self.agent(), &after.document);
+        let agent = after.manifest.agents.get(name);
+        let took = match self {
+            Self::SetGrants { grants, .. } => document.get(&[keys::AGENTS, name]).is_some_and(|agent| {
+                grants.iter().all(|(kind, wanted)| reads_as(&read_grant(agent, *kind), *kind, wanted))
+            }),
+            Self::AddAgent { description, .. } => {
+                agent.is_some_and(|agent| agent.description == *description && agent.declared == Default::default())
+            }
+            Self::RemoveAgent { .. } => agent.is_none() && !is_default(document, name),
+            Self::MakeDefault { .. } => is_default(document, name),
+        };
+        (took && before.same_outside(document, &self.paths(before))).then_some(()).ok_or(EditError::Unproven)
+    }
+
+    /// Whether what this edit would overwrite differs between where it began and the present.
+    pub fn conflicts(&self, base: &Document, present: &Document) -> bool {
+        let path = [keys::AGENTS, self.agent()];
+        match (self, base.get(&path), present.get(&path)) {
+            (Self::SetGrants { grants, .. }, Some(old), Some(new)) => {
+                grants.iter().any(|(kind, _)| read_grant(old, *kind) != read_grant(new, *kind))
+            }
+            (Self::MakeDefault { .. }, Some(_), Some(_)) => {
+                base.get(&[keys::DEFAULT_AGENT]) != present.get(&[keys::DEFAULT_AGENT])
+            }
+            (_, old, new) => old != new,
+        }
+    }
+
+    /// Every value that the edit may change.
+    fn paths(&self, before: &Document) -> Vec<Vec<&str>> {
+        let name = self.agent();
+        match self {
+            Self::SetGrants { grants, .. } => {
+                grants.iter().flat_map(|(kind, _)| spellings(*kind)).map(|key| vec![keys::AGENTS, name, key]).collect()
+            }
+            Self::RemoveAgent { .. } if is_default(before, name) => {
+                vec![vec![keys::AGENTS, name], vec![keys::DEFAULT_AGENT]]
+            }
+            Self::AddAgent { .. } | Self::RemoveAgent { .. } => vec![vec![keys::AGENTS, name]],
+            Self::MakeDefault { .. } => vec![vec![keys::DEFAULT_AGENT]],
+        }
+    }
+}
+
+fn is_default(document: &Document, name: &str) -> bool {
+    document.get(&[keys::DEFAULT_AGENT]).is_some_and(|default| default.label() == name)
+}
+
+fn spellings(kind: GrantKind) -> Vec<&'static str> {
+    match kind {
+        GrantKind::Permissions => vec![keys::PERMISSIONS, keys::OLD_PERMISSIONS],
+        _ => vec![keys::of_grant(kind)],
+    }
+}
+
+fn read_grant(agent: Node, kind: GrantKind) -> Written {
+    grant::read(kind, &agent.entries().unwrap_or_default(), "", &mut Issues::default())
+}
+
+fn reads_as(written: &Written, kind: GrantKind, wanted: &Grant) -> bool {
+    match wanted {
+        Grant::All => *written == Written { grant: Grant::All, ..Written::default() },
+        Grant::Only(entries) => *written == Written::from_entries(kind, entries.iter().map(Cow::from)),
+    }
+}
+
+/// The fewest changes to an agent's keys that make one grant read as `wanted`.
+fn plan_grant(agent: Node, kind: GrantKind, wanted: &Grant) -> Vec<(&'static str, Change)> {
+    let key = keys::of_grant(kind);
+    let is_right = |node: Node| reads_as(&Written::from_node(kind, node), kind, wanted);
+    let present: Vec<_> = spellings(kind).into_iter().filter_map(|key| Some((key, agent.get(key)?))).collect();
+    if present.iter().all(|(_, node)| is_right(*node)) && (!present.is_empty() || *wanted == Grant::NONE) {
+        return Vec::new();
+    }
+    let mut changes = match present.as_slice() {
+        [_, (old_key, _)] => vec![(*old_key, Change::Remove)],
+        [(old_key, _)] if *old_key != key => vec![(*old_key, Change::RenameKey(key.into()))],
+        _ => Vec::new(),
+    };
+    let current = present.first().map(|(_, node)| *node);
+    if current.is_some_and(is_right) {
+        return changes;
+    }
+
+    let entries: IndexSet<&str> = wanted.listed().iter().map(String::as_str).collect();
+    match (wanted, current.and_then(Node::items)) {
+        (Grant::All, _) => changes.push((key, Change::Set(Value::Text("all".into())))),
+        (Grant::Only(_), None) => {
+            changes.push((key, Change::Set(Value::List(entries.into_iter().map(String::from).collect()))))
+        }
+        (Grant::Only(_), Some(items)) => {
+            let items: Vec<_> = items.map(entry_text).collect();
+            let listed: HashSet<&str> = items.iter().map(AsRef::as_ref).collect();
+            let added: Vec<_> =
+                entries.iter().filter(|entry| !listed.contains(*entry)).map(|entry| (*entry).to_owned()).collect();
+            let dropped: Vec<_> = (0..items.len()).filter(|position| !entries.contains(&*items[*position])).collect();
+            // Adding comes first, so that the list keeps its style even if every old entry goes.
+            changes.extend((!added.is_empty()).then_some((key, Change::Append(added))));
+            changes.extend((!dropped.is_empty()).then_some((key, Change::RemoveItems(dropped))));
+        }
+    }
+    changes
+}

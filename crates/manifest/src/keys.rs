@@ -1,0 +1,72 @@
+//! The keys that are Beeuni's. All others belong to the agent's runtime.
+
+use api::excerpt;
+use policy::GrantKind;
+use yaml::{Entry, Issues, closest};
+
+pub const AGENTS: &str = "agents";
+pub const DEFAULT_AGENT: &str = "default_agent";
+pub const TRIGGERS: &str = "triggers";
+pub const DESCRIPTION: &str = "description";
+pub const ENABLED: &str = "enabled";
+pub const PERMISSIONS: &str = "beeuni_permissions";
+pub const OLD_PERMISSIONS: &str = "beeuni_cli";
+
+pub fn of_grant(kind: GrantKind) -> &'static str {
+    match kind {
+        GrantKind::Permissions => PERMISSIONS,
+        GrantKind::Connectors => "connectors",
+        GrantKind::Secrets => "secrets",
+        GrantKind::Apps => "apps",
+    }
+}
+
+/// Our keys in one kind of mapping, and the other words that people reach for instead.
+pub struct Known {
+    keys: &'static [&'static str],
+    synonyms: &'static [(&'static str, &'static str)],
+}
+
+pub const AT_TOP: Known = Known { keys: &[AGENTS, DEFAULT_AGENT, TRIGGERS], synonyms: &[] };
+
+pub const IN_AGENT: Known = Known {
+    keys: &[PERMISSIONS, OLD_PERMISSIONS, "connectors", "secrets", "apps", ENABLED, DESCRIPTION],
+    synonyms: &[("permissions", PERMISSIONS), ("permission", PERMISSIONS), ("disabled", ENABLED)],
+};
+
+pub const IN_TRIGGER: Known = Known {
+    keys: &["slug", "type", "cron", "timezone", "secret_env", "agent", "prompt", ENABLED],
+    synonyms: &[("schedule", "cron"), ("tz", "timezone"), ("secret", "secret_env"), ("disabled", ENABLED)],
+};
+
+impl Known {
+    /// A slip would otherwise pass as a key of the runtime's, and silently do nothing.
+    pub fn warn_of_slips(&self, entries: &[Entry], parent: &str, issues: &mut Issues) {
+        for entry in entries {
+            let key = entry.name();
+            let path = || if parent.is_empty() { excerpt(&key) } else { format!("{parent}.{}", excerpt(&key)) };
+            if key == "imports" {
+                issues.warning(entry.key, path(), || {
+                    "Beeuni doesn't read `imports`: agents in other files are not declared.".into()
+                });
+            } else if let Some(meant) = self.meant_by(&key) {
+                issues.warning(entry.key, path(), || {
+                    format!("Beeuni doesn't read `{}`. Did you mean `{meant}`?", excerpt(&key))
+                });
+            }
+        }
+    }
+
+    fn meant_by(&self, key: &str) -> Option<&'static str> {
+        if self.keys.contains(&key) {
+            return None;
+        }
+        let synonym = self.synonyms.iter().find(|(word, _)| key.eq_ignore_ascii_case(word));
+        let max_edits = if key.len() < 8 { 1 } else { 2 };
+        synonym.map(|(_, meant)| *meant).or_else(|| closest(key, self.keys.iter().copied(), max_edits))
+    }
+}
+
+pub fn find<'d>(entries: &[Entry<'d>], key: &str) -> Option<Entry<'d>> {
+    entries.iter().copied().find(|entry| entry.name() == key)
+}

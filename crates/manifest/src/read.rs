@@ -1,0 +1,149 @@
+//! Reads a whole manifest, reporting every issue in one run.
+
+use crate::names::{NAME_RULE, is_valid_name};
+use crate::{Agent, Manifest, grant, keys, trigger};
+use api::excerpt;
+use indexmap::IndexMap;
+use policy::{Declared, GrantKind};
+use yaml::{Document, Entry, Issues, Locator, Node, Unreadable, closest, did_you_mean};
+
+/// A manifest with the document that it was read from, which comparing and editing need.
+pub struct Parsed<'text> {
+    pub manifest: Manifest,
+    pub(crate) document: Document<'text>,
+}
+
+impl<'text> Parsed<'text> {
+    pub fn new(text: &'text str) -> Result<Self, Unreadable> {
+        let document = Document::parse(text)?;
+        Ok(Self { manifest: read(&document)?, document })
+    }
+}
+
+fn read(document: &Document) -> Result<Manifest, Unreadable> {
+    let text = document.text();
+    let Some(root) = document.root() else {
+        return Ok(Manifest::default());
+    };
+    let Some(top) = root.entries() else {
+        let message =
+            format!("A manifest is a YAML mapping with keys such as `agents:`, but this file is {}.", root.kind_name());
+        return Err(Unreadable::at(text, root.span(), message));
+    };
+    let mut issues = Issues::default();
+    keys::AT_TOP.warn_of_slips(&top, "", &mut issues);
+    let value = |key| keys::find(&top, key).map(|entry| entry.value).filter(|node| !node.is_null());
+
+    let agents = value(keys::AGENTS).map(|node| read_agents(node, text, &mut issues)).unwrap_or_default();
+    let default_agent =
+        value(keys::DEFAULT_AGENT).and_then(|node| declared_agent(node, keys::DEFAULT_AGENT, &agents, &mut issues));
+    let mut manifest = Manifest { default_agent, agents, ..Manifest::default() };
+    if let Some(node) = value(keys::TRIGGERS) {
+        manifest.triggers = trigger::read_all(node, &manifest, &mut issues);
+    }
+    manifest.issues = issues.locate(text)?;
+    Ok(manifest)
+}
+
+fn read_agents(node: Node, text: &str, issues: &mut Issues) -> IndexMap<String, Agent> {
+    let Some(mut entries) = node.entries() else {
+        issues.error(node, keys::AGENTS, || {
+            format!("`agents` maps each name to its agent, but it is {}.", node.kind_name())
+        });
+        return IndexMap::new();
+    };
+    entries.sort_by_key(|entry| entry.key.span().start);
+    let mut locator = Locator::new(text);
+    let mut agents = IndexMap::with_capacity(entries.len());
+    for entry in entries {
+        let name = entry.name();
+        let path = format!("agents.{}", excerpt(&name));
+        let (errors_before, warnings_before) = issues.counts();
+        let agent = read_agent(entry.value, &path, issues);
+        let (errors, warnings) = issues.counts();
+        if is_valid_name(&name) {
+            let line = locator.line(entry.key.span().start);
+            agents.insert(
+                name.into_owned(),
+                Agent { line, errors: errors - errors_before, warnings: warnings - warnings_before, ..agent },
+            );
+        } else {
+            issues.error(entry.key, path, || format!("`{}` can't be an agent's name. {NAME_RULE}", excerpt(&name)));
+        }
+    }
+    agents.sort_unstable_keys();
+    agents
+}
+
+fn read_agent(node: Node, path: &str, issues: &mut Issues) -> Agent {
+    let entries = node.entries_or_none().unwrap_or_else(|| {
+        issues.error(node, path, || {
+            format!(
+                "An agent is a mapping with keys such as `beeuni_permissions:`, but this one is {}.",
+                node.kind_name()
+            )
+        });
+        Vec::new()
+    });
+    keys::IN_AGENT.warn_of_slips(&entries, path, issues);
+    let [permissions, connectors, secrets, apps] = GrantKind::ALL.map(|kind| grant::read(kind, &entries, path, issues));
+    Agent {
+        description: read_text(&entries, keys::DESCRIPTION, path, issues).map(|(_, text)| text.trim().to_owned()),
+        enabled: read_enabled(&entries, path, issues),
+        declared: Declared {
+            permissions: permissions.grant,
+            connectors: connectors.grant,
+            secrets: secrets.grant,
+            apps: apps.grant,
+        },
+        ignored: permissions.ignored,
+        ..Agent::default()
+    }
+}
+
+pub(crate) fn read_text<'d>(
+    entries: &[Entry<'d>],
+    key: &str,
+    parent: &str,
+    issues: &mut Issues,
+) -> Option<(Node<'d>, &'d str)> {
+    let node = keys::find(entries, key)?.value;
+    if node.as_str().is_none() && !node.is_null() {
+        issues.error(node, format_args!("{parent}.{key}"), || {
+            format!("`{key}` is text, but here it is {}. Put it in quotes.", node.kind_name())
+        });
+    }
+    Some((node, node.as_str()?))
+}
+
+/// A value that is neither true nor false counts as off: `enabled: no` must not leave it running.
+pub(crate) fn read_enabled(entries: &[Entry], parent: &str, issues: &mut Issues) -> bool {
+    let Some(node) = keys::find(entries, keys::ENABLED).map(|entry| entry.value).filter(|node| !node.is_null()) else {
+        return true;
+    };
+    node.as_bool().unwrap_or_else(|| {
+        issues.error(node, format_args!("{parent}.enabled"), || {
+            format!("`enabled` is `true` or `false`, without quotes. `{}` counts as off.", excerpt(&node.label()))
+        });
+        false
+    })
+}
+
+pub(crate) fn declared_agent(
+    node: Node,
+    path: &str,
+    agents: &IndexMap<String, Agent>,
+    issues: &mut Issues,
+) -> Option<String> {
+    /// Bounds the search for a suggestion, which every trigger may ask for.
+    const MOST_CANDIDATES: usize = 100;
+    let name = node.label();
+    if agents.contains_key(&*name) {
+        return Some(name.into_owned());
+    }
+    issues.error(node, path, || {
+        let meant = (agents.len() <= MOST_CANDIDATES).then(|| closest(&name, agents.keys().map(String::as_str), 2));
+        format!("No agent is declared as `{}`.{}", excerpt(&name), did_you_mean(meant.flatten()))
+    });
+    None
+}

@@ -1,0 +1,152 @@
+//! What a manifest declares for an agent.
+
+use crate::{Permission, PermissionSet};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use std::fmt;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum GrantKind {
+    Permissions,
+    Connectors,
+    Secrets,
+    Apps,
+}
+
+impl GrantKind {
+    pub const ALL: [Self; 4] = [Self::Permissions, Self::Connectors, Self::Secrets, Self::Apps];
+
+    /// One entry of this grant, as a sentence names it.
+    pub fn noun(self) -> &'static str {
+        match self {
+            Self::Permissions => "permission",
+            Self::Connectors => "connector",
+            Self::Secrets => "secret",
+            Self::Apps => "App",
+        }
+    }
+}
+
+/// Everything, or a list of names. Nothing is the empty list.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Grant {
+    All,
+    Only(Vec<String>),
+}
+
+impl Grant {
+    pub const NONE: Self = Self::Only(Vec::new());
+    /// In a list, this entry makes the grant everything.
+    pub const WILDCARD: &str = "*";
+
+    /// Reads the words that may stand for a whole grant.
+    pub fn from_word(word: &str) -> Option<Self> {
+        if word == Self::WILDCARD || word.eq_ignore_ascii_case("all") {
+            Some(Self::All)
+        } else {
+            word.eq_ignore_ascii_case("none").then_some(Self::NONE)
+        }
+    }
+
+    /// The names that are listed. Everything lists none.
+    pub fn listed(&self) -> &[String] {
+        match self {
+            Self::All => &[],
+            Self::Only(names) => names,
+        }
+    }
+
+    /// This grant read as permissions. Entries that can't be granted are left out.
+    pub fn as_permissions(&self) -> PermissionSet {
+        match self {
+            Self::All => PermissionSet::GRANTABLE,
+            Self::Only(names) => {
+                names.iter().filter_map(|name| Permission::parse(name)).collect::<PermissionSet>()
+                    & PermissionSet::GRANTABLE
+            }
+        }
+    }
+}
+
+impl Default for Grant {
+    fn default() -> Self {
+        Self::NONE
+    }
+}
+
+impl fmt::Display for Grant {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::All => f.write_str("all"),
+            Self::Only(names) if names.is_empty() => f.write_str("none"),
+            Self::Only(names) => f.write_str(&names.join(", ")),
+        }
+    }
+}
+
+/// An agent's four grants.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Declared {
+    pub permissions: Grant,
+    pub connectors: Grant,
+    pub secrets: Grant,
+    pub apps: Grant,
+}
+
+impl Declared {
+    pub fn grant(&self, kind: GrantKind) -> &Grant {
+        match kind {
+            GrantKind::Permissions => &self.permissions,
+            GrantKind::Connectors => &self.connectors,
+            GrantKind::Secrets => &self.secrets,
+            GrantKind::Apps => &self.apps,
+        }
+    }
+}
+
+impl Serialize for Grant {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::All => serializer.serialize_str("all"),
+            Self::Only(names) => names.serialize(serializer),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Grant {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct WordOrList;
+
+        impl<'de> de::Visitor<'de> for WordOrList {
+            type Value = Grant;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("\"all\", \"none\" or a list of names")
+            }
+
+            fn visit_str<E: de::Error>(self, word: &str) -> Result<Grant, E> {
+                Grant::from_word(word).ok_or_else(|| E::invalid_value(de::Unexpected::Str(word), &self))
+            }
+
+            fn visit_seq<A: de::SeqAccess<'de>>(self, names: A) -> Result<Grant, A::Error> {
+                Vec::deserialize(de::value::SeqAccessDeserializer::new(names)).map(Grant::Only)
+            }
+        }
+
+        deserializer.deserialize_any(WordOrList)
+    }
+}
+
+#[cfg(feature = "openapi")]
+impl utoipa::PartialSchema for Grant {
+    fn schema() -> utoipa::openapi::RefOr<utoipa::openapi::Schema> {
+        use utoipa::openapi::{ObjectBuilder, OneOfBuilder, Type};
+        let word = ObjectBuilder::new().schema_type(Type::String).enum_values(Some(["all", "none"]));
+        OneOfBuilder::new().item(word).item(Vec::<String>::schema()).into()
+    }
+}
+
+#[cfg(feature = "openapi")]
+impl utoipa::ToSchema for Grant {}

@@ -1,0 +1,20 @@
+//! Permissions, roles, grants and every access decision.
+//!
+//! Nothing here reads a clock, a file or the network, so the server enforces and the browser
+//! previews with the very same functions.
+
+mod agent;
+mod change;
+mod grant;
+mod permission;
+mod person;
+mod role;
+mod set;
+
+pub use agent::{AgentDenial, AgentPermissions};
+pub use change::{Access, AccessChange, Item, Transition};
+pub use grant::{Declared, Grant, GrantKind};
+pub use permission::{Area, Permission};
+pub use person::{AccountRole, Membership, PersonDenial, PersonPermissions};
+pub use role::{BuiltInRole, complete_custom_role};
+pub use set::PermissionSet;

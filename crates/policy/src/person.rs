@@ -1,0 +1,101 @@
+//! What a person may do, in the account and in a project.
+
+use crate::{BuiltInRole, Permission, PermissionSet};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PersonDenial {
+    /// They can't read the project, so they may not learn that it exists.
+    NoAccess,
+    ProjectRole,
+    AdminsOnly,
+    OwnersOnly,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum AccountRole {
+    Owner,
+    Admin,
+    Member,
+}
+
+impl AccountRole {
+    pub const ALL: [Self; 3] = [Self::Owner, Self::Admin, Self::Member];
+
+    pub fn key(self) -> &'static str {
+        match self {
+            Self::Owner => "owner",
+            Self::Admin => "admin",
+            Self::Member => "member",
+        }
+    }
+
+    pub fn parse(key: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|role| role.key() == key)
+    }
+
+    /// Managing people, groups, roles, projects and ceilings.
+    pub fn may_administer(self) -> Result<(), PersonDenial> {
+        match self {
+            Self::Owner | Self::Admin => Ok(()),
+            Self::Member => Err(PersonDenial::AdminsOnly),
+        }
+    }
+
+    /// Changing a person who has the role `from` and will have the role `to`.
+    pub fn may_change_person(self, from: Self, to: Self) -> Result<(), PersonDenial> {
+        self.may_administer()?;
+        if self != Self::Owner && [from, to].contains(&Self::Owner) {
+            return Err(PersonDenial::OwnersOnly);
+        }
+        Ok(())
+    }
+}
+
+/// A role in a project, held directly or through a group.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Membership {
+    pub role: PermissionSet,
+    /// On the same scale as the `now` that it is compared with.
+    pub expires_at: Option<i64>,
+}
+
+impl Membership {
+    pub fn is_current(self, now: i64) -> bool {
+        self.expires_at.is_none_or(|expiry| now < expiry)
+    }
+}
+
+/// What one person holds in one project at one moment.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct PersonPermissions(PermissionSet);
+
+impl PersonPermissions {
+    /// `account_role` is `None` for someone who is deactivated.
+    pub fn new(account_role: Option<AccountRole>, memberships: impl IntoIterator<Item = Membership>, now: i64) -> Self {
+        let Some(account_role) = account_role else {
+            return Self(PermissionSet::NONE);
+        };
+        if account_role.may_administer().is_ok() {
+            return Self(BuiltInRole::MANAGER.permissions);
+        }
+        let current = memberships.into_iter().filter(|membership| membership.is_current(now));
+        Self(current.fold(PermissionSet::NONE, |held, membership| held | membership.role).with_included())
+    }
+
+    pub fn held(self) -> PermissionSet {
+        self.0
+    }
+
+    pub fn decide(self, permission: Permission) -> Result<(), PersonDenial> {
+        if !self.0.contains(Permission::Read) {
+            Err(PersonDenial::NoAccess)
+        } else if !self.0.contains(permission) {
+            Err(PersonDenial::ProjectRole)
+        } else {
+            Ok(())
+        }
+    }
+}

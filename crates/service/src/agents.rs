@@ -1,0 +1,128 @@
+//! Agents: what each can do, and the edits of one.
+
+use crate::manifests::Draft;
+use crate::paging::Pager;
+use crate::snapshot::{Project, Snapshot};
+use crate::{Caller, Result, Service, input};
+use api::{AgentPatch, Code, CommitOptions, Issue, List, ListQuery, NewAgent, Problem, Saved, excerpt};
+use manifest::Edit;
+use policy::{Permission, PermissionSet};
+
+/// An agent with what it takes to preview an edit of it.
+pub struct AgentDetail {
+    pub agent: api::Agent,
+    /// What its ceiling role holds. `None` for the Default agent ceiling.
+    pub ceiling: Option<PermissionSet>,
+    pub commit: String,
+    pub issues: Vec<Issue>,
+}
+
+impl Service {
+    pub async fn list_agents(&self, caller: &Caller, slug: &str, query: &ListQuery) -> Result<List<api::Agent>> {
+        self.read(caller, |acting| {
+            let project = acting.project(slug, Permission::AgentRead)?;
+            let pager = Pager::new(query)?;
+            let agents = project.tip.manifest.agents.iter();
+            let agents =
+                agents.filter(|(name, agent)| pager.wants(name, &[agent.description.as_deref().unwrap_or_default()]));
+            Ok(pager.page(agents.map(|(name, agent)| view(acting.snapshot, project, name, agent)), |agent| {
+                agent.name.clone()
+            }))
+        })
+        .await
+    }
+
+    pub async fn get_agent(&self, caller: &Caller, slug: &str, name: &str) -> Result<AgentDetail> {
+        self.read(caller, |acting| {
+            let project = acting.project(slug, Permission::AgentRead)?;
+            let agent = project.tip.manifest.agents.get(name).ok_or_else(|| unknown(project, name))?;
+            let is_its_own = |issue: &&Issue| {
+                let below = issue.path.strip_prefix("agents.").and_then(|path| path.strip_prefix(name));
+                below.is_some_and(|below| below.is_empty() || below.starts_with('.'))
+            };
+            Ok(AgentDetail {
+                agent: view(acting.snapshot, project, name, agent),
+                ceiling: acting.snapshot.ceiling(project, name).permissions,
+                commit: project.tip.commit.clone().unwrap_or_default(),
+                issues: project.tip.manifest.issues.iter().filter(is_its_own).cloned().collect(),
+            })
+        })
+        .await
+    }
+
+    pub async fn patch_agent(&self, caller: &Caller, slug: &str, name: &str, patch: AgentPatch) -> Result<Saved> {
+        let grants = patch.grants();
+        let draft = match grants.is_empty() {
+            true => {
+                Err(Code::BadInput.because("Give at least one of `permissions`, `connectors`, `secrets` and `apps`."))
+            }
+            false => Ok(Draft::Edit(Edit::SetGrants { agent: name.into(), grants })),
+        };
+        self.save_manifest(
+            caller,
+            slug,
+            draft,
+            CommitOptions { base: patch.base, message: patch.message, dry_run: patch.dry_run },
+        )
+        .await
+    }
+
+    pub async fn add_agent(&self, caller: &Caller, slug: &str, new: NewAgent) -> Result<Saved> {
+        let description = new
+            .description
+            .as_deref()
+            .filter(|text| !text.trim().is_empty())
+            .map(|text| input::line("description", text, 500));
+        let draft = input::slug("name", &new.name)
+            .and_then(|name| Ok(Draft::Edit(Edit::AddAgent { name, description: description.transpose()? })));
+        self.save_manifest(
+            caller,
+            slug,
+            draft,
+            CommitOptions { base: None, message: new.message, dry_run: new.dry_run },
+        )
+        .await
+    }
+
+    pub async fn remove_agent(&self, caller: &Caller, slug: &str, name: &str, options: CommitOptions) -> Result<Saved> {
+        self.save_manifest(caller, slug, Ok(Draft::Edit(Edit::RemoveAgent { name: name.into() })), options).await
+    }
+
+    pub async fn make_default_agent(
+        &self,
+        caller: &Caller,
+        slug: &str,
+        name: &str,
+        options: CommitOptions,
+    ) -> Result<Saved> {
+        self.save_manifest(caller, slug, Ok(Draft::Edit(Edit::MakeDefault { name: name.into() })), options).await
+    }
+}
+
+pub(crate) fn unknown(project: &Project, name: &str) -> Problem {
+    let meant = yaml::closest(name, project.tip.manifest.agents.keys().map(String::as_str), 2);
+    Code::NotFound
+        .because(format!("`{}` has no agent `{}`.{}", project.slug, excerpt(name), yaml::did_you_mean(meant)))
+        .at("agent")
+}
+
+fn view(snapshot: &Snapshot, project: &Project, name: &str, agent: &manifest::Agent) -> api::Agent {
+    let ceiling = snapshot.ceiling(project, name);
+    let permissions = agent.access(ceiling.permissions).permissions();
+    api::Agent {
+        name: name.into(),
+        description: agent.description.clone(),
+        enabled: agent.enabled,
+        default: project.tip.manifest.default_agent.as_deref() == Some(name),
+        declared: agent.declared.clone(),
+        ceiling: ceiling.role.map(|role| role.key.clone()),
+        ceiling_name: ceiling.source.label(ceiling.role.map_or(api::DEFAULT_CEILING_NAME, |role| &role.name)),
+        ceiling_source: ceiling.source,
+        effective: permissions.effective(),
+        blocked: permissions.blocked(),
+        ignored: agent.ignored.clone(),
+        line: agent.line,
+        errors: agent.errors,
+        warnings: agent.warnings,
+    }
+}

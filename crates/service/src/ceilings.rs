@@ -1,0 +1,120 @@
+//! The role that caps an agent. Only an admin binds one, whatever their project permissions.
+
+use crate::audit::Event;
+use crate::door::{Acting, Decided, Plan};
+use crate::paging::Pager;
+use crate::snapshot::{Part, Project, Role, Snapshot};
+use crate::store::sql;
+use crate::{Caller, Mode, Result, Service, agents};
+use api::{Effect, List, ListQuery};
+use itertools::Itertools;
+use policy::Permission;
+use serde_json::json;
+
+impl Service {
+    /// Every declared agent, and every name that kept its ceiling after it left the manifest.
+    pub async fn list_ceilings(
+        &self,
+        caller: &Caller,
+        slug: &str,
+        query: &ListQuery,
+        picked: &[String],
+    ) -> Result<List<api::Ceiling>> {
+        self.read(caller, |acting| {
+            let project = acting.project(slug, Permission::AgentRead)?;
+            let pager = Pager::new(query)?;
+            let names = project
+                .tip
+                .manifest
+                .agents
+                .keys()
+                .merge(project.ceilings.keys())
+                .dedup()
+                .filter(|name| pager.wants(name, &[]));
+            let view = |name: &String| view(acting.snapshot, project, name);
+            let mut list = pager.page(names.map(view), |ceiling| ceiling.agent.clone());
+            list.keep_picked(picked.iter().filter(|name| is_known(project, name)).map(view));
+            Ok(list)
+        })
+        .await
+    }
+
+    /// `None` brings back the Default agent ceiling.
+    pub async fn set_default_ceiling(
+        &self,
+        caller: &Caller,
+        slug: &str,
+        role: Option<&str>,
+        mode: Mode,
+    ) -> Result<Effect> {
+        self.change_access(caller, mode, |acting, plan| {
+            let project = acting.project(slug, Permission::Read)?;
+            let action = if role.is_some() { "default_ceiling.set" } else { "default_ceiling.remove" };
+            let event = acting.event(action, format!("project:{slug}")).within(project);
+            acting.require_admin(&event)?;
+            role.map(|key| acting.snapshot.role_named(key)).transpose()?;
+            if project.default_ceiling.as_deref() != role {
+                plan.write(
+                    Part::Project,
+                    project.id,
+                    sql!("UPDATE projects SET default_ceiling = $2 WHERE id = $1", project.id, role),
+                );
+                plan.record(event.changing(json!({ "role": project.default_ceiling }), json!({ "role": role })));
+            }
+            Ok(())
+        })
+        .await
+    }
+}
+
+pub(crate) fn event(acting: &Acting, project: &Project, agent: &str, binds: bool) -> Event {
+    acting.event(if binds { "ceiling.set" } else { "ceiling.remove" }, format!("agent:{agent}")).within(project)
+}
+
+/// The caller has checked that an admin is acting.
+pub(crate) fn plan(
+    acting: &Acting,
+    plan: &mut Plan,
+    project: &Project,
+    agent: &str,
+    role: Option<&Role>,
+) -> Decided<()> {
+    // A misspelled name must not look as if the agent had been capped.
+    if !is_known(project, agent) {
+        return Err(agents::unknown(project, agent).into());
+    }
+    let (old, new) = (project.ceilings.get(agent), role.map(|role| &role.key));
+    if old == new {
+        return Ok(());
+    }
+    let statement = match new {
+        Some(key) => sql!(
+            "INSERT INTO ceilings (project_id, agent, role) VALUES ($1, $2, $3) ON CONFLICT (project_id, agent) DO UPDATE SET role = $3",
+            project.id,
+            agent,
+            key,
+        ),
+        None => sql!("DELETE FROM ceilings WHERE project_id = $1 AND agent = $2", project.id, agent),
+    };
+    plan.write(Part::Ceilings, project.id, statement);
+    plan.record(event(acting, project, agent, new.is_some()).changing(json!({ "role": old }), json!({ "role": new })));
+    Ok(())
+}
+
+fn is_known(project: &Project, agent: &str) -> bool {
+    project.tip.manifest.agents.contains_key(agent) || project.ceilings.contains_key(agent)
+}
+
+fn view(snapshot: &Snapshot, project: &Project, name: &str) -> api::Ceiling {
+    let ceiling = snapshot.ceiling(project, name);
+    let permissions =
+        project.tip.manifest.agents.get(name).map(|agent| agent.access(ceiling.permissions).permissions());
+    api::Ceiling {
+        agent: name.into(),
+        role: ceiling.role.map(Role::reference),
+        source: ceiling.source,
+        in_manifest: permissions.is_some(),
+        effective: permissions.map(|permissions| permissions.effective()).unwrap_or_default(),
+        blocked: permissions.map(|permissions| permissions.blocked()).unwrap_or_default(),
+    }
+}

@@ -1,0 +1,99 @@
+//! Tokens, sign-ins and links: random, shown once, and kept only as a digest.
+
+use crate::door::Plan;
+use crate::snapshot::{Credential, Id, Part, Person, Snapshot, Time, new_id, now};
+use crate::store::sql;
+use secrecy::{ExposeSecret, SecretString};
+use sha2::{Digest, Sha256};
+use std::time::Duration;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    PersonalToken,
+    SignIn,
+    SetupLink,
+    DemoLink,
+}
+
+impl Kind {
+    fn key(self) -> &'static str {
+        match self {
+            Self::PersonalToken => "personal_token",
+            Self::SignIn => "sign_in",
+            Self::SetupLink => "setup_link",
+            Self::DemoLink => "demo_link",
+        }
+    }
+}
+
+/// A fast hash is enough, because what it hides is random and too long to guess.
+pub fn digest(secret: &str) -> String {
+    hex::encode(Sha256::digest(secret))
+}
+
+/// The prefix lets a secret scanner recognise one that has leaked.
+pub fn new_secret() -> SecretString {
+    format!("beeuni_{}", hex::encode(rand::random::<[u8; 24]>())).into()
+}
+
+pub fn from_now(lifetime: Duration) -> Option<Time> {
+    Some(now() + lifetime.as_micros() as Time)
+}
+
+pub struct NewCredential<'a> {
+    pub kind: Kind,
+    pub secret: &'a SecretString,
+    pub person: Option<Id>,
+    pub name: &'a str,
+    pub expires_at: Option<Time>,
+}
+
+impl Credential {
+    pub fn is(&self, kind: Kind) -> bool {
+        self.kind == kind.key()
+    }
+
+    pub fn has_expired(&self, now: Time) -> bool {
+        self.expires_at.is_some_and(|expiry| expiry <= now)
+    }
+}
+
+impl Snapshot {
+    pub fn valid_credential(&self, kind: Kind, digest: &str) -> Option<&Credential> {
+        Some(&**self.credentials.find(digest)?)
+            .filter(|credential| credential.is(kind) && !credential.has_expired(now()))
+    }
+
+    pub fn holder(&self, kind: Kind, digest: &str) -> Option<(&Credential, &Person)> {
+        let credential = self.valid_credential(kind, digest)?;
+        Some((credential, self.people.get(credential.person?).filter(|person| person.active)?))
+    }
+}
+
+impl Plan {
+    pub fn issue(&mut self, new: &NewCredential) -> Id {
+        let id = new_id();
+        let insert = sql!(
+            "INSERT INTO credentials (id, digest, kind, person_id, name, created_at, expires_at) VALUES ($1, $2, $3, $4, $5, $6, $7)",
+            id,
+            digest(new.secret.expose_secret()),
+            new.kind.key(),
+            new.person,
+            new.name,
+            now(),
+            new.expires_at,
+        );
+        self.write(Part::Credential, id, insert);
+        id
+    }
+
+    pub fn revoke(&mut self, credential: Id) {
+        self.write(Part::Credential, credential, sql!("DELETE FROM credentials WHERE id = $1", credential));
+    }
+
+    pub fn revoke_where(&mut self, snapshot: &Snapshot, matches: impl Fn(&Credential) -> bool) {
+        for credential in snapshot.credentials.iter().filter(|credential| matches(credential)) {
+            self.revoke(credential.id);
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! A made-up account to try Beeuni on. It is built through the same operations as any other.
+
+use crate::credentials::{Kind, NewCredential, new_secret};
+use crate::{Caller, NewPerson, Result, Service};
+use api::{Assignment, NewProject, paths};
+use policy::AccountRole;
+use secrecy::{ExposeSecret, SecretString};
+
+const PROJECT: &str = "reports";
+const ADMIN: &str = "admin@example.com";
+const MANAGER: &str = "manager@example.com";
+const MEMBER: &str = "member@example.com";
+const PEOPLE: [(&str, &str, AccountRole); 3] = [
+    (ADMIN, "Demo Admin", AccountRole::Owner),
+    (MANAGER, "Demo Manager", AccountRole::Member),
+    (MEMBER, "Demo Member", AccountRole::Member),
+];
+const TOKEN_NAME: &str = "Demo";
+
+pub struct Demo {
+    pub project: &'static str,
+    /// Each person's name and sign-in link.
+    pub links: Vec<(String, String)>,
+    /// The admin's.
+    pub token: SecretString,
+}
+
+impl Service {
+    /// Fills an empty store, and keeps what an earlier demo left. The links and token are new each time.
+    pub async fn start_demo(&self) -> Result<Demo> {
+        let is_new = self.needs_setup().await?;
+        if is_new {
+            for (email, name, role) in PEOPLE {
+                self.add_person(NewPerson { email: email.into(), name: Some(name.into()), role, password: None })
+                    .await?;
+            }
+        }
+        let demo = self.issue_demo_credentials().await?;
+        if is_new {
+            self.fill_demo(&Caller::with_token(demo.token.expose_secret())).await?;
+        }
+        Ok(demo)
+    }
+
+    async fn issue_demo_credentials(&self) -> Result<Demo> {
+        self.change(&Caller::OPERATOR, |acting, plan| {
+            plan.revoke_where(acting.snapshot, |credential| credential.is(Kind::DemoLink));
+            plan.record(acting.event("demo.start", "account".into()));
+            let mut demo = Demo { project: PROJECT, links: Vec::new(), token: new_secret() };
+            for person in PEOPLE.iter().filter_map(|(email, ..)| acting.snapshot.people.find(email)) {
+                let mut issue = |kind, secret| {
+                    plan.issue(&NewCredential {
+                        kind,
+                        secret,
+                        person: Some(person.id),
+                        name: TOKEN_NAME,
+                        expires_at: None,
+                    })
+                };
+                let link = new_secret();
+                issue(Kind::DemoLink, &link);
+                if person.email == ADMIN {
+                    issue(Kind::PersonalToken, &demo.token);
+                }
+                demo.links.push((
+                    person.name.clone(),
+                    format!("{}{}?token={}", self.public_url(), paths::DEMO, link.expose_secret()),
+                ));
+            }
+            Ok(demo)
+        })
+        .await
+    }
+
+    async fn fill_demo(&self, admin: &Caller) -> Result<()> {
+        let manifest = Some(include_str!("../../../examples/beeuni.yaml").into());
+        self.create_project(admin, NewProject { slug: PROJECT.into(), name: "Reports".into(), manifest }).await?;
+        for (role, email, agents) in [
+            ("manager", MANAGER, &["release-manager"][..]),
+            ("member", MEMBER, &["chart-builder", "data-checker", "support-digest"]),
+        ] {
+            let agents = agents.iter().map(|agent| (*agent).to_owned()).collect();
+            self.assign(
+                admin,
+                PROJECT,
+                &Assignment {
+                    members: vec![format!("user:{email}")],
+                    agents,
+                    role: Some(role.into()),
+                    ..Assignment::default()
+                },
+            )
+            .await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,101 @@
+use crate::paging::Pager;
+use crate::snapshot::{Part, new_id};
+use crate::store::sql;
+use crate::{Caller, Mode, Result, Service, input};
+use api::{Code, Effect, List, ListQuery, Problem};
+use serde_json::json;
+
+impl Service {
+    pub async fn list_groups(&self, caller: &Caller, query: &ListQuery) -> Result<List<api::Group>> {
+        self.read(caller, |acting| {
+            acting.require_admin(&acting.event("group.list", "account".into()))?;
+            let pager = Pager::new(query)?;
+            let groups = acting.snapshot.groups.iter().filter(|group| pager.wants(&group.key, &[]));
+            Ok(pager
+                .page(groups.map(|group| api::Group { name: group.name.clone() }), |group| group.name.to_lowercase()))
+        })
+        .await
+    }
+
+    pub async fn create_group(&self, caller: &Caller, name: &str) -> Result<api::Group> {
+        self.change(caller, |acting, plan| {
+            let event = acting.event("group.create", format!("group:{}", name.trim()));
+            acting.require_admin(&event)?;
+            let name = input::name(name)?;
+            // It stands in addresses, where these would be read as part of the path.
+            if name.contains(['/', '\\']) || name.chars().all(|c| c == '.') {
+                return Err(Problem::bad_field("name", "A group's name can't hold a slash, or be only dots.").into());
+            }
+            if let Ok(existing) = acting.snapshot.group_named(&name) {
+                return Err(Code::AlreadyExists
+                    .because(format!("There is already a group `{}`.", existing.name))
+                    .at("name")
+                    .into());
+            }
+            let id = new_id();
+            plan.write(Part::Group, id, sql!("INSERT INTO groups (id, name) VALUES ($1, $2)", id, &name));
+            let group = api::Group { name };
+            plan.record(event.creating(&group));
+            Ok(group)
+        })
+        .await
+    }
+
+    pub async fn delete_group(&self, caller: &Caller, name: &str, mode: Mode) -> Result<Effect> {
+        self.change_access(caller, mode, |acting, plan| {
+            acting.require_admin(&acting.event("group.delete", format!("group:{name}")))?;
+            let group = acting.snapshot.group_named(name)?;
+            let members: Vec<_> =
+                acting.snapshot.people.iter().filter(|person| person.groups.contains(&group.id)).collect();
+            members.iter().for_each(|person| plan.touch(Part::Person, person.id));
+            plan.remove_from_projects(acting.snapshot, group.id);
+            plan.write(Part::Group, group.id, sql!("DELETE FROM groups WHERE id = $1", group.id));
+            let emails: Vec<_> = members.iter().map(|person| &person.email).collect();
+            plan.record(
+                acting
+                    .event("group.delete", format!("group:{}", group.name))
+                    .deleting(json!({ "name": group.name, "members": emails })),
+            );
+            Ok(())
+        })
+        .await
+    }
+
+    /// Puts people into a group, or takes them out, all or nothing.
+    pub async fn set_group_members(
+        &self,
+        caller: &Caller,
+        name: &str,
+        emails: &[String],
+        belong: bool,
+        mode: Mode,
+    ) -> Result<Effect> {
+        self.change_access(caller, mode, |acting, plan| {
+            let action = if belong { "group.add_member" } else { "group.remove_member" };
+            acting.require_admin(&acting.event(action, format!("group:{name}")))?;
+            let group = acting.snapshot.group_named(name)?;
+            let mut seen = std::collections::HashSet::new();
+            for email in emails {
+                let person = acting.snapshot.person_named(email)?;
+                if person.groups.contains(&group.id) == belong || !seen.insert(person.id) {
+                    continue;
+                }
+                let statement = match belong {
+                    true => {
+                        sql!("INSERT INTO group_members (person_id, group_id) VALUES ($1, $2)", person.id, group.id)
+                    }
+                    false => {
+                        sql!("DELETE FROM group_members WHERE person_id = $1 AND group_id = $2", person.id, group.id)
+                    }
+                };
+                plan.write(Part::Person, person.id, statement);
+                let side = |is_member: bool| is_member.then(|| json!({ "member": person.email }));
+                plan.record(
+                    acting.event(action, format!("group:{}", group.name)).changing(side(!belong), side(belong)),
+                );
+            }
+            Ok(())
+        })
+        .await
+    }
+}

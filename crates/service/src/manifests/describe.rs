@@ -1,0 +1,79 @@
+//! A change of the manifest in words: its diff, its commit message and its audit event.
+
+use crate::Result;
+use crate::snapshot::Tip;
+use api::Problem;
+use manifest::{Edit, FILE_NAME, Manifest};
+use policy::{Grant, Item};
+use serde_json::{Map, Value, json};
+use similar::TextDiff;
+use std::time::Duration;
+
+const LONGEST_MESSAGE: usize = 10_000;
+/// An event spells out this many changed agents. Its two commits have the rest.
+const MOST_AGENTS_IN_EVENT: usize = 100;
+
+pub fn diff(before: &str, after: &str) -> String {
+    // Past the time-out the diff is still right, only longer than it need be.
+    let diff = TextDiff::configure().timeout(Duration::from_millis(300)).diff_lines(before, after);
+    diff.unified_diff().header(&format!("a/{FILE_NAME}"), &format!("b/{FILE_NAME}")).to_string()
+}
+
+pub fn checked_message(given: Option<String>) -> Result<Option<String>> {
+    let Some(message) = given.map(|message| message.trim().replace("\r\n", "\n")).filter(|message| !message.is_empty())
+    else {
+        return Ok(None);
+    };
+    if message.chars().count() > LONGEST_MESSAGE
+        || message.contains(|c: char| c.is_control() && !matches!(c, '\n' | '\t'))
+    {
+        return Err(Problem::bad_field(
+            "message",
+            format!("A commit message has at most {LONGEST_MESSAGE} characters, and no control characters."),
+        ));
+    }
+    Ok(Some(message))
+}
+
+pub fn subject(edit: Option<&Edit>, before: &Manifest, after: &Manifest) -> String {
+    match edit {
+        None => format!("Edit {FILE_NAME}"),
+        Some(Edit::AddAgent { name, .. }) => format!("Add the agent {name}"),
+        Some(Edit::RemoveAgent { name }) => format!("Remove the agent {name}"),
+        Some(Edit::MakeDefault { name }) => format!("Make {name} the default agent"),
+        Some(Edit::SetGrants { agent, grants }) => {
+            let (mut added, mut removed) = (Vec::new(), Vec::new());
+            for (kind, _) in grants {
+                let [old, new] = [before, after]
+                    .map(|side| side.agents.get(agent).map_or(&Grant::All, |agent| agent.declared.grant(*kind)));
+                added.extend(Item::beyond(*kind, new, old));
+                removed.extend(Item::beyond(*kind, old, new));
+            }
+            match (added.as_slice(), removed.as_slice()) {
+                ([item], []) => format!("Grant {} to {agent}", item.label()),
+                ([], [item]) if item.name != Grant::WILDCARD => format!("Take {} from {agent}", item.label()),
+                ([_, ..], []) => format!("Widen the access of {agent}"),
+                ([], [_, ..]) => format!("Narrow the access of {agent}"),
+                _ => format!("Change the access of {agent}"),
+            }
+        }
+    }
+}
+
+/// The before and after of an audit event: each commit, and the agents whose grants differ.
+pub fn sides(before: &Tip, after: &Tip) -> (Value, Value) {
+    fn grants<'t>(tip: &'t Tip, name: &str) -> Option<(bool, &'t policy::Declared)> {
+        tip.manifest.agents.get(name).map(|agent| (agent.enabled, &agent.declared))
+    }
+    let removed = before.manifest.agents.keys().filter(|name| !after.manifest.agents.contains_key(*name));
+    let names = after.manifest.agents.keys().filter(|name| grants(before, name) != grants(after, name)).chain(removed);
+    let names: Vec<_> = names.take(MOST_AGENTS_IN_EVENT).collect();
+    let side = |tip: &Tip| {
+        let agent = |name: &str| {
+            grants(tip, name).map(|(enabled, declared)| json!({ "enabled": enabled, "declared": declared }))
+        };
+        let agents: Map<_, _> = names.iter().map(|name| ((*name).clone(), agent(name).into())).collect();
+        json!({ "commit": tip.commit, "default_agent": tip.manifest.default_agent, "agents": agents })
+    };
+    (side(before), side(after))
+}

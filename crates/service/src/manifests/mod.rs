@@ -1,0 +1,132 @@
+//! Reading and saving `beeuni.yaml`. Every write passes `save_manifest`.
+
+mod describe;
+mod prepare;
+
+pub use prepare::Draft;
+
+use crate::door::{Acting, Decided};
+use crate::landing::Landing;
+use crate::{Caller, Result, Service, blocking, unavailable};
+use api::{Code, CommitOptions, Issue, ManifestFile, ManifestPut, Saved};
+use manifest::Manifest;
+use policy::{Permission, PermissionSet};
+use prepare::{Prepared, text_at};
+
+impl Service {
+    pub async fn get_manifest(&self, caller: &Caller, slug: &str) -> Result<ManifestFile> {
+        self.read(caller, |acting| {
+            let tip = &acting.project(slug, Permission::AgentRead)?.tip;
+            Ok(ManifestFile { commit: tip.commit.clone(), text: tip.text.clone(), issues: tip.manifest.issues.clone() })
+        })
+        .await
+    }
+
+    /// The issues of a text that someone is typing.
+    pub async fn check_manifest(&self, caller: &Caller, slug: &str, text: String) -> Result<Vec<Issue>> {
+        self.read(caller, |acting| acting.project(slug, Permission::AgentRead).map(drop)).await?;
+        blocking(move || Ok(Manifest::read_or_nothing(text.as_bytes()).issues)).await
+    }
+
+    pub async fn put_manifest(&self, caller: &Caller, slug: &str, put: ManifestPut) -> Result<Saved> {
+        self.save_manifest(
+            caller,
+            slug,
+            Ok(Draft::Text(put.text)),
+            CommitOptions { base: put.base, message: put.message, dry_run: put.dry_run },
+        )
+        .await
+    }
+
+    /// Turns what a browser sent for the whole file into a write on the present tip. Changes that
+    /// others made since `base` are merged in, unless they touch the same lines.
+    pub async fn rebase_typed(
+        &self,
+        caller: &Caller,
+        slug: &str,
+        typed: String,
+        base: Option<String>,
+    ) -> Result<ManifestPut> {
+        let project = self.read(caller, |acting| Ok(acting.project(slug, Permission::AgentRead)?.clone())).await?;
+        let folder = self.0.repositories.folder(&project);
+        blocking(move || {
+            let original = text_at(&folder, &project.tip, base.as_deref())?;
+            let mut text = yaml::restore_line_ends(&original, &typed);
+            if original != project.tip.text {
+                let overlap = || Code::EditConflict.because("Someone else has changed the same lines since you began.");
+                text =
+                    repo::merge_text(&original, &project.tip.text, &text).map_err(unavailable)?.ok_or_else(overlap)?;
+            }
+            Ok(ManifestPut { text, base: project.tip.commit.clone(), ..ManifestPut::default() })
+        })
+        .await
+    }
+
+    /// A `draft` that is already known to be bad is reported only to someone who may write.
+    pub(crate) async fn save_manifest(
+        &self,
+        caller: &Caller,
+        slug: &str,
+        draft: Result<Draft>,
+        options: CommitOptions,
+    ) -> Result<Saved> {
+        let slug = slug.to_owned();
+        self.detached(caller, move |service, caller| async move {
+            let needed = if options.dry_run { Permission::AgentRead } else { Permission::AgentWrite };
+            let find = || service.read(&caller, |acting| Ok((acting.project(&slug, needed)?.clone(), acting.author())));
+            let (project, author) = find().await?;
+            let (draft, message) = (draft?, describe::checked_message(options.message)?);
+            let (landing, project) = match options.dry_run {
+                true => (None, project),
+                false => (Some(Landing::begin(&service, &project).await?), find().await?.0),
+            };
+
+            let (folder, tip) = (service.0.repositories.folder(&project), project.tip.clone());
+            let prepared = blocking(move || Prepared::new(&folder, &tip, draft, options.base.as_deref())).await?;
+            let required = if options.dry_run { PermissionSet::NONE } else { prepared.required };
+            let authorize = |acting: &Acting| -> Decided<()> {
+                let present = acting.project(&slug, needed)?;
+                if present.id != project.id {
+                    return Err(Code::EditConflict
+                        .because("The project was deleted and made again since you began.")
+                        .into());
+                }
+                required.iter().try_for_each(|permission| acting.require(present, permission))
+            };
+            let access = service.read(&caller, |acting| {
+                authorize(acting)?;
+                prepared.refuse_new_errors()?;
+                Ok(project
+                    .tip
+                    .manifest
+                    .access_changes(&prepared.manifest, |agent| acting.snapshot.ceiling(&project, agent).permissions))
+            });
+            let access = access.await?;
+
+            let Prepared { text, manifest, diff, resource, subject, .. } = prepared;
+            let message = message.unwrap_or(subject);
+            let mut saved = Saved {
+                commit: project.tip.commit.clone(),
+                changed: text != project.tip.text,
+                message,
+                diff,
+                access,
+                issues: manifest.issues.clone(),
+            };
+            let Some(mut landing) = landing.filter(|_| saved.changed) else {
+                return Ok(saved);
+            };
+            let tip = landing.write_manifest(text, manifest, author, saved.message.clone()).await?;
+            saved.commit.clone_from(&tip.commit);
+            let (before, after) = describe::sides(&project.tip, &tip);
+            landing
+                .land(&caller, |acting, plan| {
+                    authorize(acting)?;
+                    plan.record(acting.event("manifest.update", resource).within(&project).changing(before, after));
+                    Ok(saved)
+                })
+                .await
+        })
+        .await
+    }
+}

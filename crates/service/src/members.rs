@@ -1,0 +1,162 @@
+//! The roles of people and groups in a project.
+
+use crate::door::{Acting, Decided, Plan};
+use crate::paging::Pager;
+use crate::snapshot::{Id, Member, Part, Project, Snapshot, Subject, timestamp};
+use crate::store::sql;
+use crate::{Caller, Mode, Result, Service, ceilings, input};
+use api::{Assignment, Candidate, Code, Effect, List, ListQuery};
+use policy::Permission;
+use serde_json::json;
+use std::collections::BTreeSet;
+
+/// More than any dialog or script picks at once. It bounds how long the writers' lock is held.
+const MOST_AT_ONCE: usize = 1_000;
+
+impl Service {
+    pub async fn list_members(&self, caller: &Caller, slug: &str, query: &ListQuery) -> Result<List<api::Member>> {
+        self.read(caller, |acting| {
+            let project = acting.project(slug, Permission::MembersRead)?;
+            let pager = Pager::new(query)?;
+            let members =
+                subjects(acting.snapshot).filter_map(|subject| Some((subject, project.members.get(&subject.id())?)));
+            let members = members.filter(|(subject, _)| pager.wants(&subject.who().to_lowercase(), &[subject.name()]));
+            Ok(pager.page(members.map(|(subject, member)| view(acting, subject, member)), |member| {
+                member.who.to_lowercase()
+            }))
+        })
+        .await
+    }
+
+    /// The account's groups and active people, for those who may give them a role here.
+    pub async fn list_candidates(
+        &self,
+        caller: &Caller,
+        slug: &str,
+        query: &ListQuery,
+        picked: &[String],
+    ) -> Result<List<Candidate>> {
+        self.read(caller, |acting| {
+            let project = acting.project(slug, Permission::MembersManage)?;
+            let candidate = |subject: Subject| Candidate {
+                who: subject.who(),
+                name: subject.name().into(),
+                role_name: project.members.get(&subject.id()).map(|member| role_name(acting.snapshot, member)),
+                admin: matches!(subject, Subject::Person(person) if person.view().is_admin()),
+            };
+            let pager = Pager::new(query)?;
+            let active = subjects(acting.snapshot)
+                .filter(|subject| !matches!(subject, Subject::Person(person) if !person.active));
+            let found = active.filter(|subject| pager.wants(&subject.who().to_lowercase(), &[subject.name()]));
+            let mut list = pager.page(found.map(candidate), |candidate| candidate.who.to_lowercase());
+            list.keep_picked(picked.iter().filter_map(|who| acting.snapshot.subject_named(who).ok()).map(candidate));
+            Ok(list)
+        })
+        .await
+    }
+
+    /// Gives one role to people and groups, and as a ceiling to agents, all or nothing.
+    pub async fn assign(&self, caller: &Caller, slug: &str, assignment: &Assignment) -> Result<Effect> {
+        self.change_access(caller, Mode::from_dry_run(assignment.dry_run), |acting, plan| {
+            let project = acting.project(slug, Permission::Read)?;
+            if let Some(agent) = assignment.agents.first() {
+                acting.require_admin(&ceilings::event(acting, project, agent, assignment.role.is_some()))?;
+            }
+            if assignment.agents.is_empty() || !assignment.members.is_empty() {
+                acting.require(project, Permission::MembersManage)?;
+            }
+            match assignment.members.len() + assignment.agents.len() {
+                0 => return Err(Code::BadInput.because("Pick at least one person, group or agent.").at("who").into()),
+                1..=MOST_AT_ONCE => {}
+                _ => {
+                    return Err(Code::TooLarge
+                        .because(format!("Pick at most {MOST_AT_ONCE} at once."))
+                        .at("who")
+                        .into());
+                }
+            }
+            let role = assignment.role.as_deref().map(|key| acting.snapshot.role_named(key)).transpose()?;
+            let expires_at = input::expiry(assignment.expires_at, acting.now)?;
+            if expires_at.is_some() && assignment.members.is_empty() {
+                return Err(api::Problem::bad_field("expires_at", "A ceiling never expires.").into());
+            }
+
+            let member = role.map(|role| Member { role: role.key.clone(), expires_at });
+            let mut seen = BTreeSet::new();
+            for who in &assignment.members {
+                let subject = acting.snapshot.subject_named(who)?;
+                if seen.insert(subject.id()) {
+                    plan_member(acting, plan, project, subject, member.as_ref());
+                }
+            }
+            BTreeSet::from_iter(&assignment.agents)
+                .into_iter()
+                .try_for_each(|agent| -> Decided<()> { ceilings::plan(acting, plan, project, agent, role) })
+        })
+        .await
+    }
+}
+
+/// Groups, then people: the order of their `who`.
+pub(crate) fn subjects(snapshot: &Snapshot) -> impl Iterator<Item = Subject<'_>> {
+    snapshot
+        .groups
+        .iter()
+        .map(|group| Subject::Group(group))
+        .chain(snapshot.people.iter().map(|person| Subject::Person(person)))
+}
+
+fn plan_member(acting: &Acting, plan: &mut Plan, project: &Project, subject: Subject, new: Option<&Member>) {
+    let old = project.members.get(&subject.id());
+    if old == new {
+        return;
+    }
+    let (action, statement) = match new {
+        Some(Member { role, expires_at }) => (
+            "member.set",
+            sql!(
+                "INSERT INTO members (project_id, subject_id, role, expires_at) VALUES ($1, $2, $3, $4)
+                 ON CONFLICT (project_id, subject_id) DO UPDATE SET role = $3, expires_at = $4",
+                project.id,
+                subject.id(),
+                role,
+                *expires_at,
+            ),
+        ),
+        None => ("member.remove", remove(project.id, subject.id())),
+    };
+    plan.write(Part::Members, project.id, statement);
+    let side = |member: Option<&Member>| {
+        member.map(|member| json!({ "role": member.role, "expires_at": member.expires_at.map(timestamp) }))
+    };
+    plan.record(acting.event(action, subject.who()).within(project).changing(side(old), side(new)));
+}
+
+fn remove(project: Id, subject: Id) -> crate::store::Statement {
+    sql!("DELETE FROM members WHERE project_id = $1 AND subject_id = $2", project, subject)
+}
+
+impl Plan {
+    /// For a person or group that is being deleted.
+    pub fn remove_from_projects(&mut self, snapshot: &Snapshot, subject: Id) {
+        for project in snapshot.projects.iter().filter(|project| project.members.contains_key(&subject)) {
+            self.write(Part::Members, project.id, remove(project.id, subject));
+        }
+    }
+}
+
+fn role_name(snapshot: &Snapshot, member: &Member) -> String {
+    snapshot.roles.find(&member.role).map_or(&member.role, |role| &role.name).clone()
+}
+
+fn view(acting: &Acting, subject: Subject, member: &Member) -> api::Member {
+    let is_deactivated = matches!(subject, Subject::Person(person) if !person.active);
+    api::Member {
+        who: subject.who(),
+        name: subject.name().into(),
+        role: member.role.clone(),
+        role_name: role_name(acting.snapshot, member),
+        expires_at: member.expires_at.map(timestamp),
+        active: !is_deactivated && acting.snapshot.membership(member).is_current(acting.now),
+    }
+}

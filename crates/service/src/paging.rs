@@ -1,0 +1,42 @@
+//! Searching and paging lists. A cursor is the key of the last item shown.
+
+use crate::Result;
+use api::{List, ListQuery, Problem};
+
+pub struct Pager {
+    needle: String,
+    after: Option<String>,
+    limit: usize,
+}
+
+impl Pager {
+    pub fn new(query: &ListQuery) -> Result<Self> {
+        let needle = query.q.as_deref().unwrap_or_default().trim().to_lowercase();
+        Ok(Self { needle, after: query.cursor.clone(), limit: limit(query.limit)? })
+    }
+
+    /// Whether an item belongs on this page or a later one. Its key is searched too.
+    pub fn wants(&self, key: &str, texts: &[&str]) -> bool {
+        let holds = |text: &&str| text.to_lowercase().contains(&self.needle);
+        self.after.as_deref().is_none_or(|after| key > after)
+            && (self.needle.is_empty() || holds(&key) || texts.iter().any(holds))
+    }
+
+    /// `items` rise by key, and are only made as far as the page needs them.
+    pub fn page<T>(&self, items: impl IntoIterator<Item = T>, key: impl Fn(&T) -> String) -> List<T> {
+        cut(items, self.limit, key)
+    }
+}
+
+pub fn limit(given: Option<usize>) -> Result<usize> {
+    match given.unwrap_or(ListQuery::DEFAULT_LIMIT) {
+        limit @ 1..=ListQuery::MAX_LIMIT => Ok(limit),
+        _ => Err(Problem::bad_field("limit", format!("`limit` is from 1 to {}.", ListQuery::MAX_LIMIT))),
+    }
+}
+
+pub fn cut<T>(items: impl IntoIterator<Item = T>, limit: usize, key: impl Fn(&T) -> String) -> List<T> {
+    let mut items = items.into_iter();
+    let page: Vec<_> = items.by_ref().take(limit).collect();
+    List { next: items.next().and(page.last()).map(key), items: page }
+}

@@ -1,0 +1,185 @@
+//! The people of the account.
+
+use crate::audit::Event;
+use crate::credentials::{Kind, NewCredential, new_secret};
+use crate::door::{Acting, Decided, Plan};
+use crate::paging::Pager;
+use crate::snapshot::{Part, Person, Snapshot, new_id, public_id};
+use crate::store::sql;
+use crate::{Caller, Mode, Result, Service, input};
+use api::{Code, Effect, List, ListQuery, PersonPatch};
+use policy::AccountRole;
+use secrecy::SecretString;
+use serde_json::json;
+
+pub struct NewPerson {
+    pub email: String,
+    /// By default, the part of the email before the `@`.
+    pub name: Option<String>,
+    pub role: AccountRole,
+    pub password: Option<SecretString>,
+}
+
+impl Service {
+    /// For the operator. Answers a personal token of the new person's.
+    pub async fn add_person(&self, new: NewPerson) -> Result<SecretString> {
+        const TOKEN_NAME: &str = "Made with the account";
+        let person = self.prepare_person(new).await?;
+        self.change(&Caller::OPERATOR, |acting, plan| {
+            plan_new_person(
+                acting.snapshot,
+                plan,
+                &person,
+                acting.event("user.create", format!("user:{}", person.email)),
+            )?;
+            let secret = new_secret();
+            let token = plan.issue(&NewCredential {
+                kind: Kind::PersonalToken,
+                secret: &secret,
+                person: Some(person.id),
+                name: TOKEN_NAME,
+                expires_at: None,
+            });
+            let created = acting.event("token.create", format!("token:{}", public_id(token)));
+            plan.record(created.creating(json!({ "name": TOKEN_NAME, "person": person.email })));
+            Ok(secret)
+        })
+        .await
+    }
+
+    /// For the operator. Ends the person's sign-ins, and lifts a lock-out.
+    pub async fn reset_password(&self, email: &str, password: SecretString) -> Result<()> {
+        let hash = self.0.passwords.hash(password).await?;
+        self.change(&Caller::OPERATOR, |acting, plan| {
+            let person = acting.snapshot.person_named(email)?;
+            plan.write(
+                Part::Person,
+                person.id,
+                sql!("UPDATE people SET password_hash = $2 WHERE id = $1", person.id, hash),
+            );
+            plan.revoke_where(acting.snapshot, |credential| {
+                credential.person == Some(person.id) && credential.is(Kind::SignIn)
+            });
+            plan.record(acting.event("user.reset_password", format!("user:{}", person.email)));
+            Ok(())
+        })
+        .await?;
+        self.forget_failed_sign_ins(&input::normal_email(email)).await
+    }
+
+    pub async fn list_people(&self, caller: &Caller, query: &ListQuery) -> Result<List<api::Person>> {
+        self.read(caller, |acting| {
+            acting.require_admin(&acting.event("user.list", "account".into()))?;
+            let pager = Pager::new(query)?;
+            let people = acting.snapshot.people.iter().filter(|person| pager.wants(&person.email, &[&person.name]));
+            Ok(pager.page(people.map(|person| person.view()), |person| person.email.clone()))
+        })
+        .await
+    }
+
+    pub async fn update_person(&self, caller: &Caller, email: &str, patch: &PersonPatch, mode: Mode) -> Result<Effect> {
+        self.change_access(caller, mode, |acting, plan| {
+            let (person, event) = authorize(acting, "user.update", email, patch.role)?;
+            let before = person.view();
+            let after = api::Person {
+                role: patch.role.unwrap_or(person.role),
+                active: patch.active.unwrap_or(person.active),
+                ..person.view()
+            };
+            if after == before {
+                return Ok(());
+            }
+            keep_an_owner(acting.snapshot, person)?;
+            plan.write(
+                Part::Person,
+                person.id,
+                sql!(
+                    "UPDATE people SET role = $2, active = $3 WHERE id = $1",
+                    person.id,
+                    after.role.key(),
+                    after.active
+                ),
+            );
+            if !after.active {
+                plan.revoke_where(acting.snapshot, |credential| credential.person == Some(person.id));
+            }
+            plan.record(event.changing(before, after));
+            Ok(())
+        })
+        .await
+    }
+
+    pub async fn delete_person(&self, caller: &Caller, email: &str, mode: Mode) -> Result<Effect> {
+        self.change_access(caller, mode, |acting, plan| {
+            let (person, event) = authorize(acting, "user.delete", email, None)?;
+            keep_an_owner(acting.snapshot, person)?;
+            plan.revoke_where(acting.snapshot, |credential| credential.person == Some(person.id));
+            plan.remove_from_projects(acting.snapshot, person.id);
+            plan.write(Part::Person, person.id, sql!("DELETE FROM people WHERE id = $1", person.id));
+            plan.record(event.deleting(person.view()));
+            Ok(())
+        })
+        .await
+    }
+
+    /// Checks and hashes, which is too slow to do under the writers' lock.
+    pub(crate) async fn prepare_person(&self, new: NewPerson) -> Result<Person> {
+        let email = input::email(&new.email)?;
+        let name = input::person_name(new.name.as_deref().or(email.split('@').next()).unwrap_or_default())?;
+        let password_hash = match new.password {
+            Some(password) => Some(self.0.passwords.hash(password).await?),
+            None => None,
+        };
+        Ok(Person { id: new_id(), email, name, role: new.role, active: true, password_hash, groups: Vec::new() })
+    }
+}
+
+pub(crate) fn plan_new_person(snapshot: &Snapshot, plan: &mut Plan, person: &Person, event: Event) -> Decided<()> {
+    if snapshot.people.find(&person.email).is_some() {
+        return Err(Code::AlreadyExists
+            .because(format!("`{}` already has an account.", person.email))
+            .at("email")
+            .into());
+    }
+    let insert = sql!(
+        "INSERT INTO people (id, email, name, role, active, password_hash) VALUES ($1, $2, $3, $4, 1, $5)",
+        person.id,
+        &person.email,
+        &person.name,
+        person.role.key(),
+        person.password_hash.clone(),
+    );
+    plan.write(Part::Person, person.id, insert);
+    plan.record(event.creating(person.view()));
+    Ok(())
+}
+
+fn authorize<'s>(
+    acting: &Acting<'s>,
+    action: &'static str,
+    email: &str,
+    new_role: Option<AccountRole>,
+) -> Decided<(&'s Person, Event)> {
+    let event = acting.event(action, format!("user:{}", input::normal_email(email)));
+    acting.require_admin(&event)?;
+    let person = acting.snapshot.person_named(email)?;
+    acting.check(acting.account_role().may_change_person(person.role, new_role.unwrap_or(person.role)), &event)?;
+    Ok((person, event))
+}
+
+/// Any change to the last active owner's role or state would leave the account without one.
+fn keep_an_owner(snapshot: &Snapshot, changing: &Person) -> Result<()> {
+    let is_owner = |person: &Person| person.active && person.role == AccountRole::Owner;
+    if is_owner(changing) && !snapshot.people.iter().any(|other| other.id != changing.id && is_owner(other)) {
+        return Err(Code::LastOwner
+            .because(format!("`{}` is the last active owner. Make another owner first.", changing.email))
+            .at("role"));
+    }
+    Ok(())
+}
+
+impl Person {
+    pub(crate) fn view(&self) -> api::Person {
+        api::Person { email: self.email.clone(), name: self.name.clone(), role: self.role, active: self.active }
+    }
+}

@@ -1,0 +1,154 @@
+//! Project roles: the two built-in ones, and custom ones.
+
+use crate::door::{Acting, Decided};
+use crate::paging::Pager;
+use crate::snapshot::{Part, Project, Role, Snapshot, new_id};
+use crate::store::sql;
+use crate::{Caller, Mode, Result, Service, input};
+use api::{Code, List, ListQuery, Problem, RolePut, SavedRole, excerpt};
+use policy::{Permission, PermissionSet, complete_custom_role};
+
+impl Service {
+    /// For anyone signed in: a member must be able to see what a ceiling or their own role holds.
+    pub async fn list_roles(&self, caller: &Caller, query: &ListQuery) -> Result<List<api::Role>> {
+        self.read(caller, |acting| {
+            let pager = Pager::new(query)?;
+            let roles = acting.snapshot.roles.iter().filter(|role| pager.wants(&role.key, &[&role.name]));
+            Ok(pager.page(roles.map(|role| role.view()), |role| role.key.clone()))
+        })
+        .await
+    }
+
+    pub async fn get_role(&self, caller: &Caller, key: &str) -> Result<api::Role> {
+        self.read(caller, |acting| Ok(find(acting.snapshot, key)?.view())).await
+    }
+
+    pub async fn create_role(&self, caller: &Caller, new: &RolePut) -> Result<api::Role> {
+        self.change(caller, |acting, plan| {
+            let key = new.key.as_deref().unwrap_or_default().trim();
+            let event = acting.event("role.create", format!("role:{key}"));
+            acting.require_admin(&event)?;
+            if acting.snapshot.roles.find(key).is_some() {
+                return Err(Code::AlreadyExists
+                    .because(format!("There is already a role with the key `{key}`."))
+                    .at("key")
+                    .into());
+            }
+            let role = checked(acting.snapshot, input::slug("key", key)?, new)?;
+            let id = new_id();
+            let insert = sql!(
+                "INSERT INTO roles (id, key, name, permissions) VALUES ($1, $2, $3, $4)",
+                id,
+                key,
+                &role.name,
+                role.permissions.names().join(" ")
+            );
+            plan.write(Part::Role, id, insert);
+            plan.record(event.creating(&role));
+            Ok(role)
+        })
+        .await
+    }
+
+    /// Answers the role as saved, completed with what its permissions bring along.
+    pub async fn update_role(&self, caller: &Caller, key: &str, put: &RolePut, mode: Mode) -> Result<SavedRole> {
+        let saved = self.change_with_effect(caller, mode, |acting, plan| {
+            let old = custom_role(acting, "role.update", key)?;
+            if put.key.as_deref().is_some_and(|given| given != key) {
+                return Err(Problem::bad_field("key", "A role's key can't change.").into());
+            }
+            let role = checked(acting.snapshot, key.into(), put)?;
+            if role != old.view() {
+                plan.write(
+                    Part::Role,
+                    old.id,
+                    sql!(
+                        "UPDATE roles SET name = $2, permissions = $3 WHERE id = $1",
+                        old.id,
+                        &role.name,
+                        role.permissions.names().join(" ")
+                    ),
+                );
+                plan.record(acting.event("role.update", format!("role:{key}")).changing(old.view(), &role));
+            }
+            Ok(role)
+        });
+        saved.await.map(|(role, effect)| SavedRole { role, effect })
+    }
+
+    pub async fn delete_role(&self, caller: &Caller, key: &str) -> Result<()> {
+        self.change(caller, |acting, plan| {
+            let role = custom_role(acting, "role.delete", key)?;
+            if let Some((project, used_as)) =
+                acting.snapshot.projects.iter().find_map(|project| Some((project, use_in(project, key)?)))
+            {
+                return Err(Code::InUse
+                    .because(format!(
+                        "The role `{key}` is in use in `{}`, as {used_as}. Replace it there first.",
+                        project.slug
+                    ))
+                    .into());
+            }
+            plan.write(Part::Role, role.id, sql!("DELETE FROM roles WHERE id = $1", role.id));
+            plan.record(acting.event("role.delete", format!("role:{key}")).deleting(role.view()));
+            Ok(())
+        })
+        .await
+    }
+}
+
+fn find<'s>(snapshot: &'s Snapshot, key: &str) -> Result<&'s Role> {
+    snapshot.role_named(key).map_err(|problem| Code::NotFound.because(problem.message))
+}
+
+fn custom_role<'s>(acting: &Acting<'s>, action: &'static str, key: &str) -> Decided<&'s Role> {
+    acting.require_admin(&acting.event(action, format!("role:{key}")))?;
+    match find(acting.snapshot, key)? {
+        role if role.built_in => Err(Code::BuiltInRole
+            .because(format!("`{key}` is built in, and can't be changed. Make a custom role."))
+            .into()),
+        role => Ok(role),
+    }
+}
+
+fn checked(snapshot: &Snapshot, key: String, put: &RolePut) -> Result<api::Role> {
+    let name = input::name(&put.name)?;
+    // A ceiling is shown by its role's name, so two of one name would mislead.
+    let is_taken = |other: &str| other.to_lowercase() == name.to_lowercase();
+    if is_taken(api::DEFAULT_CEILING_NAME)
+        || snapshot.roles.iter().any(|other| other.key != key && is_taken(&other.name))
+    {
+        return Err(Code::AlreadyExists.because(format!("There is already a role named `{name}`.")).at("name"));
+    }
+    let parse = |typed: &String| {
+        Permission::parse(typed).ok_or_else(|| {
+            let meant = yaml::did_you_mean(manifest::suggest_permission(typed));
+            Problem::bad_field("permissions", format!("`{}` is not a permission.{meant}", excerpt(typed)))
+        })
+    };
+    let picked = put.permissions.iter().map(parse).collect::<Result<PermissionSet>>()?;
+    Ok(api::Role { key, name, permissions: complete_custom_role(picked), built_in: false })
+}
+
+fn use_in(project: &Project, key: &str) -> Option<String> {
+    let default = (project.default_ceiling.as_deref() == Some(key)).then(|| "its default ceiling".to_owned());
+    let ceiling =
+        || project.ceilings.iter().find(|(_, role)| *role == key).map(|(agent, _)| format!("the ceiling of `{agent}`"));
+    let member = || project.members.values().any(|member| member.role == key).then(|| "a member's role".to_owned());
+    default.or_else(ceiling).or_else(member)
+}
+
+impl Role {
+    pub(crate) fn view(&self) -> api::Role {
+        api::Role {
+            key: self.key.clone(),
+            name: self.name.clone(),
+            permissions: self.permissions,
+            built_in: self.built_in,
+        }
+    }
+
+    pub(crate) fn reference(&self) -> api::RoleRef {
+        api::RoleRef { key: self.key.clone(), name: self.name.clone() }
+    }
+}

@@ -1,0 +1,140 @@
+//! Signing in and out, and the link that makes the first owner.
+
+mod passwords;
+mod store;
+mod throttle;
+
+pub use passwords::Passwords;
+pub use store::SignIns;
+
+use crate::audit::Event;
+use crate::credentials::{Kind, NewCredential, digest, from_now, new_secret};
+use crate::door::Failure;
+use crate::people::{NewPerson, plan_new_person};
+use crate::snapshot::{Person, Snapshot};
+use crate::{Caller, Result, Service, input, unavailable};
+use api::{Code, paths};
+use policy::AccountRole;
+use secrecy::{ExposeSecret, SecretString};
+use std::net::IpAddr;
+use std::time::Duration;
+use store::Proof;
+use throttle::Attempt;
+use tower_sessions::Session;
+
+pub const SIGN_IN_LIFETIME: Duration = Duration::from_secs(7 * 24 * 3600);
+const SETUP_LINK_LIFETIME: Duration = Duration::from_secs(24 * 3600);
+
+impl Service {
+    pub async fn sign_in(&self, session: &Session, email: &str, password: SecretString, from: IpAddr) -> Result<()> {
+        let email = input::normal_email(email);
+        let attempt = Attempt::begin(&self.0.store, &email, from).await?;
+        let person = self.0.snapshots.current().await?.people.find(&email).cloned();
+
+        let hash = person.as_ref().filter(|person| person.active).and_then(|person| person.password_hash.clone());
+        match (self.0.passwords.verify(password, hash).await?, person) {
+            (true, Some(person)) => {
+                attempt.succeed().await?;
+                start(session, &person, "password").await
+            }
+            (_, person) => {
+                // What was typed for an unknown email may well be a password.
+                let resource = person.map_or("account".into(), |person| format!("user:{}", person.email));
+                self.0.recorder.record(Event::anonymous("sign_in", resource).denied(Code::Unauthenticated)).await?;
+                Err(Code::Unauthenticated.because("The email or the password is wrong."))
+            }
+        }
+    }
+
+    pub async fn sign_out(&self, session: &Session) -> Result<()> {
+        session.flush().await.map_err(unavailable)
+    }
+
+    pub async fn sign_in_to_demo(&self, session: &Session, token: &str) -> Result<()> {
+        let snapshot = self.0.snapshots.current().await?;
+        let holder = snapshot
+            .holder(Kind::DemoLink, &digest(token))
+            .ok_or_else(|| dead_link("Use one that the demo printed at its latest start."));
+        start(session, self.answer(holder).await?.1, "demo link").await
+    }
+
+    pub async fn needs_setup(&self) -> Result<bool> {
+        Ok(!has_owner(&*self.0.snapshots.current().await?))
+    }
+
+    /// A link that makes the owner, unless the account has one.
+    pub async fn issue_setup_link(&self) -> Result<Option<String>> {
+        self.change(&Caller::OPERATOR, |acting, plan| {
+            if has_owner(acting.snapshot) {
+                return Ok(None);
+            }
+            let secret = new_secret();
+            plan.issue(&NewCredential {
+                kind: Kind::SetupLink,
+                secret: &secret,
+                person: None,
+                name: "",
+                expires_at: from_now(SETUP_LINK_LIFETIME),
+            });
+            plan.record(acting.event("setup_link.create", "account".into()));
+            Ok(Some(format!("{}{}?token={}", self.public_url(), paths::SETUP, secret.expose_secret())))
+        })
+        .await
+    }
+
+    pub async fn check_setup_link(&self, token: &str) -> Result<()> {
+        let snapshot = self.0.snapshots.current().await?;
+        self.answer(check_setup_link(&snapshot, token)).await
+    }
+
+    /// Makes the owner, and signs them in.
+    pub async fn finish_setup(
+        &self,
+        session: &Session,
+        token: &str,
+        email: String,
+        name: String,
+        password: SecretString,
+    ) -> Result<()> {
+        self.check_setup_link(token).await?;
+        let owner = self
+            .prepare_person(NewPerson { email, name: Some(name), role: AccountRole::Owner, password: Some(password) })
+            .await?;
+        self.transact(|snapshot, plan| {
+            check_setup_link(snapshot, token)?;
+            plan.revoke_where(snapshot, |credential| credential.is(Kind::SetupLink));
+            let who = format!("user:{}", owner.email);
+            plan_new_person(snapshot, plan, &owner, Event::new(who.clone(), "user.create", who))
+        })
+        .await?;
+        start(session, &owner, "setup link").await
+    }
+
+    pub(crate) async fn forget_failed_sign_ins(&self, email: &str) -> Result<()> {
+        throttle::forget(&self.0.store, email).await
+    }
+}
+
+/// Ends whatever sign-in the browser had, so that the new one has an id that nobody saw before.
+async fn start(session: &Session, person: &Person, method: &str) -> Result<()> {
+    session.cycle_id().await.map_err(unavailable)?;
+    session.insert(Proof::KEY, Proof::new(person, method)).await.map_err(unavailable)?;
+    session.save().await.map_err(unavailable)
+}
+
+fn has_owner(snapshot: &Snapshot) -> bool {
+    snapshot.people.iter().any(|person| person.active && person.role == AccountRole::Owner)
+}
+
+fn check_setup_link(snapshot: &Snapshot, token: &str) -> std::result::Result<(), Failure> {
+    match snapshot.valid_credential(Kind::SetupLink, &digest(token)) {
+        _ if has_owner(snapshot) => Err(dead_link("This Beeuni already has its owner.")),
+        None => Err(dead_link("Restart Beeuni to get a new one.")),
+        Some(_) => Ok(()),
+    }
+}
+
+fn dead_link(advice: &str) -> Failure {
+    let problem = Code::NotFound.because(format!("This link doesn't work any more. {advice}"));
+    Failure::refusal(problem, Event::anonymous("sign_in", "account".into()))
+}

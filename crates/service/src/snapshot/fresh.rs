@@ -1,0 +1,142 @@
+//! Keeps the snapshot as new as the database. Nothing here has a time to live.
+
+use super::load::Loader;
+use super::{Id, Part, Snapshot, Tip};
+use crate::batch::Batcher;
+use crate::store::{Store, sql};
+use crate::{Result, unavailable};
+use sqlx::AnyConnection;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+/// Past this many touched rows of one part, one query for all of them is quicker.
+const MOST_SINGLE_LOADS: usize = 200;
+
+pub struct Snapshots {
+    known: Arc<Known>,
+    checks: Batcher<(), Arc<Snapshot>>,
+}
+
+#[derive(Default)]
+struct Known {
+    latest: Mutex<Option<Arc<Snapshot>>>,
+    landed: Mutex<HashMap<Id, Arc<Tip>>>,
+}
+
+impl Snapshots {
+    pub async fn load(store: Store) -> sqlx::Result<Self> {
+        let known = Arc::new(Known::default());
+        known.refresh(&store).await?;
+        let shared = known.clone();
+        let checks = Batcher::spawn(move |_| {
+            let (known, store) = (shared.clone(), store.clone());
+            async move { known.refresh(&store).await.map_err(unavailable) }
+        });
+        Ok(Self { known, checks })
+    }
+
+    /// A snapshot that holds every change that was answered, on any replica, before this call.
+    pub async fn current(&self) -> Result<Arc<Snapshot>> {
+        self.checks.submit(()).await
+    }
+
+    /// For a writer, whose lock keeps the database at `revision`.
+    pub async fn at(&self, revision: i64, connection: &mut AnyConnection) -> sqlx::Result<Arc<Snapshot>> {
+        self.known.advance(self.known.latest(), revision, connection).await
+    }
+
+    /// The snapshot that an open transaction would make. Nobody else ever sees it.
+    pub async fn uncommitted(&self, before: &Snapshot, connection: &mut AnyConnection) -> sqlx::Result<Snapshot> {
+        self.known.load(Some(before), before.revision + 1, connection).await
+    }
+
+    /// Saves reading a manifest a second time once its commit has landed.
+    pub fn expect(&self, project: Id, tip: Arc<Tip>) {
+        locked(&self.known.landed).insert(project, tip);
+    }
+}
+
+impl Known {
+    fn latest(&self) -> Option<Arc<Snapshot>> {
+        locked(&self.latest).clone()
+    }
+
+    async fn refresh(&self, store: &Store) -> sqlx::Result<Arc<Snapshot>> {
+        let latest = self.latest();
+        let revision = read_revision(&mut *store.readers.acquire().await?).await?;
+        if let Some(latest) = latest.as_ref().filter(|latest| latest.revision == revision) {
+            return Ok(latest.clone());
+        }
+        let mut transaction = store.begin_read().await?;
+        let revision = read_revision(&mut transaction).await?;
+        let snapshot = self.advance(latest, revision, &mut transaction).await?;
+        transaction.commit().await?;
+        Ok(snapshot)
+    }
+
+    /// `from` was the latest snapshot before `revision` was read.
+    async fn advance(
+        &self,
+        from: Option<Arc<Snapshot>>,
+        revision: i64,
+        connection: &mut AnyConnection,
+    ) -> sqlx::Result<Arc<Snapshot>> {
+        if let Some(from) = from.as_ref().filter(|from| from.revision == revision) {
+            return Ok(from.clone());
+        }
+        // A database that has gone back, as after a restore, is read anew.
+        let from = from.filter(|from| from.revision < revision);
+        let snapshot = Arc::new(self.load(from.as_deref(), revision, connection).await?);
+
+        locked(&self.landed)
+            .retain(|id, tip| snapshot.projects.get(*id).is_none_or(|project| project.tip.commit != tip.commit));
+        let mut latest = locked(&self.latest);
+        if from.is_none() || latest.as_ref().is_none_or(|latest| latest.revision < revision) {
+            *latest = Some(snapshot.clone());
+        }
+        Ok(snapshot)
+    }
+
+    async fn load(
+        &self,
+        from: Option<&Snapshot>,
+        revision: i64,
+        connection: &mut AnyConnection,
+    ) -> sqlx::Result<Snapshot> {
+        let landed = locked(&self.landed).clone();
+        let mut loader =
+            Loader { snapshot: Snapshot { revision, ..from.cloned().unwrap_or_default() }, connection, landed };
+        let Some(from) = from else {
+            loader.load_all().await?;
+            return Ok(loader.snapshot);
+        };
+        let rows = sql!("SELECT part, id FROM touched WHERE revision > $1", from.revision)
+            .fetch::<(String, Id)>(loader.connection)
+            .await?;
+        let unknown = |part: &str| {
+            sqlx::Error::Protocol(format!("a newer Beeuni changed a `{part}`, which this one doesn't know"))
+        };
+        let touched = rows.iter().map(|(part, id)| Ok((Part::parse(part).ok_or_else(|| unknown(part))?, *id)));
+        let mut touched = touched.collect::<sqlx::Result<Vec<_>>>()?;
+        touched.sort_unstable();
+        for rows in touched.chunk_by(|a, b| a.0 == b.0) {
+            if rows.len() > MOST_SINGLE_LOADS {
+                loader.load(rows[0].0, 1..=Id::MAX).await?;
+                continue;
+            }
+            for &(part, id) in rows {
+                loader.load(part, id..=id).await?;
+            }
+        }
+        Ok(loader.snapshot)
+    }
+}
+
+async fn read_revision(connection: &mut AnyConnection) -> sqlx::Result<i64> {
+    Ok(sql!("SELECT value FROM revision").fetch_one::<(i64,)>(connection).await?.0)
+}
+
+/// Each of these locks guards a plain assignment, which a panic can't leave half done.
+pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,61 @@
+use super::Id;
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+pub trait Row {
+    fn id(&self) -> Id;
+    /// The name that the outside knows it by. It is unique within its table.
+    fn key(&self) -> &str;
+}
+
+/// Rows by id and by key. A copy shares its structure, so a change costs only what it touches.
+pub struct Table<T> {
+    by_id: imbl::OrdMap<Id, Arc<T>>,
+    by_key: imbl::OrdMap<String, Arc<T>>,
+}
+
+impl<T: Row> Table<T> {
+    pub fn get(&self, id: Id) -> Option<&Arc<T>> {
+        self.by_id.get(&id)
+    }
+
+    pub fn find(&self, key: &str) -> Option<&Arc<T>> {
+        self.by_key.get(key)
+    }
+
+    /// In the order of their keys.
+    pub fn iter(&self) -> impl Iterator<Item = &Arc<T>> {
+        self.by_key.values()
+    }
+
+    pub fn within(&self, ids: RangeInclusive<Id>) -> Vec<Arc<T>> {
+        self.by_id.range(ids).map(|(_, row)| row.clone()).collect()
+    }
+
+    /// Makes `rows` the only ones among `ids`.
+    pub fn replace(&mut self, ids: RangeInclusive<Id>, rows: impl IntoIterator<Item = T>) {
+        for old in self.within(ids) {
+            self.by_id.remove(&old.id());
+            // Its key may already belong to a newer namesake, which was loaded first.
+            if self.find(old.key()).is_some_and(|named| named.id() == old.id()) {
+                self.by_key.remove(old.key());
+            }
+        }
+        for row in rows.into_iter().map(Arc::new) {
+            self.by_key.insert(row.key().to_owned(), row.clone());
+            self.by_id.insert(row.id(), row);
+        }
+    }
+}
+
+impl<T> Clone for Table<T> {
+    fn clone(&self) -> Self {
+        Self { by_id: self.by_id.clone(), by_key: self.by_key.clone() }
+    }
+}
+
+impl<T> Default for Table<T> {
+    fn default() -> Self {
+        Self { by_id: imbl::OrdMap::new(), by_key: imbl::OrdMap::new() }
+    }
+}

@@ -1,0 +1,124 @@
+//! SQLite or PostgreSQL behind one set of queries.
+
+mod statement;
+
+pub(crate) use statement::sql;
+pub use statement::{Arg, Statement};
+
+use crate::Config;
+use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
+use secrecy::ExposeSecret;
+use sqlx::any::AnyPoolOptions;
+use sqlx::migrate::{MigrateError, Migrator};
+use sqlx::{Any, AnyPool, Executor, Transaction};
+use std::fs::{DirBuilder, File};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+static SQLITE_MIGRATIONS: Migrator = sqlx::migrate!("../../migrations/sqlite");
+static POSTGRES_MIGRATIONS: Migrator = sqlx::migrate!("../../migrations/postgres");
+
+const SQLITE_SETUP: &str =
+    "PRAGMA busy_timeout = 10000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;";
+
+#[derive(Debug, thiserror::Error)]
+pub enum OpenError {
+    #[error("can't use the data folder {}: {cause}", folder.display())]
+    Folder { folder: PathBuf, cause: std::io::Error },
+    #[error("the database URL must begin with postgres://. Without one, Beeuni keeps SQLite in its data folder")]
+    NotPostgres,
+    #[error("can't use the database: {0}")]
+    Database(sqlx::Error),
+    #[error("this store was written by a newer Beeuni, and was left untouched. Upgrade Beeuni to open it")]
+    Newer,
+    #[error("can't bring the database up to date: {0}")]
+    Migration(MigrateError),
+}
+
+impl From<sqlx::Error> for OpenError {
+    fn from(error: sqlx::Error) -> Self {
+        Self::Database(error)
+    }
+}
+
+#[derive(Clone)]
+pub struct Store {
+    pub readers: AnyPool,
+    /// One connection under SQLite, so that writers queue here and never sleep on its lock.
+    pub writers: AnyPool,
+    is_postgres: bool,
+}
+
+impl Store {
+    pub async fn open(config: &Config) -> Result<Self, OpenError> {
+        sqlx::any::install_default_drivers();
+        let is_postgres = config.database_url.is_some();
+        let url = match &config.database_url {
+            Some(url)
+                if ["postgres://", "postgresql://"].iter().any(|scheme| url.expose_secret().starts_with(scheme)) =>
+            {
+                url.expose_secret().to_owned()
+            }
+            Some(_) => return Err(OpenError::NotPostgres),
+            None => sqlite_url(&config.data),
+        };
+        let _lock = lock_folder(config.data.clone())
+            .await
+            .map_err(|cause| OpenError::Folder { folder: config.data.clone(), cause })?;
+
+        let pool = |size| {
+            let options = AnyPoolOptions::new().max_connections(size).acquire_timeout(Duration::from_secs(10));
+            let setup = if is_postgres { "SET client_min_messages = warning" } else { SQLITE_SETUP };
+            options
+                .test_before_acquire(false)
+                .after_connect(move |connection, _| Box::pin(async move { connection.execute(setup).await.map(drop) }))
+                .connect_lazy(&url)
+        };
+        // A pool would retry until its time-out, and hide the cause.
+        sqlx::Connection::close(<sqlx::AnyConnection as sqlx::Connection>::connect(&url).await?).await?;
+        let store = Self { readers: pool(6)?, writers: pool(if is_postgres { 4 } else { 1 })?, is_postgres };
+
+        let migrations = if is_postgres { &POSTGRES_MIGRATIONS } else { &SQLITE_MIGRATIONS };
+        match migrations.run(&store.writers).await {
+            Ok(()) => Ok(store),
+            Err(MigrateError::VersionMissing(_)) => Err(OpenError::Newer),
+            Err(error) => Err(OpenError::Migration(error)),
+        }
+    }
+
+    /// A transaction in which every query sees the same moment.
+    pub async fn begin_read(&self) -> sqlx::Result<Transaction<'static, Any>> {
+        self.readers
+            .begin_with(if self.is_postgres { "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY" } else { "BEGIN" })
+            .await
+    }
+
+    /// A transaction in which each query sees all that was committed before it.
+    pub async fn begin_write(&self) -> sqlx::Result<Transaction<'static, Any>> {
+        self.writers
+            .begin_with(if self.is_postgres { "BEGIN ISOLATION LEVEL READ COMMITTED" } else { "BEGIN IMMEDIATE" })
+            .await
+    }
+
+    pub async fn close(&self) {
+        self.readers.close().await;
+        self.writers.close().await;
+    }
+}
+
+pub fn sqlite_url(data: &Path) -> String {
+    let file = data.join("beeuni.db");
+    format!("sqlite:{}?mode=rwc", percent_encode(file.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC))
+}
+
+/// Makes the folder, for its owner alone, and keeps a second process from migrating at the same time.
+async fn lock_folder(data: PathBuf) -> std::io::Result<File> {
+    tokio::task::spawn_blocking(move || {
+        DirBuilder::new().recursive(true).mode(0o700).create(data.join("repos"))?;
+        let lock = File::create(data.join("open.lock"))?;
+        lock.lock()?;
+        Ok(lock)
+    })
+    .await?
+}

@@ -1,0 +1,98 @@
+//! A query with its arguments, built before there is a connection to run it on.
+
+use sqlx::any::{AnyArguments, AnyRow};
+use sqlx::query::Query;
+use sqlx::{Any, AnyConnection, AssertSqlSafe, FromRow, SqlSafeStr, SqlStr};
+
+/// The types that both databases read alike. A null keeps its type, which PostgreSQL needs.
+#[derive(Clone, Debug)]
+pub enum Arg {
+    Integer(Option<i64>),
+    Text(Option<String>),
+    Bytes(Vec<u8>),
+}
+
+pub struct Statement {
+    sql: SqlStr,
+    args: Vec<Arg>,
+}
+
+/// `sql!("DELETE FROM people WHERE id = $1", id)`. The query is a literal, so no input can join it.
+macro_rules! sql {
+    ($sql:literal $(, $arg:expr)* $(,)?) => {
+        $crate::store::Statement::new($sql, vec![$($crate::store::Arg::from($arg)),*])
+    };
+}
+
+pub(crate) use sql;
+
+impl Statement {
+    pub fn new(sql: &'static str, args: Vec<Arg>) -> Self {
+        Self { sql: sql.into_sql_str(), args }
+    }
+
+    /// Adds a fixed piece of SQL, in which each `?` stands for the next of `args`.
+    pub fn push(&mut self, piece: &'static str, args: impl IntoIterator<Item = Arg>) {
+        self.push_all([(piece, args)]);
+    }
+
+    pub fn push_all<A: IntoIterator<Item = Arg>>(&mut self, pieces: impl IntoIterator<Item = (&'static str, A)>) {
+        let mut sql = self.sql.as_str().to_owned();
+        for (piece, args) in pieces {
+            let mut args = args.into_iter();
+            for c in piece.chars() {
+                match (c == '?').then(|| args.next()).flatten() {
+                    Some(arg) => {
+                        self.args.push(arg);
+                        sql += &format!("${}", self.args.len());
+                    }
+                    None => sql.push(c),
+                }
+            }
+        }
+        self.sql = AssertSqlSafe(sql).into_sql_str();
+    }
+
+    /// Answers how many rows it changed.
+    pub async fn execute(self, connection: &mut AnyConnection) -> sqlx::Result<u64> {
+        Ok(self.query().execute(connection).await?.rows_affected())
+    }
+
+    pub async fn fetch<T: for<'r> FromRow<'r, AnyRow>>(self, connection: &mut AnyConnection) -> sqlx::Result<Vec<T>> {
+        self.query().fetch_all(connection).await?.iter().map(T::from_row).collect()
+    }
+
+    pub async fn fetch_one<T: for<'r> FromRow<'r, AnyRow>>(self, connection: &mut AnyConnection) -> sqlx::Result<T> {
+        self.fetch(connection).await?.pop().ok_or(sqlx::Error::RowNotFound)
+    }
+
+    fn query(self) -> Query<'static, Any, AnyArguments> {
+        self.args.into_iter().fold(sqlx::query(self.sql), |query, arg| match arg {
+            Arg::Integer(value) => query.bind(value),
+            Arg::Text(value) => query.bind(value),
+            Arg::Bytes(value) => query.bind(value),
+        })
+    }
+}
+
+macro_rules! arg_from {
+    ($($value:ident: $source:ty => $arg:expr,)*) => {$(
+        impl From<$source> for Arg {
+            fn from($value: $source) -> Self {
+                $arg
+            }
+        }
+    )*};
+}
+
+arg_from! {
+    value: i64 => Self::Integer(Some(value)),
+    value: Option<i64> => Self::Integer(value),
+    value: bool => Self::Integer(Some(value.into())),
+    value: String => Self::Text(Some(value)),
+    value: Option<String> => Self::Text(value),
+    value: &str => Self::Text(Some(value.into())),
+    value: &String => Self::Text(Some(value.clone())),
+    value: Option<&str> => Self::Text(value.map(Into::into)),
+    value: Vec<u8> => Self::Bytes(value),
+}

@@ -1,0 +1,95 @@
+//! A throw-away store for tests: SQLite, or PostgreSQL if `BEEUNI_TEST_POSTGRES` names a server.
+#![expect(clippy::unwrap_used, reason = "a test should stop at the first thing that goes wrong")]
+
+use crate::{Caller, Config, NewPerson, Service, store};
+use policy::AccountRole;
+use secrecy::ExposeSecret;
+use sqlx::{AnyConnection, AssertSqlSafe, Connection};
+use std::ops::Deref;
+
+pub struct TestStore {
+    pub config: Config,
+    service: Service,
+    _folder: tempfile::TempDir,
+}
+
+pub struct TestPerson {
+    pub email: String,
+    pub token: String,
+    caller: Caller,
+}
+
+impl TestStore {
+    pub const PUBLIC_URL: &str = "http://beeuni.test";
+
+    pub async fn new() -> Self {
+        // An awkward name, because the path goes into a URL.
+        let folder = tempfile::Builder::new().prefix("beeuni test?#%").tempdir().unwrap();
+        let mut database_url = None;
+        if let Ok(server) = std::env::var("BEEUNI_TEST_POSTGRES") {
+            let name = format!("test_{}", crate::snapshot::new_id());
+            execute(&format!("{server}/postgres"), &format!("CREATE DATABASE {name}")).await;
+            database_url = Some(format!("{server}/{name}").into());
+        }
+        let config = Config { data: folder.path().into(), database_url, public_url: Self::PUBLIC_URL.into() };
+        Self { service: Service::open(&config).await.unwrap(), config, _folder: folder }
+    }
+
+    /// Another server on the same store.
+    pub async fn replica(&self) -> Service {
+        Service::open(&self.config).await.unwrap()
+    }
+
+    /// `name` becomes `name@example.com`, without a password.
+    pub async fn person(&self, name: &str, role: AccountRole) -> TestPerson {
+        let email = format!("{name}@example.com");
+        let token =
+            self.add_person(NewPerson { email: email.clone(), name: None, role, password: None }).await.unwrap();
+        let token = token.expose_secret().to_owned();
+        TestPerson { email, caller: Caller::with_token(&token), token }
+    }
+
+    /// Rises with every change.
+    pub async fn revision(&self) -> i64 {
+        self.0.snapshots.current().await.unwrap().revision
+    }
+
+    /// Reaches past the service, to break what it wouldn't.
+    pub async fn tamper(&self, sql: &str) {
+        let url = self
+            .config
+            .database_url
+            .as_ref()
+            .map_or_else(|| store::sqlite_url(&self.config.data), |url| url.expose_secret().to_owned());
+        execute(&url, sql).await;
+    }
+}
+
+async fn execute(url: &str, sql: &str) {
+    sqlx::any::install_default_drivers();
+    let mut connection = AnyConnection::connect(url).await.unwrap();
+    sqlx::raw_sql(AssertSqlSafe(sql)).execute(&mut connection).await.unwrap();
+    connection.close().await.unwrap();
+}
+
+impl TestPerson {
+    pub fn who(&self) -> String {
+        format!("user:{}", self.email)
+    }
+}
+
+impl Deref for TestStore {
+    type Target = Service;
+
+    fn deref(&self) -> &Service {
+        &self.service
+    }
+}
+
+impl Deref for TestPerson {
+    type Target = Caller;
+
+    fn deref(&self) -> &Caller {
+        &self.caller
+    }
+}

@@ -1,0 +1,33 @@
+import { AGENTS, expect, expectAccessible, hydrated, test } from "./fixtures";
+
+const PAGES = {
+  projects: "/projects",
+  "new-project": "/projects?dialog=new",
+  agents: AGENTS,
+  "new-agent": `${AGENTS}?dialog=new`,
+  "remove-agent": `${AGENTS}?dialog=remove&agent=release-manager`,
+  permissions: `${AGENTS}/chart-builder/permissions?permissions=pick&permission=project.file.read&permission=project.file.write&permission=project.connector.read&permission=project.app.read`,
+  review: `${AGENTS}/report-writer/permissions?permissions=pick&permission=project.delete&permission=project.file.read&dialog=review`,
+  manifest: "/projects/reports/manifest",
+  "manifest-edit": "/projects/reports/manifest?step=edit",
+  "project-access": "/access/projects/reports",
+  add: "/access/projects/reports?dialog=add&agent=ops-assistant&role=member",
+};
+
+// SCREENSHOTS=FOLDER also saves a picture of each.
+for (const [colorScheme, width] of [["light", 1440], ["dark", 1440], ["light", 360], ["dark", 360]] as const) {
+  test(`every page is accessible and fits, ${colorScheme} at ${width} px`, async ({ demo, signIn }) => {
+    test.slow();
+    const page = await signIn("Admin");
+    page.on("dialog", (dialog) => dialog.accept());
+    await page.emulateMedia({ colorScheme });
+    await page.setViewportSize({ width, height: 960 });
+    for (const [name, path] of Object.entries(PAGES)) {
+      expect((await page.goto(demo.url + path))?.status(), name).toBe(200);
+      await hydrated(page);
+      if (process.env.SCREENSHOTS) await page.screenshot({ path: `${process.env.SCREENSHOTS}/${name}-${colorScheme}-${width}.png` });
+      expect.soft(await page.evaluate(() => document.documentElement.scrollWidth), `the width of ${name}`).toBeLessThanOrEqual(width);
+      await expectAccessible(page);
+    }
+  });
+}

@@ -1,0 +1,65 @@
+//! The command line.
+
+mod admin;
+mod agents;
+mod output;
+mod remote;
+mod serve;
+mod store;
+mod validate;
+
+use clap::{CommandFactory, Parser, Subcommand};
+use output::say;
+use std::process::ExitCode;
+
+type Outcome<T = ExitCode> = Result<T, Box<dyn std::error::Error>>;
+
+/// Decides, shows and enforces what AI agents may do in a project.
+#[derive(Parser)]
+#[command(name = "beeuni", version, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the panel and the API
+    Serve(serve::Serve),
+    /// Work on the store itself, with or without a running server
+    #[command(subcommand)]
+    Admin(admin::Admin),
+    /// Check a manifest, offline. Exits 0 if it is valid, 1 if not, 2 if it can't be read
+    Validate(validate::Validate),
+    /// Print the JSON Schema of beeuni.yaml, for editors
+    Schema,
+    /// See and change what agents may do
+    Agents(agents::Agents),
+    /// Print completions for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+pub fn main() -> ExitCode {
+    let filter = tracing_subscriber::EnvFilter::try_from_env("BEEUNI_LOG")
+        .unwrap_or_else(|_| "warn,tower_sessions_core=error".into());
+    let is_terminal = std::io::IsTerminal::is_terminal(&std::io::stderr());
+    tracing_subscriber::fmt().with_env_filter(filter).with_ansi(is_terminal).with_writer(std::io::stderr).init();
+    run(Cli::parse().command).unwrap_or_else(|error| output::report(&*error))
+}
+
+fn run(command: Command) -> Outcome {
+    let runtime = || tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(8 << 20).build();
+    match command {
+        Command::Serve(serve) => return runtime()?.block_on(serve.run()),
+        Command::Admin(admin) => runtime()?.block_on(admin.run())?,
+        Command::Validate(validate) => return validate.run(),
+        Command::Schema => output::json(&manifest::json_schema())?,
+        Command::Agents(agents) => runtime()?.block_on(agents.run())?,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "beeuni", &mut script);
+            say!("{}", String::from_utf8(script)?)?;
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}

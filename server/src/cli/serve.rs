@@ -1,0 +1,122 @@
+use super::store::Store;
+use super::{Outcome, say};
+use crate::http;
+use axum::serve::ListenerExt;
+use secrecy::ExposeSecret;
+use service::Service;
+use std::net::SocketAddr;
+use std::process::ExitCode;
+use std::time::Duration;
+use tokio::net::TcpListener;
+use tokio::signal::unix::{SignalKind, signal};
+use url::{Host, Url};
+
+pub const DEFAULT_ADDRESS: &str = "127.0.0.1:4747";
+/// How long requests in progress get to finish after a signal.
+const GRACE: Duration = Duration::from_secs(10);
+
+#[derive(clap::Args)]
+pub struct Serve {
+    #[command(flatten)]
+    store: Store,
+    /// The address to listen on
+    #[arg(long, env = "BEEUNI_LISTEN", default_value = DEFAULT_ADDRESS, value_name = "HOST:PORT")]
+    listen: String,
+    /// Where people reach the panel, if that is through a proxy, such as https://beeuni.example.com
+    #[arg(long, env = "BEEUNI_PUBLIC_URL", value_name = "URL", value_parser = origin)]
+    public_url: Option<Url>,
+    /// Serve a made-up account from DIR/demo, on loopback only, and print links that sign in to it
+    #[arg(long, env = "BEEUNI_DEMO", value_parser = clap::builder::FalseyValueParser::new())]
+    demo: bool,
+}
+
+impl Serve {
+    pub async fn run(mut self) -> Outcome {
+        let cannot_listen =
+            |error| format!("can't listen on {}: {error}. Choose another address with --listen", self.listen);
+        let addresses: Vec<_> = tokio::net::lookup_host(&self.listen).await.map_err(cannot_listen)?.collect();
+        if self.demo {
+            self.check_demo(&addresses)?;
+            self.store.data.push("demo");
+        }
+        let listener = TcpListener::bind(addresses.as_slice()).await.map_err(cannot_listen)?;
+        let public_url = match (&self.public_url, listener.local_addr()?) {
+            (Some(url), _) => url.origin().ascii_serialization(),
+            (None, address) if address.ip().is_unspecified() => format!("http://localhost:{}", address.port()),
+            (None, address) => format!("http://{address}"),
+        };
+        let service = Service::open(&self.store.config(public_url)).await?;
+        service.recover().await?;
+        let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+        self.greet(&service).await?;
+
+        let router =
+            http::router(&service, http::Options { is_demo: self.demo, is_behind_proxy: self.public_url.is_some() });
+        // Without this a page waits 40 ms for the acknowledgement of its first packet.
+        let listener = listener.tap_io(|stream| _ = stream.set_nodelay(true));
+        let (stop, stopped) = tokio::sync::oneshot::channel::<()>();
+        let server = axum::serve(listener, router.into_make_service_with_connect_info::<SocketAddr>());
+        let server = tokio::spawn(server.with_graceful_shutdown(async { _ = stopped.await }).into_future());
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+        drop(stop);
+        _ = tokio::time::timeout(GRACE, async { (server.await, service.close().await) }).await;
+        Ok(ExitCode::SUCCESS)
+    }
+
+    fn check_demo(&self, addresses: &[SocketAddr]) -> Result<(), &'static str> {
+        let is_local = |url: &Url| match url.host() {
+            Some(Host::Ipv4(address)) => address.is_loopback(),
+            Some(Host::Ipv6(address)) => address.is_loopback(),
+            host => host == Some(Host::Domain("localhost")),
+        };
+        if !addresses.iter().all(|address| address.ip().is_loopback()) || !self.public_url.iter().all(is_local) {
+            return Err("the demo's links sign in without a password, so --demo works on loopback only");
+        }
+        match self.store.database_url() {
+            Some(_) => Err(
+                "the demo keeps its made-up data apart, in SQLite. Leave out --database-url and BEEUNI_DATABASE_URL",
+            ),
+            None => Ok(()),
+        }
+    }
+
+    async fn greet(&self, service: &Service) -> Outcome<()> {
+        let url = service.public_url();
+        let mut greeting = format!("Beeuni is running at {url}\n");
+        if self.demo {
+            let demo = service.start_demo().await?;
+            greeting += "\nThis is a demo with made-up data. Open a link to sign in:\n\n";
+            greeting.extend(demo.links.iter().map(|(name, link)| format!("  {name:<14}{link}\n")));
+            let token = demo.token.expose_secret();
+            greeting += &format!(
+                "\nFor the command line, as the admin:\n\n  export BEEUNI_URL={url} BEEUNI_PROJECT={} BEEUNI_TOKEN={token}\n",
+                demo.project
+            );
+            if let Ok(folder) = service.repository_folder(demo.project).await {
+                greeting += &format!(
+                    "\nEach save is a commit:\n\n  git -C '{}' log -p\n",
+                    std::path::absolute(folder)?.display()
+                );
+            }
+        } else if let Some(link) = service.issue_setup_link().await? {
+            greeting += &format!(
+                "\nIt has no owner yet. Open this link to become it. It works once, for 24 hours:\n\n  {link}\n"
+            );
+        }
+        Ok(say!("{greeting}")?)
+    }
+}
+
+fn origin(typed: &str) -> Result<Url, String> {
+    let url = Url::parse(typed)
+        .ok()
+        .filter(|url| matches!(url.scheme(), "http" | "https"))
+        .ok_or("it must begin with https:// or http://")?;
+    match url.as_str().trim_end_matches('/') == url.origin().ascii_serialization() {
+        true => Ok(url),
+        false => Err("Beeuni needs a host of its own, so give the URL without a path".into()),
+    }
+}

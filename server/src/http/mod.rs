@@ -1,0 +1,82 @@
+//! Puts the panel, the API and the embedded files behind one set of protections.
+
+mod assets;
+mod problem;
+pub mod v1;
+
+use api::{Code, paths};
+use axum::Router;
+use axum::extract::State;
+use axum::http::{HeaderName, HeaderValue, header};
+use axum::response::{IntoResponse, Response};
+use axum::routing::get;
+use problem::Failed;
+use service::{SIGN_IN_LIFETIME, Service, SignIns};
+use tower_http::catch_panic::CatchPanicLayer;
+use tower_http::csrf::CsrfLayer;
+use tower_sessions::cookie::{SameSite, time};
+use tower_sessions::{Expiry, SessionManagerLayer};
+
+/// No inline script or style, and no request that leaves the origin.
+const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'; style-src 'self'; img-src 'self'; \
+     font-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
+
+#[derive(Clone, Copy, Default)]
+pub struct Options {
+    pub is_demo: bool,
+    pub is_behind_proxy: bool,
+}
+
+pub fn router(service: &Service, options: Options) -> Router {
+    let is_https = service.public_url().starts_with("https://");
+    let sign_ins = SessionManagerLayer::new(SignIns(service.clone()))
+        // With this prefix a browser lets no other host of the domain set the cookie.
+        .with_name(if is_https { "__Host-beeuni" } else { "beeuni" })
+        .with_secure(is_https)
+        .with_same_site(SameSite::Lax)
+        .with_expiry(Expiry::OnInactivity(time::Duration::seconds(SIGN_IN_LIFETIME.as_secs() as i64)));
+    let home = service.public_url().to_owned() + paths::PROJECTS;
+    let same_origin = CsrfLayer::new().with_rejection_response(move |_| {
+        let problem = Code::CrossSiteRequest.because("This request came from another site, so it was refused.");
+        Failed(problem.with_fix("request", "Do it from Beeuni's own page.", &home)).into_response()
+    });
+    // Only the panel takes the cookie, so only it can be the target of a forged request.
+    let panel = app::Panel {
+        service: service.clone(),
+        assets: assets::ASSETS,
+        is_demo: options.is_demo,
+        is_behind_proxy: options.is_behind_proxy,
+    };
+
+    Router::new()
+        .route("/healthz", get(health).with_state(service.clone()))
+        .route("/assets/{file}", get(assets::serve))
+        .merge(v1::router(service))
+        .merge(panel.router().layer(sign_ins).layer(same_origin))
+        .layer(CatchPanicLayer::custom(|_| {
+            Failed(Code::Unavailable.because("Beeuni failed on this request. The server's log has the cause."))
+                .into_response()
+        }))
+        .layer(axum::middleware::map_response(move |response| async move { protect(response, is_https) }))
+}
+
+async fn health(State(service): State<Service>) -> Result<&'static str, Failed> {
+    service.check_health().await?;
+    Ok("ok\n")
+}
+
+fn protect(mut response: Response, is_https: bool) -> Response {
+    let always = [
+        (header::CONTENT_SECURITY_POLICY, CONTENT_SECURITY_POLICY),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (header::REFERRER_POLICY, "same-origin"),
+        (header::CACHE_CONTROL, "no-store"),
+        (HeaderName::from_static("cross-origin-resource-policy"), "same-origin"),
+    ];
+    for (name, value) in
+        always.into_iter().chain(is_https.then_some((header::STRICT_TRANSPORT_SECURITY, "max-age=31536000")))
+    {
+        response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
+    }
+    response
+}

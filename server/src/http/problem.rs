@@ -1,0 +1,46 @@
+//! Gives every error of the API the one shape.
+
+use api::{Code, Problem};
+use axum::Json;
+use axum::body::to_bytes;
+use axum::http::{StatusCode, header};
+use axum::response::{AppendHeaders, IntoResponse, Response};
+
+pub struct Failed(pub Problem);
+
+impl From<Problem> for Failed {
+    fn from(problem: Problem) -> Self {
+        Self(problem)
+    }
+}
+
+impl IntoResponse for Failed {
+    fn into_response(self) -> Response {
+        let status = StatusCode::from_u16(self.0.code.status()).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+        let advice = match self.0.code {
+            Code::Unauthenticated => Some((header::WWW_AUTHENTICATE, "Bearer")),
+            Code::TooManyTries | Code::Unavailable => Some((header::RETRY_AFTER, "5")),
+            _ => None,
+        };
+        (status, AppendHeaders(advice), Json(self.0)).into_response()
+    }
+}
+
+/// axum refuses a body, path or query that it can't read in plain text. This rewrites that.
+pub async fn from_rejection(response: Response) -> Response {
+    let is_json = response.headers().get(header::CONTENT_TYPE).is_some_and(|value| value == "application/json");
+    if is_json || !response.status().is_client_error() {
+        return response;
+    }
+    let status = response.status();
+    let text = to_bytes(response.into_body(), usize::MAX).await.unwrap_or_default();
+    let problem = match status {
+        StatusCode::PAYLOAD_TOO_LARGE => Code::TooLarge
+            .because(format!("The request is too large. A manifest is at most {} MB.", yaml::MAX_BYTES >> 20)),
+        StatusCode::METHOD_NOT_ALLOWED => {
+            Code::MethodNotAllowed.because("This route doesn't take that method. /v1/openapi.json lists them all.")
+        }
+        _ => Code::BadInput.because(String::from_utf8_lossy(&text).chars().take(500).collect::<String>()),
+    };
+    Failed(problem).into_response()
+}

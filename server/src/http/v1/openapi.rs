@@ -1,0 +1,32 @@
+//! What is true of every route, added to what the handlers say of themselves.
+
+use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme};
+use utoipa::openapi::{Content, Ref, ResponseBuilder};
+use utoipa::{OpenApi, openapi};
+
+#[derive(OpenApi)]
+#[openapi(info(title = "Beeuni"), components(schemas(api::Problem)))]
+struct Shared;
+
+pub fn complete(routes: openapi::OpenApi) -> openapi::OpenApi {
+    let mut document = Shared::openapi().merge_from(routes);
+    document.info.license = None;
+    document.security = Some(vec![SecurityRequirement::new("token", [""; 0])]);
+    document
+        .components
+        .get_or_insert_default()
+        .add_security_scheme("token", SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer)));
+
+    let problem = ResponseBuilder::new()
+        .description("An error. A 403 adds `action`, `fix` and `fix_url`; `manifest_invalid` adds `issues`.")
+        .content("application/json", Content::new(Some(Ref::from_schema_name("Problem"))))
+        .build();
+    for path in document.paths.paths.values_mut() {
+        for operation in
+            [&mut path.get, &mut path.post, &mut path.put, &mut path.patch, &mut path.delete].into_iter().flatten()
+        {
+            operation.responses.responses.insert("default".into(), problem.clone().into());
+        }
+    }
+    document
+}

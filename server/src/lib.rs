@@ -1,0 +1,4 @@
+//! The `beeuni` program: its command line, and the HTTP server that `beeuni serve` runs.
+
+pub mod cli;
+pub mod http;

@@ -1,1 +1,24 @@
-fn main() {}
+//! Times a release binary on loopback, through each of its interfaces, and prints Markdown tables.
+
+mod measure;
+mod saves;
+mod server;
+
+use server::Server;
+
+type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+const USAGE: &str = "usage: beeuni-bench BINARY [SUITE…]";
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> Result {
+    let mut arguments = std::env::args().skip(1);
+    let binary = arguments.next().ok_or(USAGE)?;
+    let named: Vec<_> = arguments.collect();
+    let is_wanted = |suite: &str| named.is_empty() || named.iter().any(|name| name == suite);
+
+    if is_wanted("saves") {
+        saves::run(&Server::start(&binary).await?).await?;
+    }
+    Ok(())
+}

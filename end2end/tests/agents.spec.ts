@@ -1,11 +1,18 @@
 import { AGENTS, expect, hydrated, press, row, test } from "./fixtures";
 
-test("an agent is added, made the default and removed, each in one commit", async ({ demo, signIn, expectedStatuses }) => {
+test("an agent is added, made the default and removed, each in one commit", async ({
+  demo,
+  signIn,
+  expectedStatuses,
+}) => {
   expectedStatuses.push(400, 409);
   const page = await signIn("Manager");
   await press(page, "New agent");
   await page.getByLabel("Description").fill("Reads: mail # and more");
-  for (const [name, message] of [["Mail Bot", /lower-case/], ["report-writer", /already declared/]] as const) {
+  for (const [name, message] of [
+    ["Mail Bot", /lower-case/],
+    ["report-writer", /already declared/],
+  ] as const) {
     await page.getByLabel("Name", { exact: true }).fill(name);
     await press(page, "Create agent");
     await expect(page.getByLabel("Name", { exact: true })).toHaveAccessibleDescription(message);
@@ -23,7 +30,9 @@ test("an agent is added, made the default and removed, each in one commit", asyn
   await expect(page.getByRole("dialog")).toContainText("− project.read");
   await press(page, "Remove agent");
   await expect(row(page, "mail-bot")).toHaveCount(0);
-  expect(demo.git("reports", "log", "-3", "--format=%s")).toBe("Remove the agent mail-bot\nMake mail-bot the default agent\nAdd the agent mail-bot\n");
+  expect(demo.git("reports", "log", "-3", "--format=%s")).toBe(
+    "Remove the agent mail-bot\nMake mail-bot the default agent\nAdd the agent mail-bot\n",
+  );
 });
 
 test("an agent that a trigger runs can't be removed", async ({ signIn }) => {
@@ -52,7 +61,12 @@ test("an unknown page has a real 404", async ({ demo, signIn, expectedStatuses }
   expectedStatuses.push(404);
   await demo.api("POST", "/projects", { slug: "hidden", name: "Hidden" });
   const page = await signIn("Member");
-  for (const path of ["/nothing", `${AGENTS}/nobody/permissions`, "/projects/hidden/customize/agents", "/access/projects/hidden"]) {
+  for (const path of [
+    "/nothing",
+    `${AGENTS}/nobody/permissions`,
+    "/projects/hidden/customize/agents",
+    "/access/projects/hidden",
+  ]) {
     expect((await page.goto(demo.url + path))?.status()).toBe(404);
     await expect(page.getByRole("heading", { name: "Not found" })).toBeVisible();
   }

@@ -12,7 +12,11 @@ async function becomeOwner(page, server) {
   await expect(page.getByText("There are no projects yet")).toBeVisible();
 }
 
-test("the printed link makes the owner once, who then signs in with a password", async ({ fresh, newWindow, expectedStatuses }) => {
+test("the printed link makes the owner once, who then signs in with a password", async ({
+  fresh,
+  newWindow,
+  expectedStatuses,
+}) => {
   expectedStatuses.push(401, 404);
   const page = await newWindow();
   await becomeOwner(page, fresh);
@@ -39,7 +43,8 @@ test("a project is made empty, from a paste or from an upload", async ({ fresh, 
     await press(page, "New project");
     await page.getByLabel("Name", { exact: true }).fill(name);
   };
-  const upload = (buffer: Buffer) => page.getByLabel("Or upload one").setInputFiles({ name: "beeuni.yaml", mimeType: "text/yaml", buffer });
+  const upload = (buffer: Buffer) =>
+    page.getByLabel("Or upload one").setInputFiles({ name: "beeuni.yaml", mimeType: "text/yaml", buffer });
 
   await begin("Empty One");
   await press(page, "Create project");

@@ -114,7 +114,9 @@ export async function hydrated(page: Page) {
 export async function expectAccessible(page: Page) {
   const tags = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa", "best-practice"];
   const { violations } = await new AxeBuilder({ page }).withTags(tags).analyze();
-  const found = violations.flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`));
+  const found = violations.flatMap(({ id, nodes }) =>
+    nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`),
+  );
   expect.soft(found, `axe-core on ${page.url()}`).toEqual([]);
 }
 
@@ -128,4 +130,8 @@ export const row = (page: Page, name: string) =>
   page.getByRole("row").filter({ has: page.getByText(name, { exact: true }) });
 
 export const press = (page: Page, name: string) =>
-  page.getByRole("button", { name, exact: true }).or(page.getByRole("link", { name, exact: true })).last().click();
+  page
+    .getByRole("button", { name, exact: true })
+    .or(page.getByRole("link", { name, exact: true }))
+    .last()
+    .click();

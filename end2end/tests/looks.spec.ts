@@ -15,7 +15,12 @@ const PAGES = {
 };
 
 // SCREENSHOTS=FOLDER also saves a picture of each.
-for (const [colorScheme, width] of [["light", 1440], ["dark", 1440], ["light", 360], ["dark", 360]] as const) {
+for (const [colorScheme, width] of [
+  ["light", 1440],
+  ["dark", 1440],
+  ["light", 360],
+  ["dark", 360],
+] as const) {
   test(`every page is accessible and fits, ${colorScheme} at ${width} px`, async ({ demo, signIn }) => {
     test.slow();
     const page = await signIn("Admin");
@@ -25,8 +30,11 @@ for (const [colorScheme, width] of [["light", 1440], ["dark", 1440], ["light", 3
     for (const [name, path] of Object.entries(PAGES)) {
       expect((await page.goto(demo.url + path))?.status(), name).toBe(200);
       await hydrated(page);
-      if (process.env.SCREENSHOTS) await page.screenshot({ path: `${process.env.SCREENSHOTS}/${name}-${colorScheme}-${width}.png` });
-      expect.soft(await page.evaluate(() => document.documentElement.scrollWidth), `the width of ${name}`).toBeLessThanOrEqual(width);
+      if (process.env.SCREENSHOTS)
+        await page.screenshot({ path: `${process.env.SCREENSHOTS}/${name}-${colorScheme}-${width}.png` });
+      expect
+        .soft(await page.evaluate(() => document.documentElement.scrollWidth), `the width of ${name}`)
+        .toBeLessThanOrEqual(width);
       await expectAccessible(page);
     }
   });

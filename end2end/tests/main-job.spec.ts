@@ -1,6 +1,9 @@
 import { AGENTS, expect, expectAccessible, hydrated, layer, press, row, test, tick } from "./fixtures";
 
-test("a manager commits a permission, an admin caps the agent, and the panel shows it blocked", async ({ demo, signIn }) => {
+test("a manager commits a permission, an admin caps the agent, and the panel shows it blocked", async ({
+  demo,
+  signIn,
+}) => {
   const manager = await signIn("Manager");
   await expectAccessible(manager);
   await press(manager, "report-writer");
@@ -18,15 +21,22 @@ test("a manager commits a permission, an admin caps the agent, and the panel sho
   await press(manager, "Review and commit");
   const review = manager.getByRole("dialog");
   await expect(review).toContainText("This widens access for 1 agent.");
-  await expect(review.getByRole("group", { name: "Change of beeuni.yaml" })).toContainText("+      - project.file.write");
+  await expect(review.getByRole("group", { name: "Change of beeuni.yaml" })).toContainText(
+    "+      - project.file.write",
+  );
   await expectAccessible(manager);
   await review.getByLabel("Commit message").fill("Let it save its drafts");
   await press(manager, "Commit");
   await expect(manager.getByRole("status").first()).toContainText("Committed");
 
   const range = `${before}..main`;
-  expect(demo.git("reports", "log", "--format=%an <%ae>: %s", range)).toBe("Demo Manager <manager@example.com>: Let it save its drafts\n");
-  const changed = demo.git("reports", "log", "-p", "--format=", range).split("\n").filter((line) => /^[+-](?![+-]{2} )/.test(line));
+  expect(demo.git("reports", "log", "--format=%an <%ae>: %s", range)).toBe(
+    "Demo Manager <manager@example.com>: Let it save its drafts\n",
+  );
+  const changed = demo
+    .git("reports", "log", "-p", "--format=", range)
+    .split("\n")
+    .filter((line) => /^[+-](?![+-]{2} )/.test(line));
   expect(changed).toEqual(["+      - project.file.write"]);
   expect(demo.git("reports", "fsck", "--strict")).toBe("");
 

@@ -2,7 +2,11 @@ import { expect, hydrated, press, test } from "./fixtures";
 
 const field = (page) => page.getByRole("textbox", { name: "beeuni.yaml" });
 
-test("issues stand at their lines, as one types too, and a refused text is kept", async ({ demo, signIn, expectedStatuses }) => {
+test("issues stand at their lines, as one types too, and a refused text is kept", async ({
+  demo,
+  signIn,
+  expectedStatuses,
+}) => {
   expectedStatuses.push(422);
   const page = await signIn("Manager", "/projects/reports/manifest");
   await expect(page.locator("[data-issue]")).toContainText(/beeuni_cli: \[.*deprecated/);
@@ -11,14 +15,19 @@ test("issues stand at their lines, as one types too, and a refused text is kept"
   const before = demo.git("reports", "rev-parse", "main");
   const text = (await field(page).inputValue()).replace("project.connector.read", "project.conector.read");
   await field(page).fill(text);
-  await expect(page.getByRole("region", { name: "Issues" })).toContainText(/Line 12.*Did you mean project.connector.read/);
+  await expect(page.getByRole("region", { name: "Issues" })).toContainText(
+    /Line 12.*Did you mean project.connector.read/,
+  );
   await press(page, "Review and commit");
   await expect(page.getByRole("alert")).toContainText("This would add 1 error");
   await expect(field(page)).toHaveValue(text);
   expect(demo.git("reports", "rev-parse", "main")).toBe(before);
 });
 
-test("a file keeps its byte-order mark and line ends, and takes in a change made elsewhere", async ({ demo, signIn }) => {
+test("a file keeps its byte-order mark and line ends, and takes in a change made elsewhere", async ({
+  demo,
+  signIn,
+}) => {
   const manifest = "\uFEFF\r\nagents:\r\n  a:\r\n    apps: [x]\r\n\r\n  # mixed\n\r\n  b:\r\n    secrets: []\r\n";
   await demo.api("POST", "/projects", { slug: "windows", name: "Windows", manifest });
   const page = await signIn("Admin", "/projects/windows/manifest?step=edit");
@@ -28,7 +37,9 @@ test("a file keeps its byte-order mark and line ends, and takes in a change made
   await expect(page.getByRole("region", { name: "Change of access" })).toContainText("Switched off");
   await press(page, "Commit");
   await expect(page.getByText("Committed")).toBeVisible();
-  expect(demo.git("windows", "show", "main:beeuni.yaml")).toBe(manifest.replace("[x]", "[x]\r\n    enabled: false").replace("[]", "[KEY]"));
+  expect(demo.git("windows", "show", "main:beeuni.yaml")).toBe(
+    manifest.replace("[x]", "[x]\r\n    enabled: false").replace("[]", "[KEY]"),
+  );
 });
 
 test("markup in a manifest or a name stays text", async ({ demo, signIn }) => {
@@ -36,7 +47,12 @@ test("markup in a manifest or a name stays text", async ({ demo, signIn }) => {
   const manifest = `agents:\n  a:\n    description: ${JSON.stringify(attack)}\n    beeuni_permissions: [${JSON.stringify(attack)}]\n`;
   await demo.api("POST", "/projects", { slug: "markup", name: attack, manifest });
   const page = await signIn("Admin");
-  for (const path of ["/projects/markup/customize/agents", "/projects/markup/customize/agents/a/permissions", "/access/projects/markup?dialog=add", "/projects/markup/manifest"]) {
+  for (const path of [
+    "/projects/markup/customize/agents",
+    "/projects/markup/customize/agents/a/permissions",
+    "/access/projects/markup?dialog=add",
+    "/projects/markup/manifest",
+  ]) {
     await page.goto(demo.url + path);
     await hydrated(page);
     await expect(page.locator("main")).toContainText(attack);

@@ -9,7 +9,11 @@ test("All, None and Pick preview at once, and Pick remembers its ticks", async (
   await expect(layer(page, "Effective").getByRole("listitem")).toHaveCount(33);
   await expect(tick(page, "project.credentials.issue")).not.toBeChecked();
   await page.getByRole("radio", { name: "None" }).check();
-  await expect(layer(page, "Effective").getByRole("listitem")).toHaveText(["project.read", "− project.file.read", "− project.connector.read"]);
+  await expect(layer(page, "Effective").getByRole("listitem")).toHaveText([
+    "project.read",
+    "− project.file.read",
+    "− project.connector.read",
+  ]);
   await page.getByRole("radio", { name: "Pick" }).check();
   await expect(tick(page, "project.file.read")).toBeChecked();
   await expect(page.getByRole("button", { name: "Review and commit" })).toBeHidden();
@@ -29,7 +33,11 @@ test("the filter hides rows without dropping their ticks, and is in the address"
   await press(page, "Review and commit");
   await press(page, "Commit");
   await expect(page.getByText("Committed")).toBeVisible();
-  expect((await demo.api("GET", WRITER_API)).declared.permissions).toEqual(["project.file.read", "project.connector.read", "project.secret.read"]);
+  expect((await demo.api("GET", WRITER_API)).declared.permissions).toEqual([
+    "project.file.read",
+    "project.connector.read",
+    "project.secret.read",
+  ]);
 });
 
 test("a tick made before the WASM arrives is kept", async ({ demo, signIn }) => {
@@ -112,10 +120,14 @@ test("a refused save says why and keeps the draft", async ({ demo, signIn, expec
 
 test("a member sees the controls disabled, with the reason", async ({ signIn }) => {
   const page = await signIn("Member", WRITER);
-  await expect(layer(page, "Default agent ceiling").getByRole("button", { name: "Change" })).toHaveAccessibleDescription(/Only an admin/);
+  await expect(
+    layer(page, "Default agent ceiling").getByRole("button", { name: "Change" }),
+  ).toHaveAccessibleDescription(/Only an admin/);
   await press(page, "Agents");
   await expect(page.getByRole("button", { name: "New agent" })).toBeDisabled();
-  await expect(page.getByRole("button", { name: "New agent" })).toHaveAccessibleDescription(/project\.agent\.write.*manager/);
+  await expect(page.getByRole("button", { name: "New agent" })).toHaveAccessibleDescription(
+    /project\.agent\.write.*manager/,
+  );
 });
 
 test("an entry that can't be granted is shown, and can be removed", async ({ demo, signIn }) => {

@@ -82,14 +82,23 @@ impl<'d> Node<'d> {
         if !self.is_map() {
             return None;
         }
-        let map = self.resolved();
-        let mut entries: Vec<_> = map.own_entries().filter(|entry| !entry.is_merge()).collect();
-        if let Some(merge) = map.merge_entry() {
-            let mut seen: foldhash::HashSet<_> = entries.iter().map(|entry| entry.name()).collect();
-            let merged = merge.merged_maps().into_iter().filter_map(Node::entries).flatten();
-            entries.extend(merged.filter(|entry| seen.insert(entry.name())));
+        let mut entries = Vec::new();
+        if self.gather_entries(&mut entries) {
+            let mut seen = foldhash::HashSet::default();
+            entries.retain(|entry| seen.insert(entry.name()));
         }
         Some(entries)
+    }
+
+    /// Answers whether it merged any, since only then can a key come twice.
+    fn gather_entries(self, entries: &mut Vec<Entry<'d>>) -> bool {
+        let map = self.resolved();
+        entries.extend(map.own_entries().filter(|entry| !entry.is_merge()));
+        let merge = map.merge_entry();
+        for merged in merge.iter().flat_map(|merge| merge.merged_maps()) {
+            merged.gather_entries(entries);
+        }
+        merge.is_some()
     }
 
     /// Like `entries`, reading null as a mapping with none.

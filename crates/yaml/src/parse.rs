@@ -1,7 +1,7 @@
 //! From text to a document, within limits.
 
 use crate::document::{Content, Data, Document, Id, Kind, Marks, Style};
-use crate::lines::Locator;
+use crate::lines::{self, Locator};
 use api::{Code, Issue, Problem, Severity, excerpt};
 use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, StructureStyle};
 use std::ops::Range;
@@ -124,6 +124,14 @@ impl<'text> Builder<'text> {
                     style == Style::Plain && tag.clone().is_none_or(|tag| &self.document.text[tag] != "!!str");
                 let kind = if is_typed { plain_kind(&value) } else { Kind::Text };
                 let weight = value.len();
+                // The parser ends a block scalar after the indentation of the line that follows it.
+                let unindented = self.document.text[..span.end].trim_end_matches(' ');
+                let end = if style == Style::Block && unindented.ends_with(['\n', '\r']) {
+                    unindented.len()
+                } else {
+                    span.end
+                };
+                let span = span.start.min(end)..end;
                 self.begin(Content::Scalar { text: value, kind, style }, span, tag, anchor_id)?;
                 self.end(weight, 0)
             }
@@ -248,9 +256,15 @@ fn too_deep() -> String {
 }
 
 fn syntax_error(text: &str, error: &ScanError) -> Unreadable {
+    const NO_BREAK_SPACE: char = '\u{a0}';
     let at = error.marker().byte_offset().unwrap_or(text.len());
+    let line = &text[lines::start(text, at)..lines::end(text, at)];
     let hint = match error.kind() {
         ErrorKind::RecursionLimitExceeded => return Unreadable::at(text, at..at, too_deep()),
+        _ if text.contains(&format!(":{NO_BREAK_SPACE}")) || line.starts_with(NO_BREAK_SPACE) => {
+            " The file has a no-break space (U+00A0) where YAML needs a plain one."
+        }
+        _ if line.starts_with("```") => " Remove the Markdown fence around it.",
         ErrorKind::MissingAnchorOrAliasName => " To mean everything, write `all`, or `\"*\"` with its quotes.",
         ErrorKind::MappingValueNotAllowed => " Check the indentation, and put text that holds `: ` in quotes.",
         ErrorKind::TabNotAllowed

@@ -65,7 +65,7 @@ pub fn show_issues(name: &str, bytes: &[u8], issues: &[Issue]) -> io::Result<()>
     let text = text.replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), "\u{fffd}");
     let starts: Vec<_> = std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
     let source = std::sync::Arc::new(NamedSource::new(name, text.clone()));
-    let renderer = GraphicalReportHandler::new().with_context_lines(0).with_wrap_lines(false);
+    let renderer = GraphicalReportHandler::new().with_context_lines(1).with_wrap_lines(false);
 
     for issue in issues.iter().take(MOST_SHOWN) {
         let start = starts.get(issue.line - 1).copied().unwrap_or(text.len());
@@ -79,7 +79,7 @@ pub fn show_issues(name: &str, bytes: &[u8], issues: &[Issue]) -> io::Result<()>
         }
         let mark = LabeledSpan::new_with_span(
             Some(issue.path.clone()).filter(|path| !path.is_empty()),
-            at(issue.column)..at(issue.column + issue.length),
+            at(issue.column)..at(issue.column + issue.length.max(1)),
         );
         let diagnostic =
             MietteDiagnostic::new(format!("{word}: {}", issue.message)).with_severity(severity).with_label(mark);

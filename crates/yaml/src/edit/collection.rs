@@ -41,12 +41,14 @@ impl<'d> Patch<'d> {
         let end = comma.map_or(last.end, |comma| comma + 1);
         let has_own_line =
             is_blank(lines::before(self.text, last.start)) && lines::end(self.text, end) < collection.span().end;
+        // Some parsers need the space in `{key: , other: 1}`.
+        let separator = if self.text[..last.end].ends_with(':') { " ," } else { "," };
         if !has_own_line {
-            return self.insert(last.end, format!(", {}", parts.join(", ")));
+            return self.insert(last.end, format!("{separator} {}", parts.join(", ")));
         }
         let mut new_lines: Vec<_> = parts.iter().map(|part| format!("{part},")).collect();
         if comma.is_none() {
-            self.insert(last.end, ",".into());
+            self.insert(last.end, separator.into());
             new_lines.last_mut().map(String::pop);
         }
         self.insert_lines(end, self.column(last.start), &new_lines);

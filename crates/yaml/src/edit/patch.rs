@@ -114,6 +114,8 @@ impl<'d> Patch<'d> {
                 before.strip_suffix(lines::line_break(self.text, 0)).map_or(spaces_start, str::len)..spaces_end
             }
             (true, true) => spaces_start..lines::next(self.text, spaces_end),
+            // Some parsers need the space in `{key: }`.
+            (false, _) if before.ends_with(':') && after.starts_with('}') => cut,
             (false, _) if ends_line || after.starts_with(['#', ']', '}']) => spaces_start..cut.end,
             _ => cut.start..spaces_end,
         }

@@ -13,18 +13,23 @@ impl<'d> Patch<'d> {
         if changing.clone().all(|id| self.document.node(id).anchor().is_none()) {
             return false;
         }
+        let aliases = self.document.nodes.iter().enumerate().filter_map(|(id, data)| match data.content {
+            Content::Alias(target) if changing.contains(&target) => {
+                Some((self.document.node(id), self.document.node(target)))
+            }
+            _ => None,
+        });
+        let (leaving, staying): (Vec<_>, Vec<_>) = aliases.partition(|(alias, _)| leaving.contains(&alias.id));
         let mut moved = BTreeSet::new();
-        for (id, data) in self.document.nodes.iter().enumerate() {
-            if let Content::Alias(target) = data.content
-                && changing.contains(&target)
-                && !leaving.contains(&id)
-                && let target = self.document.node(target)
-                && let Some(anchor) = target.anchor()
-                && moved.insert(target.id)
-            {
-                self.replace(data.span.clone(), format!("{} {}", &self.text[anchor.clone()], render::flow(target)));
+        for (alias, target) in staying {
+            if let Some(anchor) = target.anchor().filter(|_| moved.insert(target.id)) {
+                self.replace(alias.span(), format!("{} {}", &self.text[anchor.clone()], render::flow(target)));
                 self.cut(anchor, target);
             }
+        }
+        // These now stand before their anchor, and the file must parse until they have left.
+        for (alias, target) in leaving.into_iter().filter(|(_, target)| moved.contains(&target.id)) {
+            self.replace(alias.span(), render::flow(target));
         }
         !moved.is_empty()
     }

@@ -1,0 +1,135 @@
+#![cfg(test)]
+
+use beeuni_policy::Permission::*;
+use beeuni_policy::*;
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+fn any_set() -> impl Strategy<Value = PermissionSet> {
+    proptest::sample::subsequence(Permission::ALL, 0..=34).prop_map(PermissionSet::from_iter)
+}
+
+/// The rule, written a second time as plainly as it reads.
+fn naive_verdict(declared: &[&str], ceiling: Option<&[&str]>, asked: &str) -> Result<(), AgentDenial> {
+    let lists = |list: &[&str]| {
+        list.contains(&asked) || asked == "project.backend.read" && list.contains(&"project.backend.write")
+    };
+    match asked {
+        "project.credentials.issue" => Err(AgentDenial::HumanOnly),
+        "project.read" => Ok(()),
+        _ if !lists(declared) => Err(AgentDenial::NotDeclared { also_outside_ceiling: !ceiling.is_none_or(lists) }),
+        _ if !ceiling.is_none_or(lists) => Err(AgentDenial::OutsideCeiling),
+        _ => Ok(()),
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 1_000, failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn a_ceiling_never_adds_a_permission(declared in any_set(), ceiling in any_set(), more in any_set()) {
+        let under = |ceiling| AgentPermissions::new(declared, ceiling).effective();
+        prop_assert_eq!(under(Some(ceiling)) - under(None), PermissionSet::NONE);
+        prop_assert_eq!(under(Some(ceiling)) - under(Some(ceiling | more)), PermissionSet::NONE);
+        prop_assert_eq!(under(Some(ceiling)) - declared.with_included().with(Read), PermissionSet::NONE);
+    }
+
+    #[test]
+    fn no_agent_ever_issues_credentials(declared in any_set(), ceiling in proptest::option::of(any_set())) {
+        let listed = Grant::Only(declared.with(CredentialsIssue).names()).as_permissions();
+        for declared in [declared.with(CredentialsIssue), listed, Grant::All.as_permissions()] {
+            let agent = AgentPermissions::new(declared, ceiling.map(|role| role.with(CredentialsIssue)));
+            prop_assert!(!agent.effective().contains(CredentialsIssue));
+            prop_assert_eq!(agent.decide(CredentialsIssue), Err(AgentDenial::HumanOnly));
+        }
+    }
+
+    #[test]
+    fn decisions_agree_with_the_rule_as_written(declared in any_set(), ceiling in proptest::option::of(any_set())) {
+        let names = |set: PermissionSet| set.iter().map(Permission::name).collect::<Vec<_>>();
+        let agent = AgentPermissions::new(declared, ceiling);
+        for &asked in Permission::ALL {
+            let expected = naive_verdict(&names(declared), ceiling.map(names).as_deref(), asked.name());
+            prop_assert_eq!(agent.decide(asked), expected);
+            prop_assert_eq!(agent.effective().contains(asked), expected.is_ok());
+            prop_assert_eq!(agent.blocked().contains(asked), expected == Err(AgentDenial::OutsideCeiling));
+        }
+    }
+
+    #[test]
+    fn completing_a_role_twice_adds_nothing(picked in any_set()) {
+        let role = complete_custom_role(picked);
+        prop_assert_eq!(picked - role, PermissionSet::NONE);
+        prop_assert_eq!(complete_custom_role(role), role);
+    }
+}
+
+#[test]
+fn the_manual_has_the_table_of_role_by_permission() {
+    let word = |holds| if holds { "yes" } else { "no" };
+    let row = |&permission: &Permission| {
+        let [member, manager] = BuiltInRole::ALL.map(|role| word(role.permissions.contains(permission)));
+        let (agents, risk) = (word(Grant::All.as_permissions().contains(permission)), word(permission.is_high_risk()));
+        format!("| `{permission}` | {} | {member} | {manager} | {agents} | {risk} |\n", permission.meaning())
+    };
+    let table: String = Permission::ALL.iter().map(row).collect();
+    assert_eq!(Permission::ALL.len(), 34);
+    assert!(
+        include_str!("../../../docs/permissions.md").contains(&format!("--- |\n{table}\n")),
+        "the code says:\n{table}"
+    );
+}
+
+#[test]
+fn a_custom_role_is_completed_but_a_manifest_is_not() {
+    let completed = |picked| complete_custom_role(PermissionSet::of(&[picked])) - PermissionSet::of(&[picked]);
+    assert_eq!(completed(AppRead), PermissionSet::of(&[Read, BackendRead]));
+    assert_eq!(completed(AppWrite), PermissionSet::of(&[Read, BackendRead, BackendWrite]));
+    assert_eq!(
+        completed(GitopsMerge),
+        PermissionSet::of(&[Read, AgentWrite, TriggerCreate, TriggerUpdate, TriggerDelete])
+    );
+
+    let declared = PermissionSet::of(&[AppRead, AppWrite, GitopsMerge]);
+    assert_eq!(AgentPermissions::new(declared, None).effective(), declared.with(Read));
+}
+
+#[test]
+fn a_person_holds_the_union_of_their_current_roles() {
+    let role = |permission, expires_at| Membership { role: PermissionSet::of(&[Read, permission]), expires_at };
+    let held = |account_role, now| {
+        PersonPermissions::new(account_role, [role(FileRead, None), role(Delete, Some(10))], now).held()
+    };
+    assert_eq!(held(Some(AccountRole::Member), 9), PermissionSet::of(&[Read, FileRead, Delete]));
+    assert_eq!(held(Some(AccountRole::Member), 10), PermissionSet::of(&[Read, FileRead]));
+    assert_eq!(held(Some(AccountRole::Admin), 10), PermissionSet::ALL);
+    assert_eq!(held(None, 9), PermissionSet::NONE);
+}
+
+#[test]
+fn a_change_lists_effective_gains_and_losses() {
+    let only = |names: &[&str]| Grant::Only(names.iter().map(|name| name.to_string()).collect());
+    let old = Declared {
+        permissions: only(&["project.file.read"]),
+        connectors: Grant::All,
+        secrets: only(&["A"]),
+        ..Declared::default()
+    };
+    let new = Declared {
+        permissions: only(&["project.app.read", "project.delete"]),
+        connectors: only(&["c"]),
+        secrets: Grant::All,
+        ..Declared::default()
+    };
+    let side = |declared, enabled| Some(Access { declared, ceiling: Some(BuiltInRole::MEMBER.permissions), enabled });
+    let labels = |items: &[Item]| items.iter().map(Item::label).collect::<Vec<_>>();
+
+    let change = AccessChange::between("a", side(&old, true), side(&new, true)).unwrap();
+    assert_eq!(labels(&change.gains), ["project.app.read", "every secret"]);
+    assert_eq!(labels(&change.losses), ["project.file.read", "every connector"]);
+    assert_eq!(change.blocked, PermissionSet::of(&[Delete]));
+
+    let switched_on = AccessChange::between("a", side(&old, false), side(&old, true)).unwrap();
+    assert_eq!(labels(&switched_on.gains), ["project.read", "project.file.read", "every connector", "secret A"]);
+    assert_eq!(AccessChange::between("a", side(&old, true), side(&old, true)), None);
+}

@@ -1,0 +1,65 @@
+//! Checked with the real `git` program.
+#![cfg(test)]
+
+use beeuni_repo::{DEFAULT_BRANCH, Error, FileCommit, Repository, merge_text};
+use std::path::Path;
+use std::process::Command;
+
+fn git(folder: &Path, arguments: &[&str]) -> String {
+    let output = Command::new("git").arg("-C").arg(folder).args(arguments).output().unwrap();
+    assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
+    String::from_utf8(output.stdout).unwrap().trim().to_owned()
+}
+
+fn write(repository: &Repository, parent: Option<&str>, file: &str, content: &str) -> String {
+    let commit = FileCommit {
+        parent,
+        file,
+        content: content.as_bytes(),
+        author_name: "Demo Person",
+        author_email: "demo@example.com",
+        message: "#1 stays\n\nBody",
+    };
+    repository.write(&commit).unwrap()
+}
+
+#[test]
+fn a_commit_replaces_one_file_and_moves_no_ref() {
+    let folder = tempfile::tempdir().unwrap();
+    let repository = Repository::create(folder.path()).unwrap();
+    let first = write(&repository, None, "other", "kept");
+    let second = write(&repository, Some(&first), "file", "a\r\n");
+    assert_eq!(git(folder.path(), &["for-each-ref"]), "");
+    assert_eq!(repository.read(&second[..7], "file").unwrap().unwrap(), b"a\r\n");
+    assert_eq!(repository.read(&first, "file").unwrap(), None);
+    for unknown in ["", "main", "0000000", &"f".repeat(41)] {
+        assert!(matches!(repository.read(unknown, "file"), Err(Error::UnknownCommit)), "{unknown}");
+    }
+
+    repository.lock_refs().unwrap().bring_up_to(DEFAULT_BRANCH, &second).unwrap();
+    assert_eq!(
+        git(folder.path(), &["log", "-1", "--format=%an <%ae>|%s|%b"]),
+        "Demo Person <demo@example.com>|#1 stays|Body"
+    );
+    assert_eq!(git(folder.path(), &["ls-tree", "--name-only", "HEAD"]), "file\nother");
+    assert_eq!(git(folder.path(), &["fsck", "--strict"]), "");
+}
+
+#[test]
+fn a_foreign_tip_is_kept_under_another_name_and_a_stale_lock_is_cleared() {
+    let folder = tempfile::tempdir().unwrap();
+    let repository = Repository::create(folder.path()).unwrap();
+    let ours = write(&repository, None, "file", "ours");
+    let foreign = write(&repository, Some(&ours), "file", "theirs");
+    git(folder.path(), &["update-ref", DEFAULT_BRANCH, &foreign]);
+    std::fs::write(folder.path().join("refs/heads/main.lock"), "").unwrap();
+
+    let kept = repository.lock_refs().unwrap().bring_up_to(DEFAULT_BRANCH, &ours).unwrap().unwrap();
+    assert_eq!(git(folder.path(), &["rev-parse", "main", &kept]), format!("{ours}\n{foreign}"));
+}
+
+#[test]
+fn texts_merge_unless_they_touch_the_same_lines() {
+    assert_eq!(merge_text("a\nb\nc\n", "A\nb\nc\n", "a\nb\nC\n").unwrap().unwrap(), "A\nb\nC\n");
+    assert_eq!(merge_text("a\n", "b\n", "c\n").unwrap(), None);
+}

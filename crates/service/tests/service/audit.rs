@@ -1,0 +1,100 @@
+use crate::*;
+use api::Outcome;
+use serde_json::json;
+
+#[tokio::test]
+async fn a_change_records_who_did_it_with_its_before_and_after() {
+    let world = World::new().await;
+    let base = world.tip().await;
+    let saved = world.patch_agent(&world.manager, "p", "root", permissions(&["project.write"])).await.unwrap();
+    let event = world.events("manifest.update").await.remove(0);
+    assert_eq!(
+        (event.actor.as_str(), event.resource.as_str(), event.initiator.as_str(), event.outcome),
+        ("user:manager@example.com", "agent:root", "human", Outcome::Allowed)
+    );
+    assert_eq!((&event.before["commit"], &event.after["commit"]), (&json!(base), &json!(saved.commit)));
+    assert_eq!(event.before["agents"]["root"]["declared"]["permissions"], "all");
+    assert_eq!(event.after["agents"]["root"]["declared"]["permissions"], json!(["project.write"]));
+    assert!(
+        world
+            .events("token.create")
+            .await
+            .iter()
+            .any(|created| created.resource == format!("token:{}", event.token.as_ref().unwrap()))
+    );
+}
+
+#[tokio::test]
+async fn every_refusal_is_recorded_before_it_is_answered() {
+    let world = World::new().await;
+    refused(world.patch_agent(&world.member, "p", "root", permissions(&[])).await, Code::ProjectRoleInsufficient);
+    refused(world.create_group(&world.member, "a\0b").await, Code::AccountRoleInsufficient);
+    refused(world.get_project(&world.outsider, "p").await, Code::NotFound);
+    refused(world.get_project(&Caller::with_token("guess"), "p").await, Code::Unauthenticated);
+
+    let denied = world
+        .audit_log(&world.owner, None, &AuditQuery { outcome: Some(Outcome::Denied), ..AuditQuery::default() })
+        .await
+        .unwrap();
+    assert_eq!(
+        denied
+            .items
+            .iter()
+            .map(|event| format!("{} {} {}", event.actor, event.action, event.code.as_ref().unwrap()))
+            .collect::<Vec<_>>(),
+        [
+            "anonymous authenticate unauthenticated",
+            "user:outsider@example.com project.read not_found",
+            "user:member@example.com group.create account_role_insufficient",
+            "user:member@example.com project.agent.write project_role_insufficient",
+        ]
+    );
+}
+
+#[tokio::test]
+async fn what_cannot_be_recorded_does_not_happen() {
+    let world = World::new().await;
+    let before = world.tip().await;
+    world.tamper("ALTER TABLE events RENAME TO elsewhere").await;
+    refused(world.patch_agent(&world.manager, "p", "root", permissions(&[])).await, Code::Unavailable);
+    refused(world.assign(&world.owner, "p", &cap("root", Some("member"))).await, Code::Unavailable);
+    refused(world.get_project(&world.outsider, "p").await, Code::Unavailable);
+    assert_eq!(
+        (world.agent("root").await.effective.len(), Some(world.git(&["rev-parse", "main"]).await)),
+        (33, before)
+    );
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn anonymous_callers_cannot_fill_the_log_but_people_are_not_limited() {
+    let world = World::new().await;
+    let mut requests = tokio::task::JoinSet::new();
+    for caller in [Caller::ANONYMOUS, Caller::clone(&world.outsider)].iter().cycle().take(800).cloned() {
+        let service = beeuni_service::Service::clone(&world);
+        requests.spawn(async move { service.get_project(&caller, "p").await.unwrap_err().code });
+    }
+    let codes = requests.join_all().await;
+    let answered = |code| codes.iter().filter(|answer| **answer == code).count();
+    assert!(answered(Code::TooManyTries) > 100);
+    assert_eq!(world.events("authenticate").await.len(), answered(Code::Unauthenticated));
+    assert_eq!((world.events("project.read").await.len(), answered(Code::NotFound)), (400, 400));
+}
+
+#[tokio::test]
+async fn the_log_is_filtered_paged_and_closed_to_those_without_the_permission() {
+    let world = World::new().await;
+    refused(world.audit_log(&world.member, Some("p"), &AuditQuery::default()).await, Code::ProjectRoleInsufficient);
+    refused(world.audit_log(&world.manager, None, &AuditQuery::default()).await, Code::AccountRoleInsufficient);
+
+    let mut query =
+        AuditQuery { actor: Some("user:Owner@example.com".into()), limit: Some(2), ..AuditQuery::default() };
+    let first = world.audit_log(&world.manager, Some("p"), &query).await.unwrap();
+    query.cursor = first.next;
+    let second = world.audit_log(&world.manager, Some("p"), &query).await.unwrap();
+    let actions: Vec<_> = first.items.iter().chain(&second.items).map(|event| event.action.as_str()).collect();
+    assert_eq!((actions, second.next), (vec!["member.set", "member.set", "project.create"], None));
+
+    let since =
+        AuditQuery { since: Some(first.items[0].time), action: Some("member.set".into()), ..AuditQuery::default() };
+    assert_eq!(world.audit_log(&world.owner, None, &since).await.unwrap().items, first.items[..1]);
+}

@@ -1,0 +1,242 @@
+//! Walks every route, page and server function. Each must be in a table here, turn strangers away,
+//! and change nothing without an audit event.
+
+use crate::app::{Credential, Reply, TestApp};
+use Door::*;
+use api::{AuditQuery, Outcome};
+use policy::AccountRole;
+use service::Caller;
+use std::collections::BTreeSet;
+
+#[derive(Clone, Copy, PartialEq, Debug)]
+enum Door {
+    /// Changes nothing, and is closed to a person without access.
+    Reads,
+    /// Changes something, and is closed to a person without access.
+    Writes,
+    /// Changes nothing, and answers anyone who is signed in with what is theirs to see.
+    ReadsOwn,
+    /// Part of signing in, which `sign_in.rs` tests.
+    Public,
+}
+
+/// The method and path as OpenAPI has them, and a body that an owner may send.
+#[rustfmt::skip]
+const API: &[(Door, &str, &str)] = &[
+    (ReadsOwn, "GET /v1/projects", ""),
+    (Writes, "POST /v1/projects", r#"{"slug": "q", "name": "Q"}"#),
+    (Reads, "GET /v1/projects/{slug}", ""),
+    (Writes, "PATCH /v1/projects/{slug}", r#"{"name": "New"}"#),
+    (Writes, "DELETE /v1/projects/{slug}", ""),
+    (Reads, "GET /v1/projects/{slug}/manifest", ""),
+    (Writes, "PUT /v1/projects/{slug}/manifest", r#"{"text": "agents:", "base": "TIP"}"#),
+    (Reads, "GET /v1/projects/{slug}/agents", ""),
+    (Writes, "POST /v1/projects/{slug}/agents", r#"{"name": "c"}"#),
+    (Reads, "GET /v1/projects/{slug}/agents/{name}", ""),
+    (Writes, "PATCH /v1/projects/{slug}/agents/{name}", r#"{"apps": "all"}"#),
+    (Writes, "DELETE /v1/projects/{slug}/agents/{name}", ""),
+    (Writes, "PUT /v1/projects/{slug}/agents/{name}/default", ""),
+    (Writes, "PUT /v1/projects/{slug}/agents/{name}/ceiling", r#"{"role": "member"}"#),
+    (Writes, "DELETE /v1/projects/{slug}/agents/{name}/ceiling", ""),
+    (Reads, "GET /v1/projects/{slug}/ceilings", ""),
+    (Writes, "PUT /v1/projects/{slug}/default-ceiling", r#"{"role": "member"}"#),
+    (Writes, "DELETE /v1/projects/{slug}/default-ceiling", ""),
+    (Reads, "GET /v1/projects/{slug}/members", ""),
+    (Writes, "PUT /v1/projects/{slug}/members/{who}", r#"{"role": "manager"}"#),
+    (Writes, "DELETE /v1/projects/{slug}/members/{who}", ""),
+    (Writes, "POST /v1/projects/{slug}/assignments", r#"{"agents": ["b"], "role": "member"}"#),
+    (Reads, "GET /v1/projects/{slug}/audit", ""),
+    (Reads, "GET /v1/audit", ""),
+    (Reads, "GET /v1/users", ""),
+    (Writes, "PATCH /v1/users/{email}", r#"{"active": false}"#),
+    (Writes, "DELETE /v1/users/{email}", ""),
+    (Reads, "GET /v1/groups", ""),
+    (Writes, "POST /v1/groups", r#"{"name": "new"}"#),
+    (Writes, "DELETE /v1/groups/{name}", ""),
+    (Writes, "PUT /v1/groups/{name}/members/{email}", ""),
+    (Writes, "DELETE /v1/groups/{name}/members/{email}", ""),
+    (ReadsOwn, "GET /v1/roles", ""),
+    (Writes, "POST /v1/roles", r#"{"key": "new", "name": "New", "permissions": []}"#),
+    (ReadsOwn, "GET /v1/roles/{key}", ""),
+    (Writes, "PUT /v1/roles/{key}", r#"{"name": "Renamed", "permissions": []}"#),
+    (Writes, "DELETE /v1/roles/{key}", ""),
+];
+
+#[rustfmt::skip]
+const FUNCTIONS: &[(Door, &str, &str)] = &[
+    (Public, "/fn/sign-in", ""),
+    (Public, "/fn/sign-out", ""),
+    (Public, "/fn/setup", ""),
+    (Writes, "/fn/projects/create", "name=Q"),
+    (Writes, "/fn/agents/create", "project=p&name=c"),
+    (Writes, "/fn/agents/remove", "project=p&agent=a"),
+    (Writes, "/fn/agents/make-default", "project=p&agent=a"),
+    (Writes, "/fn/agents/commit", r#"project=p&agent=a&grants={"apps":"all"}"#),
+    (Reads, "/fn/manifest/check", "project=p&text=x"),
+    (Writes, "/fn/manifest/commit", "project=p&text=agents:&base=TIP"),
+    (Writes, "/fn/access/assign", r#"project=p&assignment={"agents":["b"],"role":"member"}"#),
+];
+
+#[rustfmt::skip]
+const PAGES: &[(Door, &str, &str)] = &[
+    (Public, "/login", ""),
+    (Public, "/setup", ""),
+    (Public, "/demo", ""),
+    (ReadsOwn, "/", ""),
+    (ReadsOwn, "/projects", "?dialog=new"),
+    (Reads, "/projects/{project}", ""),
+    (Reads, "/projects/{project}/customize/agents", "?dialog=remove&agent=a"),
+    (Reads, "/projects/{project}/customize/agents/{agent}", ""),
+    (Reads, "/projects/{project}/customize/agents/{agent}/permissions", "?permissions=all&dialog=review"),
+    (Reads, "/projects/{project}/manifest", "?step=edit"),
+    (ReadsOwn, "/access", ""),
+    (Reads, "/access/projects/{project}", "?dialog=add&agent=a&who=user:member@example.com&role=manager"),
+];
+
+/// Gives every route something to act on, and every `DELETE` something to delete.
+const SETUP: &[(&str, &str)] = &[
+    ("PUT /v1/projects/p/agents/a/ceiling", r#"{"role": "manager"}"#),
+    ("PUT /v1/projects/p/default-ceiling", r#"{"role": "manager"}"#),
+    ("POST /v1/groups", r#"{"name": "a"}"#),
+    ("POST /v1/roles", r#"{"key": "a", "name": "A", "permissions": []}"#),
+];
+
+struct Walk {
+    app: TestApp,
+    owner: Credential,
+    outsider: Credential,
+    /// What stands for each placeholder in a path or a body.
+    values: Vec<(&'static str, String)>,
+}
+
+impl Walk {
+    async fn new(by_cookie: bool) -> Self {
+        let app = TestApp::new().await;
+        let (mut owner, mut outsider) =
+            (app.person("owner", AccountRole::Owner).await, app.person("outsider", AccountRole::Member).await);
+        for (route, body) in SETUP {
+            let (method, path) = route.split_once(' ').unwrap();
+            let reply = app.json(&owner, method, path, body).await;
+            assert!(reply.status < 300, "{route}: {}", reply.text);
+        }
+        let tip = app.get(&owner, "/v1/projects/p").await.json()["commit"].as_str().unwrap().to_owned();
+        if by_cookie {
+            (owner, outsider) = (app.cookie_of("owner").await, app.cookie_of("outsider").await);
+        }
+        let fixed = [
+            ("{slug}", "p"),
+            ("{project}", "p"),
+            ("{name}", "a"),
+            ("{agent}", "a"),
+            ("{key}", "a"),
+            ("{who}", "user:{email}"),
+            ("{email}", "member@example.com"),
+        ];
+        let values = fixed.map(|(name, value)| (name, value.to_owned())).into_iter().chain([("TIP", tip)]).collect();
+        Self { app, owner, outsider, values }
+    }
+
+    fn fill(&self, template: &str) -> String {
+        self.values.iter().fold(template.to_owned(), |text, (name, value)| text.replace(name, value))
+    }
+
+    async fn check(
+        &self,
+        door: Door,
+        name: &str,
+        is_turned_away: fn(&Reply) -> bool,
+        call: impl AsyncFn(&Credential) -> Reply,
+    ) {
+        let state = async || {
+            let newest = AuditQuery { outcome: Some(Outcome::Allowed), limit: Some(1), ..AuditQuery::default() };
+            (
+                self.app.store.revision().await,
+                self.app.store.audit_log(&Caller::OPERATOR, None, &newest).await.unwrap().items.remove(0),
+            )
+        };
+        let before = state().await;
+        for stranger in [
+            Credential(None),
+            Credential::token("guess"),
+            Credential(Some(("cookie", "beeuni=AAAAAAAAAAAAAAAAAAAAAA".into()))),
+        ] {
+            let reply = call(&stranger).await;
+            assert!(is_turned_away(&reply), "{name} answered a stranger {}: {}", reply.status, reply.text);
+        }
+        let reply = call(&self.outsider).await;
+        let as_expected = if door == ReadsOwn { reply.status < 400 } else { matches!(reply.status, 403 | 404) };
+        assert!(as_expected, "{name} answered an outsider {}: {}", reply.status, reply.text);
+        assert_eq!(state().await, before, "{name} changed something for someone without access");
+
+        let reply = call(&self.owner).await;
+        assert!(reply.status < 400, "{name} answered an owner {}: {}", reply.status, reply.text);
+        let after = state().await;
+        assert_eq!(after.0 > before.0, door == Writes, "whether {name} changes something");
+        assert!(
+            door != Writes || after.1.id > before.1.id && after.1.actor == "user:owner@example.com",
+            "{name} left no event"
+        );
+    }
+}
+
+#[track_caller]
+fn closed_doors(
+    table: &'static [(Door, &str, &str)],
+    served: impl Iterator<Item = String>,
+) -> impl Iterator<Item = (Door, &'static str, &'static str)> {
+    let (listed, served): (BTreeSet<_>, BTreeSet<_>) =
+        (table.iter().map(|(_, name, _)| name.to_string()).collect(), served.collect());
+    assert_eq!(listed.symmetric_difference(&served).collect::<Vec<_>>(), [""; 0], "the table and the server differ");
+    table.iter().copied().filter(|(door, ..)| *door != Public)
+}
+
+#[tokio::test]
+async fn every_route_of_the_api() {
+    let document = serde_json::to_value(beeuni::http::v1::document()).unwrap();
+    let paths = document["paths"].as_object().unwrap();
+    let served = paths.iter().flat_map(|(path, methods)| {
+        methods.as_object().unwrap().keys().map(move |method| format!("{} {path}", method.to_uppercase()))
+    });
+    for (door, route, body) in closed_doors(API, served) {
+        let walk = Walk::new(false).await;
+        let (method, path) = route.split_once(' ').map(|(method, path)| (method, walk.fill(path))).unwrap();
+        if route == "DELETE /v1/groups/{name}/members/{email}" {
+            walk.app.json(&walk.owner, "PUT", &path, "").await;
+        }
+        walk.check(
+            door,
+            route,
+            |reply| reply.status == 401,
+            async |who| walk.app.json(who, method, &path, walk.fill(body)).await,
+        )
+        .await;
+    }
+}
+
+#[tokio::test]
+async fn every_server_function() {
+    let served: Vec<_> = leptos::server_fn::axum::server_fn_paths().collect();
+    assert!(served.iter().all(|(_, method)| method == "POST"));
+    for (door, path, fields) in closed_doors(FUNCTIONS, served.iter().map(|(path, _)| path.to_string())) {
+        let walk = Walk::new(true).await;
+        walk.check(
+            door,
+            path,
+            |reply| reply.status == 401,
+            async |who| walk.app.form(who, path, &walk.fill(fields)).await,
+        )
+        .await;
+    }
+}
+
+#[tokio::test]
+async fn every_page() {
+    let walk = Walk::new(true).await;
+    for route in app::PAGES {
+        assert_eq!(route.is_public, PAGES.contains(&(Public, route.path, "")), "{}", route.path);
+    }
+    for (door, path, query) in closed_doors(PAGES, app::PAGES.iter().map(|route| route.path.to_owned())) {
+        let to_sign_in = |reply: &Reply| reply.status == 303 && reply.header("location").starts_with("/login");
+        walk.check(door, path, to_sign_in, async |who| walk.app.get(who, &(walk.fill(path) + query)).await).await;
+    }
+}

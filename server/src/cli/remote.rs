@@ -31,11 +31,10 @@ impl Remote {
         Ok(Client::new(url, token.into())?)
     }
 
-    pub fn project(&self) -> Outcome<&str> {
-        Ok(self
-            .project
+    pub fn project(&self) -> Result<&str, &'static str> {
+        self.project
             .as_deref()
             .filter(|slug| !slug.is_empty())
-            .ok_or("no project. Set BEEUNI_PROJECT, or give --project")?)
+            .ok_or("no project. Set BEEUNI_PROJECT, or give --project")
     }
 }

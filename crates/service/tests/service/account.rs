@@ -69,7 +69,10 @@ async fn a_person_holds_the_union_of_their_roles_until_each_expires() {
     let world = World::new().await;
     world.role("auditor", &["audit.read"]).await;
     world.create_group(&world.owner, "Audit Team").await.unwrap();
-    world.set_group_members(&world.owner, "audit team", &[world.member.email.clone()], true, Mode::Save).await.unwrap();
+    world
+        .set_group_members(&world.owner, "audit team", std::slice::from_ref(&world.member.email), true, Mode::Save)
+        .await
+        .unwrap();
     let until = |seconds| Assignment {
         members: strings(&["group:Audit Team"]),
         role: Some("auditor".into()),

@@ -69,7 +69,7 @@ async fn what_cannot_be_recorded_does_not_happen() {
 async fn anonymous_callers_cannot_fill_the_log_but_people_are_not_limited() {
     let world = World::new().await;
     let mut requests = tokio::task::JoinSet::new();
-    for caller in [Caller::ANONYMOUS, Caller::clone(&world.outsider)].iter().cycle().take(800).cloned() {
+    for caller in [Caller::ANONYMOUS, Caller::clone(&world.outsider)].into_iter().cycle().take(800) {
         let service = beeuni_service::Service::clone(&world);
         requests.spawn(async move { service.get_project(&caller, "p").await.unwrap_err().code });
     }

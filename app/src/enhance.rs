@@ -13,6 +13,7 @@ pub fn Enhancements() -> impl IntoView {
     Effect::new(|| {
         close_dialog_on_escape();
         send_forms_once();
+        find::<web_sys::HtmlInputElement>("[data-selects]").inspect(|secret| secret.select());
         keep_regions_live();
         ask_before_leaving(|| find::<Element>("[data-holds-draft]").is_some());
         document().body().map(|body| body.set_attribute("data-hydrated", ""));
@@ -24,7 +25,10 @@ pub fn ask_before_leaving(has_draft: impl Fn() -> bool + 'static) {
     let is_carried_along = StoredValue::new(false);
     window_event_listener(ev::submit, move |_| is_carried_along.set_value(true));
     window_event_listener(ev::click, move |event| {
-        is_carried_along.set_value(closest(&event, "[data-keeps-draft]").is_some())
+        {
+            // A link that has a draft's `base` has the whole draft.
+            is_carried_along.set_value(closest(&event, "[data-keeps-draft], a[href*='base=']").is_some());
+        }
     });
     window_event_listener(ev::keydown, move |_| is_carried_along.set_value(false));
     window_event_listener(ev::beforeunload, move |event| {

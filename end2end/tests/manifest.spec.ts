@@ -34,7 +34,7 @@ test("a file keeps its byte-order mark and line ends, and takes in a change made
   await field(page).fill((await field(page).inputValue()).replace("[x]", "[x]\n    enabled: false"));
   await demo.api("PATCH", "/projects/windows/agents/b", { secrets: ["KEY"] });
   await press(page, "Review and commit");
-  await expect(page.getByRole("region", { name: "Change of access" })).toContainText("Switched off");
+  await expect(page.getByRole("region", { name: "Change of access" })).toContainText("Can no longer start");
   await press(page, "Commit");
   await expect(page.getByText("Committed")).toBeVisible();
   expect(demo.git("windows", "show", "main:beeuni.yaml")).toBe(

@@ -1,6 +1,6 @@
 -- Times are microseconds since 1970. Ids are random, so nothing inherits from a deleted namesake.
 
--- One row. Every change updates it first, which orders writers and tells readers to catch up.
+-- One row. Every writer locks it first, which orders them, and a change raises it.
 CREATE TABLE revision (value BIGINT NOT NULL);
 INSERT INTO revision VALUES (0);
 
@@ -19,6 +19,7 @@ CREATE TABLE people (
     name TEXT NOT NULL,
     role TEXT NOT NULL,
     active BIGINT NOT NULL,
+    invited BIGINT NOT NULL,
     password_hash TEXT
 );
 
@@ -74,12 +75,50 @@ CREATE TABLE members (
     PRIMARY KEY (project_id, subject_id)
 );
 
--- By name, so that a ceiling outlasts its agent's absence from the manifest.
+-- These three go by name, so that they outlast an agent's absence from the manifest.
 CREATE TABLE ceilings (
     project_id BIGINT NOT NULL REFERENCES projects (id) ON DELETE CASCADE,
     agent TEXT NOT NULL,
     role TEXT NOT NULL,
     PRIMARY KEY (project_id, agent)
+);
+
+CREATE TABLE runners (
+    project_id BIGINT NOT NULL REFERENCES projects (id) ON DELETE CASCADE,
+    agent TEXT NOT NULL,
+    subject_id BIGINT NOT NULL,
+    expires_at BIGINT,
+    PRIMARY KEY (project_id, agent, subject_id)
+);
+
+CREATE TABLE suspensions (
+    project_id BIGINT NOT NULL REFERENCES projects (id) ON DELETE CASCADE,
+    agent TEXT NOT NULL,
+    PRIMARY KEY (project_id, agent)
+);
+
+CREATE TABLE apps (
+    id BIGINT PRIMARY KEY,
+    project_id BIGINT NOT NULL REFERENCES projects (id) ON DELETE CASCADE,
+    slug TEXT NOT NULL,
+    name TEXT NOT NULL,
+    url TEXT NOT NULL,
+    mode TEXT NOT NULL,
+    owner_id BIGINT REFERENCES people (id) ON DELETE SET NULL,
+    password_hash TEXT,
+    UNIQUE (project_id, slug)
+);
+
+CREATE TABLE app_people (
+    app_id BIGINT NOT NULL REFERENCES apps (id) ON DELETE CASCADE,
+    subject_id BIGINT NOT NULL,
+    PRIMARY KEY (app_id, subject_id)
+);
+
+CREATE TABLE app_blocks (
+    app_id BIGINT NOT NULL REFERENCES apps (id) ON DELETE CASCADE,
+    agent TEXT NOT NULL,
+    PRIMARY KEY (app_id, agent)
 );
 
 -- Tokens, sign-ins and links. Only the SHA-256 of each is kept.
@@ -88,6 +127,8 @@ CREATE TABLE credentials (
     digest TEXT NOT NULL UNIQUE,
     kind TEXT NOT NULL,
     person_id BIGINT REFERENCES people (id) ON DELETE CASCADE,
+    -- The one project that it is good for, if any.
+    project_id BIGINT REFERENCES projects (id) ON DELETE CASCADE,
     name TEXT NOT NULL,
     created_at BIGINT NOT NULL,
     expires_at BIGINT
@@ -119,4 +160,18 @@ CREATE TABLE events (
     -- JSON.
     before_change TEXT,
     after_change TEXT
+);
+
+-- Derived from events, a block of consecutive ids at a time, so that appending has no index to keep.
+CREATE TABLE event_blocks (
+    block BIGINT PRIMARY KEY,
+    earliest BIGINT NOT NULL,
+    latest BIGINT NOT NULL
+);
+
+-- Which blocks hold a project, actor, action, resource or session, or a refusal.
+CREATE TABLE event_keys (
+    key TEXT NOT NULL,
+    block BIGINT NOT NULL,
+    PRIMARY KEY (key, block)
 );

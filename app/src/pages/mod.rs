@@ -4,12 +4,32 @@ mod agent;
 #[cfg(feature = "ssr")]
 mod agents;
 #[cfg(feature = "ssr")]
+mod all_agents;
+#[cfg(feature = "ssr")]
+mod apps;
+#[cfg(feature = "ssr")]
+mod audit;
+#[cfg(feature = "ssr")]
+mod change;
+#[cfg(feature = "ssr")]
 pub mod failure;
+#[cfg(feature = "ssr")]
+mod groups;
+#[cfg(feature = "ssr")]
+mod hub;
 mod manifest;
+#[cfg(feature = "ssr")]
+mod members;
+#[cfg(feature = "ssr")]
+mod own_settings;
 #[cfg(feature = "ssr")]
 mod project_access;
 #[cfg(feature = "ssr")]
 mod projects;
+#[cfg(feature = "ssr")]
+mod roles;
+#[cfg(feature = "ssr")]
+mod settings;
 #[cfg(feature = "ssr")]
 mod sign_in;
 
@@ -24,6 +44,7 @@ macro_rules! routes {
 pub static PAGES: &[crate::web::Route] = routes! {
     "/login" (public) => sign_in::login,
     "/setup" (public) => sign_in::setup,
+    "/invitation" (public) => sign_in::invitation,
     "/demo" (public) => sign_in::demo,
     "/" => projects::home,
     "/projects" => projects::list,
@@ -31,7 +52,22 @@ pub static PAGES: &[crate::web::Route] = routes! {
     "/projects/{project}/customize/agents" => agents::page,
     "/projects/{project}/customize/agents/{agent}" => agent::page::open,
     "/projects/{project}/customize/agents/{agent}/permissions" => agent::page::permissions,
+    "/projects/{project}/customize/agents/{agent}/apps" => agent::page::apps,
+    "/projects/{project}/customize/agents/{agent}/people" => agent::people::page,
+    "/projects/{project}/apps" => apps::page,
+    "/projects/{project}/settings" => settings::page,
+    "/settings" => own_settings::page,
     "/projects/{project}/manifest" => manifest::page::page,
     "/access" => projects::hub,
     "/access/projects/{project}" => project_access::page,
+    "/access/members" => members::list,
+    "/access/members/{email}" => members::person::page,
+    "/access/groups" => groups::list,
+    "/access/groups/{group}" => groups::page,
+    "/access/roles" => roles::list,
+    "/access/roles/{role}" => roles::editor::page,
+    "/access/new-role" => roles::editor::page,
+    "/access/agents" => all_agents::page,
+    "/access/audit" => audit::page,
+    "/access/audit/export" => audit::export,
 };

@@ -19,17 +19,17 @@ pub fn current_visit() -> Visit {
     expect_context()
 }
 
-/// Answers where to go next, or `None` if the form named no function and only wants its page.
-pub async fn call_from_form(visit: &mut Visit, request: Request) -> Result<Option<String>, Problem> {
+/// Answers null if the form named no function, and only wants its page.
+pub async fn call_from_form(visit: &mut Visit, request: Request) -> Result<Value, Problem> {
     let (fields, fault) = posted::read(request).await;
     visit.receive(fields);
     if let Some(problem) = fault {
         return Err(problem);
     }
     let Some(name) = visit.posted.get(FUNCTION_FIELD) else {
-        return Ok(None);
+        return Ok(Value::Null);
     };
-    Ok(call(visit, name, &visit.posted).await?.as_str().map(Into::into))
+    call(visit, name, &visit.posted).await
 }
 
 pub async fn call_from_script(State(panel): State<Panel>, request: Request) -> Response {

@@ -48,6 +48,7 @@ type Lazy = Box<dyn FnOnce() -> AnyView + Send>;
 pub enum Page {
     Shown { title: String, body: Lazy, dialog: Option<Lazy> },
     Elsewhere(String),
+    Download(Response),
 }
 
 impl Page {
@@ -104,7 +105,8 @@ impl Panel {
     }
 }
 
-/// A form posts to its own page and names a server function. If that fails, the page is shown
+/// A form posts to its own page and names a server function, which answers where to go next, or a
+/// secret for the page to show once. If it fails, the page is shown
 /// again with the problem and with what was typed.
 async fn serve(route: &'static Route, State(panel): State<Panel>, request: Request) -> Response {
     let is_post = request.method() == Method::POST;
@@ -117,8 +119,8 @@ async fn serve(route: &'static Route, State(panel): State<Panel>, request: Reque
     }
     if is_post {
         match functions::call_from_form(&mut visit, request).await {
-            Ok(Some(location)) => return Redirect::to(&location).into_response(),
-            Ok(None) => {}
+            Ok(serde_json::Value::String(location)) => return Redirect::to(&location).into_response(),
+            Ok(answer) => visit.succeed(answer),
             Err(problem) => visit.fail(problem),
         }
     }
@@ -138,6 +140,7 @@ async fn serve(route: &'static Route, State(panel): State<Panel>, request: Reque
     };
     match page {
         Page::Elsewhere(location) => Redirect::to(&location).into_response(),
+        Page::Download(response) => response,
         Page::Shown { title, body, dialog } => {
             (status(problem), Html(document::render(panel.assets, visit, title, body, dialog))).into_response()
         }

@@ -37,6 +37,9 @@ fn sidebar(visit: &Visit, viewer: &Viewer) -> AnyView {
             "Customize",
             vec![("Agents", paths::agents(&project.slug)), ("Manifest", paths::manifest(&project.slug))],
         ));
+        let apps = project.features.apps.then(|| ("Apps", paths::apps(&project.slug)));
+        sections
+            .push(section("Project", apps.into_iter().chain([("Settings", paths::settings(&project.slug))]).collect()));
     }
     sections.push(section("Account", vec![("Access hub", paths::ACCESS.into())]));
 
@@ -56,7 +59,7 @@ fn sidebar(visit: &Visit, viewer: &Viewer) -> AnyView {
             </details>
             <nav aria-label="Main">{sections}</nav>
             <div class="viewer">
-                <span title=name>{email}</span>
+                <a href=paths::OWN_SETTINGS title=name><span class="sr-only">"Your settings: "</span><span class="email">{email}</span></a>
                 <Form function="sign-out" action=paths::LOGIN><button class="link">"Sign out"</button></Form>
             </div>
         </header>

@@ -1,5 +1,6 @@
 use super::Panel;
 use crate::params::Params;
+use crate::ui::CURSOR;
 use api::{Code, ListQuery, Problem};
 use axum::extract::{ConnectInfo, FromRequestParts, RawPathParams, Request};
 use axum::http::request::Parts;
@@ -10,6 +11,26 @@ use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::ops::Deref;
 use std::sync::Arc;
 use tower_sessions::Session;
+
+const DIALOG_FIELDS: [&str; 17] = [
+    "dialog",
+    "done",
+    "commit",
+    "who",
+    "agent",
+    "role",
+    "runs",
+    "expires_at",
+    "find",
+    "mode",
+    "picked",
+    "id",
+    "name",
+    "slug",
+    "url",
+    "key",
+    "grant",
+];
 
 /// One request to the panel. Components find it in their context.
 #[derive(Clone)]
@@ -29,6 +50,7 @@ pub struct Facts {
     /// `None` on a public page.
     viewer: Option<Result<Arc<Viewer>, Problem>>,
     problem: Option<Problem>,
+    answer: serde_json::Value,
 }
 
 impl Deref for Visit {
@@ -57,6 +79,7 @@ impl Visit {
             in_path: Params(in_path.collect()),
             viewer: None,
             problem: None,
+            answer: serde_json::Value::Null,
         };
         Ok((Self(Arc::new(facts)), Request::from_parts(parts, body)))
     }
@@ -76,6 +99,15 @@ impl Visit {
 
     pub(super) fn fail(&mut self, problem: Problem) {
         Arc::make_mut(&mut self.0).problem = Some(problem);
+    }
+
+    pub(super) fn succeed(&mut self, answer: serde_json::Value) {
+        Arc::make_mut(&mut self.0).answer = answer;
+    }
+
+    /// What the form that was just sent answered.
+    pub fn answer<T: serde::de::DeserializeOwned>(&self) -> Option<T> {
+        T::deserialize(&self.answer).ok()
     }
 
     /// Why a page that needs a sign-in has no viewer.
@@ -99,13 +131,16 @@ impl Visit {
         }
     }
 
+    pub fn holds(&self, permission: Permission) -> bool {
+        self.viewer()
+            .and_then(|viewer| viewer.project.as_ref())
+            .is_some_and(|project| project.permissions.contains(permission))
+    }
+
     /// Why a control that needs `permission` is disabled, and who can help.
     pub fn lacks(&self, permission: Permission) -> Option<String> {
-        let held = self
-            .viewer()
-            .and_then(|viewer| viewer.project.as_ref())
-            .is_some_and(|project| project.permissions.contains(permission));
-        (!held).then(|| format!("Your role doesn't include {permission}. Ask a manager of this project."))
+        (!self.holds(permission))
+            .then(|| format!("Your role doesn't include {permission}. Ask a manager of this project."))
     }
 
     pub fn lacks_admin(&self, doing: &str) -> Option<String> {
@@ -134,24 +169,46 @@ impl Visit {
         self.query.url(&self.path)
     }
 
-    /// This address with some fields replaced. An empty value drops its field.
+    /// The page's own state: its query without any dialog, and without the word of a past change.
+    pub fn page_state(&self) -> Params {
+        let mut state = self.query.clone();
+        state.0.retain(|(name, _)| !DIALOG_FIELDS.contains(&name.as_str()));
+        state
+    }
+
+    /// This page without any dialog, and with some fields replaced. An empty value drops its field.
     pub fn url_with(&self, changes: &[(&str, &str)]) -> String {
-        let mut query = self.query.clone();
-        query.0.retain(|(name, _)| {
-            !["done", "commit"].contains(&name.as_str()) && changes.iter().all(|(changed, _)| changed != name)
-        });
+        let mut query = self.page_state();
+        query.0.retain(|(name, _)| changes.iter().all(|(changed, _)| changed != name));
         changes.iter().filter(|(_, value)| !value.is_empty()).for_each(|(name, value)| query.push(name, value));
         query.url(&self.path)
     }
 
-    /// The search in `q`, at the page that the field `cursor` names.
-    pub fn list_query(&self, cursor: &str) -> ListQuery {
-        const ROWS: usize = 50;
+    pub fn without_dialog(&self) -> String {
+        self.url_with(&[])
+    }
+
+    /// The search in `q`, at the page that the address gives for the list of this name.
+    pub fn list_query(&self, list: &str) -> ListQuery {
+        self.search("q", list, 50)
+    }
+
+    pub fn search(&self, field: &str, list: &str, rows: usize) -> ListQuery {
         ListQuery {
-            q: self.query.get("q").map(Into::into),
-            cursor: self.query.get(cursor).map(Into::into),
-            limit: Some(ROWS),
+            q: self.query.get(field).map(Into::into),
+            cursor: self.query.get(&format!("{CURSOR}{list}")).map(Into::into),
+            limit: Some(rows),
         }
+    }
+
+    /// What a dialog's list of choices shows.
+    pub fn choices_query(&self) -> ListQuery {
+        self.search("find", "", 20)
+    }
+
+    /// A `fix_url` as a link within the panel.
+    pub fn local(&self, url: &str) -> Option<String> {
+        url.strip_prefix(self.service.public_url()).map(Into::into)
     }
 }
 

@@ -1,6 +1,7 @@
 //! People, groups and roles.
 
 use crate::wire;
+use jiff::Timestamp;
 use policy::{AccountRole, PermissionSet};
 
 wire! {
@@ -9,6 +10,48 @@ wire! {
         pub name: String,
         pub role: AccountRole,
         pub active: bool,
+        /// They haven't accepted their invitation yet.
+        pub invited: bool,
+    }
+
+    /// A person, with where each of their accesses comes from.
+    pub struct PersonAccess {
+        #[serde(flatten)]
+        pub person: Person,
+        pub groups: Vec<String>,
+        pub projects: Vec<ProjectAccess>,
+    }
+
+    /// What a person or group has in one project.
+    pub struct ProjectAccess {
+        pub project: String,
+        pub project_name: String,
+        pub permissions: PermissionSet,
+        pub sources: Vec<AccessSource>,
+        /// The agents that they may run.
+        pub runs: Vec<String>,
+        pub owns_apps: Vec<String>,
+    }
+
+    pub struct AccessSource {
+        pub role_name: String,
+        /// The person's own `who`, their group's, or `account` for an admin.
+        pub through: String,
+        pub expires_at: Option<Timestamp>,
+        pub active: bool,
+    }
+
+    #[serde(deny_unknown_fields)]
+    pub struct NewInvitation {
+        pub email: String,
+        pub role: AccountRole,
+    }
+
+    pub struct Invitation {
+        pub email: String,
+        /// It is shown once, and works once.
+        pub link: String,
+        pub expires_at: Timestamp,
     }
 
     #[derive(Default)]
@@ -19,8 +62,19 @@ wire! {
     }
 
     #[serde(deny_unknown_fields)]
+    pub struct NewGroup {
+        pub name: String,
+    }
+
+    #[serde(deny_unknown_fields)]
+    pub struct GroupMembers {
+        pub emails: Vec<String>,
+    }
+
     pub struct Group {
         pub name: String,
+        pub members: usize,
+        pub projects: Vec<ProjectAccess>,
     }
 
     pub struct Role {
@@ -28,6 +82,9 @@ wire! {
         pub name: String,
         pub permissions: PermissionSet,
         pub built_in: bool,
+        /// In a list, and for admins only.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub used: Option<RoleUse>,
     }
 
     /// A role as it was saved, with who gained and lost what by it.
@@ -35,6 +92,14 @@ wire! {
         #[serde(flatten)]
         pub role: Role,
         pub effect: crate::Effect,
+    }
+
+    /// How often a role is used, over all projects.
+    #[derive(Default)]
+    pub struct RoleUse {
+        pub members: usize,
+        pub ceilings: usize,
+        pub project_defaults: usize,
     }
 
     pub struct RoleRef {

@@ -6,6 +6,9 @@ wire! {
         pub name: String,
         pub description: Option<String>,
         pub enabled: bool,
+        pub suspended: bool,
+        /// How many people may run it.
+        pub runners: usize,
         /// Whether it is the project's `default_agent`.
         pub default: bool,
         pub declared: Declared,
@@ -22,6 +25,12 @@ wire! {
         pub line: usize,
         pub errors: usize,
         pub warnings: usize,
+    }
+
+    pub struct AgentInProject {
+        pub project: String,
+        #[serde(flatten)]
+        pub agent: Agent,
     }
 
     #[derive(Copy, Eq)]
@@ -57,6 +66,9 @@ wire! {
     pub struct NewAgent {
         pub name: String,
         pub description: Option<String>,
+        /// Also lets the caller run it, which needs `project.members.manage`.
+        #[serde(default)]
+        pub let_me_run: bool,
         pub message: Option<String>,
         #[serde(default)]
         pub dry_run: bool,

@@ -20,6 +20,8 @@ wire! {
         pub outcome: Outcome,
         /// Why it was denied.
         pub code: Option<String>,
+        /// For a refusal, the screen that fixes it.
+        pub fix_url: Option<String>,
         pub before: Value,
         pub after: Value,
     }
@@ -29,6 +31,13 @@ wire! {
     pub enum Outcome {
         Allowed,
         Denied,
+    }
+
+    #[derive(Copy, Eq)]
+    #[serde(rename_all = "snake_case")]
+    pub enum ExportFormat {
+        Csv,
+        Jsonl,
     }
 
     #[derive(Default)]
@@ -46,5 +55,16 @@ wire! {
         pub limit: Option<usize>,
         /// The `next` of the page before.
         pub cursor: Option<String>,
+    }
+}
+
+impl ExportFormat {
+    /// Its `Content-Type` and `Content-Disposition`.
+    pub fn headers(self) -> [(&'static str, &'static str); 2] {
+        let (content_type, disposition) = match self {
+            Self::Csv => ("text/csv; charset=utf-8", "attachment; filename=beeuni-audit.csv"),
+            Self::Jsonl => ("application/jsonl", "attachment; filename=beeuni-audit.jsonl"),
+        };
+        [("content-type", content_type), ("content-disposition", disposition)]
     }
 }

@@ -2,22 +2,30 @@
 
 mod account;
 mod agent;
+mod app;
 mod audit;
+mod effect;
 mod issue;
 mod list;
 mod member;
 pub mod paths;
 mod problem;
 mod project;
+mod runner;
+mod token;
 
 pub use account::*;
 pub use agent::*;
+pub use app::*;
 pub use audit::*;
+pub use effect::*;
 pub use issue::*;
 pub use list::*;
 pub use member::*;
 pub use problem::*;
 pub use project::*;
+pub use runner::*;
+pub use token::*;
 
 /// Declares types that travel as JSON and appear in the OpenAPI document.
 macro_rules! wire {
@@ -32,6 +40,10 @@ use wire;
 /// "1 agent", "2 agents".
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+pub fn count_people(number: usize) -> String {
+    if number == 1 { "1 person".into() } else { format!("{number} people") }
 }
 
 /// A commit id as people read it.

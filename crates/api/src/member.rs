@@ -2,7 +2,7 @@
 
 use crate::{CeilingSource, RoleRef, wire};
 use jiff::Timestamp;
-use policy::{AccessChange, PermissionSet};
+use policy::PermissionSet;
 
 wire! {
     /// A person's or group's role in a project.
@@ -31,6 +31,9 @@ wire! {
         pub source: CeilingSource,
         /// A ceiling stays with the name after the agent has left the manifest.
         pub in_manifest: bool,
+        pub suspended: bool,
+        /// How many people may run it.
+        pub runners: usize,
         pub effective: PermissionSet,
         pub blocked: PermissionSet,
     }
@@ -49,32 +52,14 @@ wire! {
         #[serde(deserialize_with = "Option::deserialize")]
         #[cfg_attr(feature = "openapi", schema(required))]
         pub role: Option<String>,
-        /// For members. A ceiling never expires.
+        /// Agents that each of the members may run from now on.
+        #[serde(default)]
+        pub runs: Vec<String>,
+        /// For members and what they may run. A ceiling never expires.
         pub expires_at: Option<Timestamp>,
         /// Answers what would happen, and saves nothing.
         #[serde(default)]
         pub dry_run: bool,
-    }
-
-    /// Who gains and who loses what.
-    #[derive(Default)]
-    pub struct Effect {
-        pub people: Vec<PersonChange>,
-        pub agents: Vec<AgentChange>,
-    }
-
-    pub struct AgentChange {
-        pub project: String,
-        #[serde(flatten)]
-        pub change: AccessChange,
-    }
-
-    pub struct PersonChange {
-        pub project: String,
-        pub email: String,
-        pub name: String,
-        pub gains: PermissionSet,
-        pub losses: PermissionSet,
     }
 
     /// A person or group that can be given a role.

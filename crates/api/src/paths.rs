@@ -2,11 +2,21 @@
 //!
 //! Slugs and agent names hold nothing that a path must escape.
 
+use crate::Code;
+
 pub const LOGIN: &str = "/login";
 pub const SETUP: &str = "/setup";
 pub const DEMO: &str = "/demo";
 pub const PROJECTS: &str = "/projects";
+pub const INVITATION: &str = "/invitation";
+pub const OWN_SETTINGS: &str = "/settings";
 pub const ACCESS: &str = "/access";
+pub const MEMBERS: &str = "/access/members";
+pub const GROUPS: &str = "/access/groups";
+pub const ROLES: &str = "/access/roles";
+pub const NEW_ROLE: &str = "/access/new-role";
+pub const ALL_AGENTS: &str = "/access/agents";
+pub const AUDIT: &str = "/access/audit";
 
 pub fn project(slug: &str) -> String {
     format!("/projects/{slug}")
@@ -17,7 +27,42 @@ pub fn agents(slug: &str) -> String {
 }
 
 pub fn permissions(slug: &str, agent: &str) -> String {
-    format!("/projects/{slug}/customize/agents/{agent}/permissions")
+    agent_tab(slug, agent, "permissions")
+}
+
+pub fn agent_tab(slug: &str, agent: &str, tab: &str) -> String {
+    format!("/projects/{slug}/customize/agents/{agent}/{tab}")
+}
+
+pub fn apps(slug: &str) -> String {
+    format!("/projects/{slug}/apps")
+}
+
+pub fn app_access(slug: &str, app: &str) -> String {
+    with_query(&apps(slug), [("app", app)])
+}
+
+pub fn settings(slug: &str) -> String {
+    format!("/projects/{slug}/settings")
+}
+
+/// A person's, group's or role's own page, below its list.
+pub fn below(list: &str, name: &str) -> String {
+    format!("{list}/{}", form_urlencoded::byte_serialize(name.as_bytes()).collect::<String>().replace('+', "%20"))
+}
+
+/// The screen that fixes a refusal. It is worked out from the event, so the log can link to it too.
+pub fn fix(code: Code, project: Option<&str>, actor: &str) -> Option<String> {
+    let person = actor.strip_prefix("user:");
+    Some(match (code, project) {
+        (Code::FeatureDisabled, Some(slug)) => settings(slug),
+        (Code::ProjectRoleInsufficient | Code::NotFound, Some(slug)) => {
+            with_query(&project_access(slug), person.map(|email| ("q", email)))
+        }
+        (Code::AccountRoleInsufficient, Some(slug)) => project_access(slug),
+        (Code::AccountRoleInsufficient, None) => person.map_or(ACCESS.into(), |email| below(MEMBERS, email)),
+        _ => return None,
+    })
 }
 
 pub fn manifest(slug: &str) -> String {

@@ -11,6 +11,7 @@ wire! {
         Unauthenticated,
         ProjectRoleInsufficient,
         AccountRoleInsufficient,
+        FeatureDisabled,
         CrossSiteRequest,
         NotFound,
         MethodNotAllowed,
@@ -52,7 +53,10 @@ impl Code {
         match self {
             Self::BadInput => 400,
             Self::Unauthenticated => 401,
-            Self::ProjectRoleInsufficient | Self::AccountRoleInsufficient | Self::CrossSiteRequest => 403,
+            Self::ProjectRoleInsufficient
+            | Self::AccountRoleInsufficient
+            | Self::FeatureDisabled
+            | Self::CrossSiteRequest => 403,
             Self::NotFound => 404,
             Self::MethodNotAllowed => 405,
             Self::AlreadyExists | Self::InUse | Self::LastOwner | Self::BuiltInRole | Self::EditConflict => 409,
@@ -73,6 +77,14 @@ impl Code {
             fix_url: None,
             issues: Vec::new(),
         }
+    }
+}
+
+impl std::str::FromStr for Code {
+    type Err = serde::de::value::Error;
+
+    fn from_str(code: &str) -> Result<Self, Self::Err> {
+        serde::Deserialize::deserialize(serde::de::value::StrDeserializer::new(code))
     }
 }
 

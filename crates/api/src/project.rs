@@ -1,7 +1,7 @@
 //! Projects and their manifest.
 
-use crate::{Issue, RoleRef, wire};
-use policy::{AccessChange, PermissionSet};
+use crate::{AgentChange, Issue, RoleRef, wire};
+use policy::PermissionSet;
 
 wire! {
     pub struct Project {
@@ -68,7 +68,7 @@ wire! {
         pub message: String,
         /// A unified diff of `beeuni.yaml`.
         pub diff: String,
-        pub access: Vec<AccessChange>,
+        pub access: Vec<AgentChange>,
         /// The issues that remain.
         pub issues: Vec<Issue>,
     }

@@ -81,6 +81,6 @@ impl Manifest {
 
 impl Agent {
     pub fn access(&self, ceiling: Option<PermissionSet>) -> Access<'_> {
-        Access { declared: &self.declared, ceiling, enabled: self.enabled }
+        Access::new(&self.declared, ceiling, self.enabled)
     }
 }

@@ -1,20 +1,38 @@
 //! Who gains and who loses what.
 
-use crate::{AgentPermissions, Declared, Grant, GrantKind, Permission, PermissionSet};
+use crate::{AgentPermissions, AppDoor, Declared, Grant, GrantKind, Permission, PermissionSet};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 
-/// An agent on one side of a change.
+/// All that an agent holds at one moment.
 #[derive(Clone, Copy, Debug)]
 pub struct Access<'a> {
     pub declared: &'a Declared,
-    pub ceiling: Option<PermissionSet>,
+    pub permissions: AgentPermissions,
+    /// False if it is switched off or suspended.
     pub enabled: bool,
 }
 
-impl Access<'_> {
-    pub fn permissions(self) -> AgentPermissions {
-        AgentPermissions::new(self.declared.permissions.as_permissions(), self.ceiling)
+impl<'a> Access<'a> {
+    pub fn new(declared: &'a Declared, ceiling: Option<PermissionSet>, enabled: bool) -> Self {
+        Self { declared, permissions: AgentPermissions::new(declared.permissions.as_permissions(), ceiling), enabled }
+    }
+
+    /// One of its grants of names. Listed Apps count only together with `project.app.read`.
+    pub fn reach(self, kind: GrantKind) -> &'a Grant {
+        static NOTHING: Grant = Grant::NONE;
+        let is_idle = kind == GrantKind::Apps && !self.permissions.effective().contains(Permission::AppRead);
+        if is_idle { &NOTHING } else { self.declared.grant(kind) }
+    }
+
+    /// What running it lends someone who holds `own`.
+    pub fn lends(self, own: PermissionSet) -> Vec<Item> {
+        let mut items = held_beyond(Some(self), None);
+        items.retain(|item| {
+            item.kind != GrantKind::Permissions
+                || Permission::parse(&item.name).is_none_or(|permission| !own.contains(permission))
+        });
+        items
     }
 }
 
@@ -99,7 +117,7 @@ impl AccessChange {
         };
         let counts = |side: &Access| side.enabled || transition == Transition::ChangedWhileOff;
         let (before, after) = (before.filter(counts), after.filter(counts));
-        let blocked = |side: Option<Access>| side.map_or(PermissionSet::NONE, |side| side.permissions().blocked());
+        let blocked = |side: Option<Access>| side.map_or(PermissionSet::NONE, |side| side.permissions.blocked());
         let change = Self {
             agent: agent.to_owned(),
             transition,
@@ -112,24 +130,31 @@ impl AccessChange {
         (!(stays && is_empty)).then_some(change)
     }
 
+    /// Leaves out each App that listing can't open or close. `door` is `None` for a slug that names none yet.
+    #[must_use]
+    pub fn at_real_doors(mut self, door: impl Fn(&str) -> Option<AppDoor>) -> Self {
+        for items in [&mut self.gains, &mut self.losses] {
+            items.retain(|item| item.kind != GrantKind::Apps || door(&item.name).is_none_or(AppDoor::heeds_lists));
+        }
+        self
+    }
+
     pub fn widens(&self) -> bool {
         !self.gains.is_empty()
     }
 }
 
 fn effective(side: Option<Access>) -> PermissionSet {
-    side.map_or(PermissionSet::NONE, |side| side.permissions().effective())
+    side.map_or(PermissionSet::NONE, |side| side.permissions.effective())
 }
 
 fn held_beyond(side: Option<Access>, other: Option<Access>) -> Vec<Item> {
-    let Some(Access { declared, .. }) = side else {
+    let Some(held) = side else {
         return Vec::new();
     };
-    let nothing = Declared::default();
-    let other_declared = other.map_or(&nothing, |other| other.declared);
     let mut items = Item::permissions(effective(side) - effective(other));
     for kind in [GrantKind::Connectors, GrantKind::Secrets, GrantKind::Apps] {
-        items.extend(Item::beyond(kind, declared.grant(kind), other_declared.grant(kind)));
+        items.extend(Item::beyond(kind, held.reach(kind), other.map_or(&Grant::NONE, |other| other.reach(kind))));
     }
     items
 }

@@ -49,6 +49,10 @@ impl Grant {
         }
     }
 
+    pub fn covers(&self, name: &str) -> bool {
+        *self == Self::All || self.listed().iter().any(|listed| listed == name)
+    }
+
     /// The names that are listed. Everything lists none.
     pub fn listed(&self) -> &[String] {
         match self {

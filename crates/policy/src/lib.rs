@@ -4,6 +4,7 @@
 //! previews with the very same functions.
 
 mod agent;
+mod app;
 mod change;
 mod grant;
 mod permission;
@@ -12,9 +13,10 @@ mod role;
 mod set;
 
 pub use agent::{AgentDenial, AgentPermissions};
+pub use app::{Admission, AppDenial, AppDoor, AppMode, AppVisitor, Listing, explain_app_verdict};
 pub use change::{Access, AccessChange, Item, Transition};
 pub use grant::{Declared, Grant, GrantKind};
 pub use permission::{Area, Permission};
-pub use person::{AccountRole, Membership, PersonDenial, PersonPermissions};
+pub use person::{AccountRole, Membership, PersonDenial, PersonPermissions, RunDenial, is_current};
 pub use role::{BuiltInRole, complete_custom_role};
 pub use set::PermissionSet;

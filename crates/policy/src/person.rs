@@ -10,6 +10,14 @@ pub enum PersonDenial {
     ProjectRole,
     AdminsOnly,
     OwnersOnly,
+    /// Their token is for one project, so it does no account operation and makes no token.
+    ScopedToken,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RunDenial {
+    NotGranted,
+    LacksSessionStart,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -64,8 +72,12 @@ pub struct Membership {
 
 impl Membership {
     pub fn is_current(self, now: i64) -> bool {
-        self.expires_at.is_none_or(|expiry| now < expiry)
+        is_current(self.expires_at, now)
     }
+}
+
+pub fn is_current(expires_at: Option<i64>, now: i64) -> bool {
+    expires_at.is_none_or(|expiry| now < expiry)
 }
 
 /// What one person holds in one project at one moment.
@@ -87,6 +99,20 @@ impl PersonPermissions {
 
     pub fn held(self) -> PermissionSet {
         self.0
+    }
+
+    /// Agents are closed, to managers and admins too. `grants` are the expiries of the grants that
+    /// name this person or one of their groups.
+    pub fn may_run(self, grants: impl IntoIterator<Item = Option<i64>>, now: i64) -> Result<(), RunDenial> {
+        if !grants.into_iter().any(|expires_at| is_current(expires_at, now)) {
+            return Err(RunDenial::NotGranted);
+        }
+        self.decide(Permission::SessionStart).map_err(|_| RunDenial::LacksSessionStart)
+    }
+
+    /// Changing an App's mode, people, blocks or owner.
+    pub fn may_manage_app(self, is_owner: bool) -> Result<(), PersonDenial> {
+        self.decide(if is_owner { Permission::Read } else { Permission::AppWrite })
     }
 
     pub fn decide(self, permission: Permission) -> Result<(), PersonDenial> {

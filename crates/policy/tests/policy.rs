@@ -121,7 +121,7 @@ fn a_change_lists_effective_gains_and_losses() {
         secrets: Grant::All,
         ..Declared::default()
     };
-    let side = |declared, enabled| Some(Access { declared, ceiling: Some(BuiltInRole::MEMBER.permissions), enabled });
+    let side = |declared, enabled| Some(Access::new(declared, Some(BuiltInRole::MEMBER.permissions), enabled));
     let labels = |items: &[Item]| items.iter().map(Item::label).collect::<Vec<_>>();
 
     let change = AccessChange::between("a", side(&old, true), side(&new, true)).unwrap();
@@ -132,4 +132,48 @@ fn a_change_lists_effective_gains_and_losses() {
     let switched_on = AccessChange::between("a", side(&old, false), side(&old, true)).unwrap();
     assert_eq!(labels(&switched_on.gains), ["project.read", "project.file.read", "every connector", "secret A"]);
     assert_eq!(AccessChange::between("a", side(&old, true), side(&old, true)), None);
+}
+
+#[test]
+fn the_manual_has_the_table_of_app_mode_by_caller() {
+    let agent = |permissions: &[Permission], apps: Grant, ceiling, enabled, is_blocked| {
+        let declared =
+            Declared { permissions: Grant::Only(PermissionSet::of(permissions).names()), apps, ..Declared::default() };
+        AppMode::ALL
+            .map(|mode| AppDoor { mode, is_blocked }.admit(Access::new(&declared, ceiling, enabled), "app").is_ok())
+    };
+    let person = |account_role, role: &[Permission], is_owner, is_listed| {
+        let permissions = PersonPermissions::new(
+            Some(account_role),
+            [Membership { role: PermissionSet::of(role), expires_at: None }],
+            0,
+        );
+        AppMode::ALL.map(|mode| mode.admit_person(Some(AppVisitor { permissions, is_owner, is_listed }), false).is_ok())
+    };
+    let (lists, member) = (|slug: &str| Grant::Only(vec![slug.into()]), AccountRole::Member);
+    let rows = [
+        ("Agent with `app.read` that lists it", agent(&[AppRead], lists("app"), None, true, false)),
+        ("Agent with `app.read` and `apps: all`", agent(&[AppRead], Grant::All, None, true, false)),
+        ("Agent with `app.read` that doesn't list it", agent(&[AppRead], lists("other"), None, true, false)),
+        ("Agent that lists it, without `app.read`", agent(&[AppWrite], lists("app"), None, true, false)),
+        (
+            "Agent that lists it, with `app.read` outside its ceiling",
+            agent(&[AppRead], lists("app"), Some(PermissionSet::NONE), true, false),
+        ),
+        ("Agent that lists it, and is blocked", agent(&[AppRead], lists("app"), None, true, true)),
+        ("Agent that lists it, and is off or suspended", agent(&[AppRead], lists("app"), None, false, false)),
+        ("Its owner, with `app.read`", person(member, &[Read, AppRead], true, false)),
+        ("Its owner, without `app.read`", person(member, &[Read], true, true)),
+        ("Person with `app.read` who is picked, directly or by group", person(member, &[Read, AppRead], false, true)),
+        ("Any other person with `app.read`, an admin too", person(AccountRole::Admin, &[], false, false)),
+        ("Person outside the project", person(member, &[], false, true)),
+        ("Nobody signed in", AppMode::ALL.map(|mode| mode.admit_person(None, false).is_ok())),
+        ("Anyone with its password", AppMode::ALL.map(|mode| mode.admit_person(None, true).is_ok())),
+    ];
+    let table: String = rows
+        .map(|(caller, admitted)| {
+            format!("| {caller} | {} |\n", admitted.map(|yes| if yes { "yes" } else { "no" }).join(" | "))
+        })
+        .concat();
+    assert!(include_str!("../../../docs/apps.md").contains(&format!("--- |\n{table}\n")), "the code says:\n{table}");
 }

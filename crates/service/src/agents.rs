@@ -1,8 +1,9 @@
 //! Agents: what each can do, and the edits of one.
 
+use crate::door::Acting;
 use crate::manifests::Draft;
 use crate::paging::Pager;
-use crate::snapshot::{Project, Snapshot};
+use crate::snapshot::Project;
 use crate::{Caller, Result, Service, input};
 use api::{AgentPatch, Code, CommitOptions, Issue, List, ListQuery, NewAgent, Problem, Saved, excerpt};
 use manifest::Edit;
@@ -25,9 +26,7 @@ impl Service {
             let agents = project.tip.manifest.agents.iter();
             let agents =
                 agents.filter(|(name, agent)| pager.wants(name, &[agent.description.as_deref().unwrap_or_default()]));
-            Ok(pager.page(agents.map(|(name, agent)| view(acting.snapshot, project, name, agent)), |agent| {
-                agent.name.clone()
-            }))
+            Ok(pager.page(agents.map(|(name, agent)| view(acting, project, name, agent)), |agent| agent.name.clone()))
         })
         .await
     }
@@ -41,7 +40,7 @@ impl Service {
                 below.is_some_and(|below| below.is_empty() || below.starts_with('.'))
             };
             Ok(AgentDetail {
-                agent: view(acting.snapshot, project, name, agent),
+                agent: view(acting, project, name, agent),
                 ceiling: acting.snapshot.ceiling(project, name).permissions,
                 commit: project.tip.commit.clone().unwrap_or_default(),
                 issues: project.tip.manifest.issues.iter().filter(is_its_own).cloned().collect(),
@@ -75,12 +74,28 @@ impl Service {
             .map(|text| input::line("description", text, 500));
         let draft = input::slug("name", &new.name)
             .and_then(|name| Ok(Draft::Edit(Edit::AddAgent { name, description: description.transpose()? })));
-        self.save_manifest(
-            caller,
-            slug,
-            draft,
-            CommitOptions { base: None, message: new.message, dry_run: new.dry_run },
-        )
+        let slug = slug.to_owned();
+        self.detached(caller, move |service, caller| async move {
+            let runner = service.read(&caller, |acting| match new.let_me_run && !new.dry_run {
+                true => Ok(Some(acting.project(&slug, Permission::MembersManage).and_then(|_| acting.person())?.who())),
+                false => Ok(None),
+            });
+            let runner = runner.await?;
+            let saved = service
+                .save_manifest(
+                    &caller,
+                    &slug,
+                    draft,
+                    CommitOptions { base: None, message: new.message, dry_run: new.dry_run },
+                )
+                .await?;
+            if let Some(who) = runner {
+                service
+                    .set_runners(&caller, &slug, new.name.trim(), &[who], Some(Default::default()), crate::Mode::Save)
+                    .await?;
+            }
+            Ok(saved)
+        })
         .await
     }
 
@@ -106,13 +121,23 @@ pub(crate) fn unknown(project: &Project, name: &str) -> Problem {
         .at("agent")
 }
 
-fn view(snapshot: &Snapshot, project: &Project, name: &str, agent: &manifest::Agent) -> api::Agent {
-    let ceiling = snapshot.ceiling(project, name);
-    let permissions = agent.access(ceiling.permissions).permissions();
+/// A name that is declared, or that still has something bound to it. A misspelled one must not look
+/// as if its agent had been capped or suspended.
+pub(crate) fn known(project: &Project, name: &str) -> Result<()> {
+    let is_bound =
+        project.ceilings.contains_key(name) || project.runners.contains_key(name) || project.suspended.contains(name);
+    (is_bound || project.tip.manifest.agents.contains_key(name)).then_some(()).ok_or_else(|| unknown(project, name))
+}
+
+pub(crate) fn view(acting: &Acting, project: &Project, name: &str, agent: &manifest::Agent) -> api::Agent {
+    let ceiling = acting.snapshot.ceiling(project, name);
+    let permissions = agent.access(ceiling.permissions).permissions;
     api::Agent {
         name: name.into(),
         description: agent.description.clone(),
         enabled: agent.enabled,
+        suspended: project.suspended.contains(name),
+        runners: acting.snapshot.runners(project, name, acting.now).len(),
         default: project.tip.manifest.default_agent.as_deref() == Some(name),
         declared: agent.declared.clone(),
         ceiling: ceiling.role.map(|role| role.key.clone()),

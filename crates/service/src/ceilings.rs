@@ -3,7 +3,7 @@
 use crate::audit::Event;
 use crate::door::{Acting, Decided, Plan};
 use crate::paging::Pager;
-use crate::snapshot::{Part, Project, Role, Snapshot};
+use crate::snapshot::{Part, Project, Role};
 use crate::store::sql;
 use crate::{Caller, Mode, Result, Service, agents};
 use api::{Effect, List, ListQuery};
@@ -12,7 +12,7 @@ use policy::Permission;
 use serde_json::json;
 
 impl Service {
-    /// Every declared agent, and every name that kept its ceiling after it left the manifest.
+    /// Every declared agent, and every name that kept a ceiling, runners or a suspension after it left the manifest.
     pub async fn list_ceilings(
         &self,
         caller: &Caller,
@@ -29,11 +29,13 @@ impl Service {
                 .agents
                 .keys()
                 .merge(project.ceilings.keys())
+                .merge(project.runners.keys())
+                .merge(project.suspended.iter())
                 .dedup()
                 .filter(|name| pager.wants(name, &[]));
-            let view = |name: &String| view(acting.snapshot, project, name);
+            let view = |name: &String| view(acting, project, name);
             let mut list = pager.page(names.map(view), |ceiling| ceiling.agent.clone());
-            list.keep_picked(picked.iter().filter(|name| is_known(project, name)).map(view));
+            list.keep_picked(picked.iter().filter(|name| agents::known(project, name).is_ok()).map(view));
             Ok(list)
         })
         .await
@@ -79,10 +81,7 @@ pub(crate) fn plan(
     agent: &str,
     role: Option<&Role>,
 ) -> Decided<()> {
-    // A misspelled name must not look as if the agent had been capped.
-    if !is_known(project, agent) {
-        return Err(agents::unknown(project, agent).into());
-    }
+    agents::known(project, agent)?;
     let (old, new) = (project.ceilings.get(agent), role.map(|role| &role.key));
     if old == new {
         return Ok(());
@@ -101,19 +100,16 @@ pub(crate) fn plan(
     Ok(())
 }
 
-fn is_known(project: &Project, agent: &str) -> bool {
-    project.tip.manifest.agents.contains_key(agent) || project.ceilings.contains_key(agent)
-}
-
-fn view(snapshot: &Snapshot, project: &Project, name: &str) -> api::Ceiling {
-    let ceiling = snapshot.ceiling(project, name);
-    let permissions =
-        project.tip.manifest.agents.get(name).map(|agent| agent.access(ceiling.permissions).permissions());
+fn view(acting: &Acting, project: &Project, name: &str) -> api::Ceiling {
+    let ceiling = acting.snapshot.ceiling(project, name);
+    let permissions = acting.snapshot.access(project, name).map(|access| access.permissions);
     api::Ceiling {
         agent: name.into(),
         role: ceiling.role.map(Role::reference),
         source: ceiling.source,
         in_manifest: permissions.is_some(),
+        suspended: project.suspended.contains(name),
+        runners: acting.snapshot.runners(project, name, acting.now).len(),
         effective: permissions.map(|permissions| permissions.effective()).unwrap_or_default(),
         blocked: permissions.map(|permissions| permissions.blocked()).unwrap_or_default(),
     }

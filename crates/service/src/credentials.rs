@@ -12,6 +12,7 @@ pub enum Kind {
     PersonalToken,
     SignIn,
     SetupLink,
+    Invitation,
     DemoLink,
 }
 
@@ -21,6 +22,7 @@ impl Kind {
             Self::PersonalToken => "personal_token",
             Self::SignIn => "sign_in",
             Self::SetupLink => "setup_link",
+            Self::Invitation => "invitation",
             Self::DemoLink => "demo_link",
         }
     }
@@ -36,16 +38,23 @@ pub fn new_secret() -> SecretString {
     format!("beeuni_{}", hex::encode(rand::random::<[u8; 24]>())).into()
 }
 
-pub fn from_now(lifetime: Duration) -> Option<Time> {
-    Some(now() + lifetime.as_micros() as Time)
-}
-
 pub struct NewCredential<'a> {
     pub kind: Kind,
     pub secret: &'a SecretString,
     pub person: Option<Id>,
+    pub project: Option<Id>,
     pub name: &'a str,
     pub expires_at: Option<Time>,
+}
+
+impl<'a> NewCredential<'a> {
+    pub fn new(kind: Kind, secret: &'a SecretString, person: Option<Id>) -> Self {
+        Self { kind, secret, person, project: None, name: "", expires_at: None }
+    }
+
+    pub fn lasting(self, lifetime: Duration) -> Self {
+        Self { expires_at: Some(now() + lifetime.as_micros() as Time), ..self }
+    }
 }
 
 impl Credential {
@@ -54,7 +63,7 @@ impl Credential {
     }
 
     pub fn has_expired(&self, now: Time) -> bool {
-        self.expires_at.is_some_and(|expiry| expiry <= now)
+        !policy::is_current(self.expires_at, now)
     }
 }
 
@@ -74,11 +83,13 @@ impl Plan {
     pub fn issue(&mut self, new: &NewCredential) -> Id {
         let id = new_id();
         let insert = sql!(
-            "INSERT INTO credentials (id, digest, kind, person_id, name, created_at, expires_at) VALUES ($1, $2, $3, $4, $5, $6, $7)",
+            "INSERT INTO credentials (id, digest, kind, person_id, project_id, name, created_at, expires_at)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
             id,
             digest(new.secret.expose_secret()),
             new.kind.key(),
             new.person,
+            new.project,
             new.name,
             now(),
             new.expires_at,

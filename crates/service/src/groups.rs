@@ -1,5 +1,6 @@
+use crate::door::Acting;
 use crate::paging::Pager;
-use crate::snapshot::{Part, new_id};
+use crate::snapshot::{Group, Part, Subject, new_id};
 use crate::store::sql;
 use crate::{Caller, Mode, Result, Service, input};
 use api::{Code, Effect, List, ListQuery, Problem};
@@ -11,8 +12,15 @@ impl Service {
             acting.require_admin(&acting.event("group.list", "account".into()))?;
             let pager = Pager::new(query)?;
             let groups = acting.snapshot.groups.iter().filter(|group| pager.wants(&group.key, &[]));
-            Ok(pager
-                .page(groups.map(|group| api::Group { name: group.name.clone() }), |group| group.name.to_lowercase()))
+            Ok(pager.page(groups.map(|group| view(acting, group)), |group| group.name.to_lowercase()))
+        })
+        .await
+    }
+
+    pub async fn get_group(&self, caller: &Caller, name: &str) -> Result<api::Group> {
+        self.read(caller, |acting| {
+            acting.require_admin(&acting.event("group.list", "account".into()))?;
+            Ok(view(acting, acting.snapshot.group_named(name)?))
         })
         .await
     }
@@ -34,9 +42,8 @@ impl Service {
             }
             let id = new_id();
             plan.write(Part::Group, id, sql!("INSERT INTO groups (id, name) VALUES ($1, $2)", id, &name));
-            let group = api::Group { name };
-            plan.record(event.creating(&group));
-            Ok(group)
+            plan.record(event.creating(json!({ "name": name })));
+            Ok(api::Group { name, members: 0, projects: Vec::new() })
         })
         .await
     }
@@ -45,8 +52,7 @@ impl Service {
         self.change_access(caller, mode, |acting, plan| {
             acting.require_admin(&acting.event("group.delete", format!("group:{name}")))?;
             let group = acting.snapshot.group_named(name)?;
-            let members: Vec<_> =
-                acting.snapshot.people.iter().filter(|person| person.groups.contains(&group.id)).collect();
+            let members = acting.snapshot.people_of([&group.id]);
             members.iter().for_each(|person| plan.touch(Part::Person, person.id));
             plan.remove_from_projects(acting.snapshot, group.id);
             plan.write(Part::Group, group.id, sql!("DELETE FROM groups WHERE id = $1", group.id));
@@ -74,6 +80,7 @@ impl Service {
             let action = if belong { "group.add_member" } else { "group.remove_member" };
             acting.require_admin(&acting.event(action, format!("group:{name}")))?;
             let group = acting.snapshot.group_named(name)?;
+            input::at_once("emails", emails.len())?;
             let mut seen = std::collections::HashSet::new();
             for email in emails {
                 let person = acting.snapshot.person_named(email)?;
@@ -89,6 +96,7 @@ impl Service {
                     }
                 };
                 plan.write(Part::Person, person.id, statement);
+                plan.touch(Part::Group, group.id);
                 let side = |is_member: bool| is_member.then(|| json!({ "member": person.email }));
                 plan.record(
                     acting.event(action, format!("group:{}", group.name)).changing(side(!belong), side(belong)),
@@ -97,5 +105,13 @@ impl Service {
             Ok(())
         })
         .await
+    }
+}
+
+fn view(acting: &Acting, group: &Group) -> api::Group {
+    api::Group {
+        name: group.name.clone(),
+        members: group.members.len(),
+        projects: crate::overview::access_of(acting, Subject::Group(group)),
     }
 }

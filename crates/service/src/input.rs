@@ -55,6 +55,25 @@ pub fn slug(field: &str, typed: &str) -> Result<String> {
     }
 }
 
+/// An address that can be stored and shown: `http` or `https`, with no password in it.
+pub fn web_url(typed: &str) -> Result<url::Url> {
+    let fault = match url::Url::parse(typed.trim()) {
+        _ if typed.len() > 2_000 => "can be at most 2,000 characters long",
+        Ok(url) if !url.username().is_empty() || url.password().is_some() => "can't hold a user name or password",
+        Ok(url) if matches!(url.scheme(), "http" | "https") => return Ok(url),
+        _ => "must begin with `https://` or `http://`, followed by a host",
+    };
+    Err(Problem::bad_field("url", format!("The URL {fault}.")))
+}
+
+/// More than any dialog or script picks at once. It bounds how long the writers' lock is held.
+pub fn at_once(field: &str, count: usize) -> Result<()> {
+    const MOST: usize = 1_000;
+    (count <= MOST)
+        .then_some(())
+        .ok_or_else(|| Code::TooLarge.because(format!("Pick at most {MOST} at once.")).at(field))
+}
+
 pub fn expiry(given: Option<Timestamp>, now: Time) -> Result<Option<Time>> {
     match given.map(Timestamp::as_microsecond) {
         Some(expiry) if expiry <= now => Err(Problem::bad_field("expires_at", "The expiry is in the past.")),

@@ -2,6 +2,7 @@
 //! the API and the command line are thin shells around them. Storage is private to this crate.
 
 mod agents;
+mod apps;
 mod audit;
 mod batch;
 mod ceilings;
@@ -11,22 +12,29 @@ mod door;
 mod effect;
 mod groups;
 mod input;
+mod invitations;
 mod landing;
 mod manifests;
 mod members;
+mod overview;
 mod paging;
 mod people;
 mod projects;
 mod roles;
+mod runners;
 mod sign_in;
 mod snapshot;
 mod store;
+mod suspensions;
 #[cfg(feature = "testing")]
 pub mod testing;
+mod tokens;
 
 pub use agents::AgentDetail;
+pub use apps::AppOffer;
 pub use demo::Demo;
 pub use door::{Caller, Mode};
+pub use members::Pool;
 pub use people::NewPerson;
 pub use projects::Viewer;
 pub use sign_in::{SIGN_IN_LIFETIME, SignIns};
@@ -81,6 +89,15 @@ impl Service {
     /// Whether decisions can be made right now.
     pub async fn check_health(&self) -> Result<()> {
         self.0.snapshots.current().await.map(drop)
+    }
+
+    /// What a server does between requests. It never returns.
+    pub async fn keep_house(self) {
+        loop {
+            // A failure is logged where it happens, and the next round tries again.
+            _ = self.index_events().await;
+            tokio::time::sleep(std::time::Duration::from_secs(1)).await;
+        }
     }
 
     /// Waits for work in progress, and closes the database.

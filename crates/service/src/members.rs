@@ -4,14 +4,22 @@ use crate::door::{Acting, Decided, Plan};
 use crate::paging::Pager;
 use crate::snapshot::{Id, Member, Part, Project, Snapshot, Subject, timestamp};
 use crate::store::sql;
-use crate::{Caller, Mode, Result, Service, ceilings, input};
+use crate::{Caller, Mode, Result, Service, ceilings, input, runners};
 use api::{Assignment, Candidate, Code, Effect, List, ListQuery};
 use policy::Permission;
 use serde_json::json;
 use std::collections::BTreeSet;
 
-/// More than any dialog or script picks at once. It bounds how long the writers' lock is held.
-const MOST_AT_ONCE: usize = 1_000;
+/// What people are being picked for.
+#[derive(Clone, Copy)]
+pub enum Pool<'a> {
+    /// A role in a project, or running one of its agents: anyone in the account.
+    Project(&'a str),
+    /// Entering one of a project's Apps: only those who are in the project.
+    App(&'a str, &'a str),
+    AppOwner(&'a str, &'a str),
+    Group(&'a str),
+}
 
 impl Service {
     pub async fn list_members(&self, caller: &Caller, slug: &str, query: &ListQuery) -> Result<List<api::Member>> {
@@ -28,26 +36,49 @@ impl Service {
         .await
     }
 
-    /// The account's groups and active people, for those who may give them a role here.
+    /// The groups and active people that the caller may pick from.
     pub async fn list_candidates(
         &self,
         caller: &Caller,
-        slug: &str,
+        pool: Pool<'_>,
         query: &ListQuery,
         picked: &[String],
     ) -> Result<List<Candidate>> {
         self.read(caller, |acting| {
-            let project = acting.project(slug, Permission::MembersManage)?;
+            let (project, is_offered): (_, &dyn Fn(Subject, Option<&Project>) -> bool) = match pool {
+                Pool::Project(slug) => (Some(&**acting.project(slug, Permission::MembersManage)?), &|_, _| true),
+                Pool::App(slug, app) | Pool::AppOwner(slug, app) => (
+                    Some(&**crate::apps::managed(acting, slug, app)?.0),
+                    &|subject, project| match (subject, project) {
+                        (Subject::Person(person), Some(project)) => {
+                            acting.snapshot.held_by(person, project, acting.now).decide(Permission::Read).is_ok()
+                        }
+                        (group, project) => {
+                            matches!(pool, Pool::App(..))
+                                && project.is_some_and(|project| project.members.contains_key(&group.id()))
+                        }
+                    },
+                ),
+                Pool::Group(name) => {
+                    acting.require_admin(&acting.event("user.list", "account".into()))?;
+                    acting.snapshot.group_named(name)?;
+                    (None, &|subject, _| matches!(subject, Subject::Person(_)))
+                }
+            };
             let candidate = |subject: Subject| Candidate {
                 who: subject.who(),
                 name: subject.name().into(),
-                role_name: project.members.get(&subject.id()).map(|member| role_name(acting.snapshot, member)),
-                admin: matches!(subject, Subject::Person(person) if person.view().is_admin()),
+                role_name: project
+                    .and_then(|project| project.members.get(&subject.id()))
+                    .map(|member| role_name(acting.snapshot, member)),
+                admin: matches!(subject, Subject::Person(person) if person.role.may_administer().is_ok()),
             };
             let pager = Pager::new(query)?;
             let active = subjects(acting.snapshot)
                 .filter(|subject| !matches!(subject, Subject::Person(person) if !person.active));
-            let found = active.filter(|subject| pager.wants(&subject.who().to_lowercase(), &[subject.name()]));
+            let found = active.filter(|subject| {
+                pager.wants(&subject.who().to_lowercase(), &[subject.name()]) && is_offered(*subject, project)
+            });
             let mut list = pager.page(found.map(candidate), |candidate| candidate.who.to_lowercase());
             list.keep_picked(picked.iter().filter_map(|who| acting.snapshot.subject_named(who).ok()).map(candidate));
             Ok(list)
@@ -65,15 +96,16 @@ impl Service {
             if assignment.agents.is_empty() || !assignment.members.is_empty() {
                 acting.require(project, Permission::MembersManage)?;
             }
-            match assignment.members.len() + assignment.agents.len() {
+            if !assignment.runs.is_empty() && (assignment.members.is_empty() || assignment.role.is_none()) {
+                return Err(api::Problem::bad_field(
+                    "runs",
+                    "Pick the people or groups who may run those agents, and their role.",
+                )
+                .into());
+            }
+            match assignment.members.len() * assignment.runs.len().max(1) + assignment.agents.len() {
                 0 => return Err(Code::BadInput.because("Pick at least one person, group or agent.").at("who").into()),
-                1..=MOST_AT_ONCE => {}
-                _ => {
-                    return Err(Code::TooLarge
-                        .because(format!("Pick at most {MOST_AT_ONCE} at once."))
-                        .at("who")
-                        .into());
-                }
+                picked => input::at_once("who", picked)?,
             }
             let role = assignment.role.as_deref().map(|key| acting.snapshot.role_named(key)).transpose()?;
             let expires_at = input::expiry(assignment.expires_at, acting.now)?;
@@ -87,6 +119,9 @@ impl Service {
                 let subject = acting.snapshot.subject_named(who)?;
                 if seen.insert(subject.id()) {
                     plan_member(acting, plan, project, subject, member.as_ref());
+                    for agent in BTreeSet::from_iter(&assignment.runs) {
+                        runners::plan(acting, plan, project, agent, subject, Some(expires_at))?;
+                    }
                 }
             }
             BTreeSet::from_iter(&assignment.agents)
@@ -139,13 +174,29 @@ fn remove(project: Id, subject: Id) -> crate::store::Statement {
 impl Plan {
     /// For a person or group that is being deleted.
     pub fn remove_from_projects(&mut self, snapshot: &Snapshot, subject: Id) {
-        for project in snapshot.projects.iter().filter(|project| project.members.contains_key(&subject)) {
-            self.write(Part::Members, project.id, remove(project.id, subject));
+        for project in snapshot.projects.iter() {
+            if project.members.contains_key(&subject) {
+                self.write(Part::Members, project.id, remove(project.id, subject));
+            }
+            if project.runners.values().any(|grants| grants.contains_key(&subject)) {
+                self.write(
+                    Part::Runners,
+                    project.id,
+                    sql!("DELETE FROM runners WHERE project_id = $1 AND subject_id = $2", project.id, subject),
+                );
+            }
+            for app in project.apps.values().filter(|app| app.people.contains(&subject) || app.owner == Some(subject)) {
+                self.write(
+                    Part::Apps,
+                    project.id,
+                    sql!("DELETE FROM app_people WHERE app_id = $1 AND subject_id = $2", app.id, subject),
+                );
+            }
         }
     }
 }
 
-fn role_name(snapshot: &Snapshot, member: &Member) -> String {
+pub(crate) fn role_name(snapshot: &Snapshot, member: &Member) -> String {
     snapshot.roles.find(&member.role).map_or(&member.role, |role| &role.name).clone()
 }
 

@@ -40,3 +40,5 @@ pub fn cut<T>(items: impl IntoIterator<Item = T>, limit: usize, key: impl Fn(&T)
     let page: Vec<_> = items.by_ref().take(limit).collect();
     List { next: items.next().and(page.last()).map(key), items: page }
 }
+
+pub const BAD_CURSOR: &str = "`cursor` is not the `next` of a page of this list.";

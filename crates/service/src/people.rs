@@ -26,19 +26,11 @@ impl Service {
         const TOKEN_NAME: &str = "Made with the account";
         let person = self.prepare_person(new).await?;
         self.change(&Caller::OPERATOR, |acting, plan| {
-            plan_new_person(
-                acting.snapshot,
-                plan,
-                &person,
-                acting.event("user.create", format!("user:{}", person.email)),
-            )?;
+            plan_new_person(acting.snapshot, plan, &person, acting.event("user.create", person.who()))?;
             let secret = new_secret();
             let token = plan.issue(&NewCredential {
-                kind: Kind::PersonalToken,
-                secret: &secret,
-                person: Some(person.id),
                 name: TOKEN_NAME,
-                expires_at: None,
+                ..NewCredential::new(Kind::PersonalToken, &secret, Some(person.id))
             });
             let created = acting.event("token.create", format!("token:{}", public_id(token)));
             plan.record(created.creating(json!({ "name": TOKEN_NAME, "person": person.email })));
@@ -52,27 +44,51 @@ impl Service {
         let hash = self.0.passwords.hash(password).await?;
         self.change(&Caller::OPERATOR, |acting, plan| {
             let person = acting.snapshot.person_named(email)?;
-            plan.write(
-                Part::Person,
-                person.id,
-                sql!("UPDATE people SET password_hash = $2 WHERE id = $1", person.id, hash),
-            );
-            plan.revoke_where(acting.snapshot, |credential| {
-                credential.person == Some(person.id) && credential.is(Kind::SignIn)
-            });
-            plan.record(acting.event("user.reset_password", format!("user:{}", person.email)));
+            plan.set_password(acting.snapshot, person, &hash);
+            plan.record(acting.event("user.reset_password", person.who()));
             Ok(())
         })
         .await?;
         self.forget_failed_sign_ins(&input::normal_email(email)).await
     }
 
-    pub async fn list_people(&self, caller: &Caller, query: &ListQuery) -> Result<List<api::Person>> {
+    /// With `group`, only its members.
+    pub async fn list_people(
+        &self,
+        caller: &Caller,
+        group: Option<&str>,
+        query: &ListQuery,
+    ) -> Result<List<api::Person>> {
         self.read(caller, |acting| {
             acting.require_admin(&acting.event("user.list", "account".into()))?;
+            let group = group.map(|name| acting.snapshot.group_named(name)).transpose()?;
             let pager = Pager::new(query)?;
-            let people = acting.snapshot.people.iter().filter(|person| pager.wants(&person.email, &[&person.name]));
+            let people = acting
+                .snapshot
+                .people
+                .iter()
+                .filter(|person| group.is_none_or(|group| person.groups.contains(&group.id)));
+            let people = people.filter(|person| pager.wants(&person.email, &[&person.name]));
             Ok(pager.page(people.map(|person| person.view()), |person| person.email.clone()))
+        })
+        .await
+    }
+
+    pub async fn rename_self(&self, caller: &Caller, name: &str) -> Result<()> {
+        self.change(caller, |acting, plan| {
+            let person = acting.person()?;
+            let event = acting.event("user.update", person.who());
+            acting.check(acting.account_role().map(drop), &event)?;
+            let name = input::person_name(name)?;
+            if name != person.name {
+                plan.write(
+                    Part::Person,
+                    person.id,
+                    sql!("UPDATE people SET name = $2 WHERE id = $1", person.id, &name),
+                );
+                plan.record(event.changing(person.view(), api::Person { name, ..person.view() }));
+            }
+            Ok(())
         })
         .await
     }
@@ -100,9 +116,10 @@ impl Service {
                     after.active
                 ),
             );
-            if !after.active {
-                plan.revoke_where(acting.snapshot, |credential| credential.person == Some(person.id));
-            }
+            // Whoever saw an invitation must not become the holder of a role that was given later.
+            plan.revoke_where(acting.snapshot, |credential| {
+                credential.person == Some(person.id) && (!after.active || credential.is(Kind::Invitation))
+            });
             plan.record(event.changing(before, after));
             Ok(())
         })
@@ -115,6 +132,7 @@ impl Service {
             keep_an_owner(acting.snapshot, person)?;
             plan.revoke_where(acting.snapshot, |credential| credential.person == Some(person.id));
             plan.remove_from_projects(acting.snapshot, person.id);
+            person.groups.iter().for_each(|group| plan.touch(Part::Group, *group));
             plan.write(Part::Person, person.id, sql!("DELETE FROM people WHERE id = $1", person.id));
             plan.record(event.deleting(person.view()));
             Ok(())
@@ -130,7 +148,16 @@ impl Service {
             Some(password) => Some(self.0.passwords.hash(password).await?),
             None => None,
         };
-        Ok(Person { id: new_id(), email, name, role: new.role, active: true, password_hash, groups: Vec::new() })
+        Ok(Person {
+            id: new_id(),
+            email,
+            name,
+            role: new.role,
+            active: true,
+            invited: false,
+            password_hash,
+            groups: Vec::new(),
+        })
     }
 }
 
@@ -142,11 +169,12 @@ pub(crate) fn plan_new_person(snapshot: &Snapshot, plan: &mut Plan, person: &Per
             .into());
     }
     let insert = sql!(
-        "INSERT INTO people (id, email, name, role, active, password_hash) VALUES ($1, $2, $3, $4, 1, $5)",
+        "INSERT INTO people (id, email, name, role, active, invited, password_hash) VALUES ($1, $2, $3, $4, 1, $5, $6)",
         person.id,
         &person.email,
         &person.name,
         person.role.key(),
+        person.invited,
         person.password_hash.clone(),
     );
     plan.write(Part::Person, person.id, insert);
@@ -163,14 +191,18 @@ fn authorize<'s>(
     let event = acting.event(action, format!("user:{}", input::normal_email(email)));
     acting.require_admin(&event)?;
     let person = acting.snapshot.person_named(email)?;
-    acting.check(acting.account_role().may_change_person(person.role, new_role.unwrap_or(person.role)), &event)?;
+    acting.check(
+        acting.account_role().and_then(|own| own.may_change_person(person.role, new_role.unwrap_or(person.role))),
+        &event,
+    )?;
     Ok((person, event))
 }
 
 /// Any change to the last active owner's role or state would leave the account without one.
 fn keep_an_owner(snapshot: &Snapshot, changing: &Person) -> Result<()> {
-    let is_owner = |person: &Person| person.active && person.role == AccountRole::Owner;
-    if is_owner(changing) && !snapshot.people.iter().any(|other| other.id != changing.id && is_owner(other)) {
+    if changing.is_active_owner()
+        && !snapshot.people.iter().any(|other| other.id != changing.id && other.is_active_owner())
+    {
         return Err(Code::LastOwner
             .because(format!("`{}` is the last active owner. Make another owner first.", changing.email))
             .at("role"));
@@ -178,8 +210,37 @@ fn keep_an_owner(snapshot: &Snapshot, changing: &Person) -> Result<()> {
     Ok(())
 }
 
+impl Plan {
+    /// Ends the person's sign-ins, and any invitation.
+    pub fn set_password(&mut self, snapshot: &Snapshot, person: &Person, hash: &str) {
+        self.write(
+            Part::Person,
+            person.id,
+            sql!("UPDATE people SET password_hash = $2, invited = 0 WHERE id = $1", person.id, hash),
+        );
+        self.revoke_where(snapshot, |credential| {
+            credential.person == Some(person.id) && (credential.is(Kind::SignIn) || credential.is(Kind::Invitation))
+        });
+    }
+}
+
 impl Person {
+    pub(crate) fn who(&self) -> String {
+        format!("user:{}", self.email)
+    }
+
+    /// One who is only invited may never come, and so doesn't count.
+    pub(crate) fn is_active_owner(&self) -> bool {
+        self.active && !self.invited && self.role == AccountRole::Owner
+    }
+
     pub(crate) fn view(&self) -> api::Person {
-        api::Person { email: self.email.clone(), name: self.name.clone(), role: self.role, active: self.active }
+        api::Person {
+            email: self.email.clone(),
+            name: self.name.clone(),
+            role: self.role,
+            active: self.active,
+            invited: self.invited,
+        }
     }
 }

@@ -132,6 +132,7 @@ impl Service {
         self.detached(caller, move |service, caller| async move {
             let deleted = service.change(&caller, |acting, plan| {
                 let project = acting.project(&slug, Permission::Delete)?;
+                plan.revoke_where(acting.snapshot, |credential| credential.project == Some(project.id));
                 plan.write(Part::Project, project.id, sql!("DELETE FROM projects WHERE id = $1", project.id));
                 let before = json!({ "name": project.name, "commit": project.tip.commit });
                 plan.record(acting.event("project.delete", format!("project:{slug}")).within(project).deleting(before));
@@ -154,7 +155,7 @@ fn checked(acting: &Acting, new: &NewProject) -> Decided<Project> {
 }
 
 fn readable<'s>(acting: &Acting<'s>) -> impl Iterator<Item = &'s Arc<Project>> {
-    acting.snapshot.projects.iter().filter(|project| acting.held_in(project).decide(Permission::Read).is_ok())
+    acting.snapshot.projects.iter().filter(|project| acting.holds(project, Permission::Read))
 }
 
 fn settings(project: &Project) -> serde_json::Value {

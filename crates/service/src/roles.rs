@@ -5,8 +5,9 @@ use crate::paging::Pager;
 use crate::snapshot::{Part, Project, Role, Snapshot, new_id};
 use crate::store::sql;
 use crate::{Caller, Mode, Result, Service, input};
-use api::{Code, List, ListQuery, Problem, RolePut, SavedRole, excerpt};
+use api::{Code, List, ListQuery, Problem, RolePut, RoleUse, SavedRole, excerpt};
 use policy::{Permission, PermissionSet, complete_custom_role};
+use std::collections::HashMap;
 
 impl Service {
     /// For anyone signed in: a member must be able to see what a ceiling or their own role holds.
@@ -14,7 +15,12 @@ impl Service {
         self.read(caller, |acting| {
             let pager = Pager::new(query)?;
             let roles = acting.snapshot.roles.iter().filter(|role| pager.wants(&role.key, &[&role.name]));
-            Ok(pager.page(roles.map(|role| role.view()), |role| role.key.clone()))
+            let uses = acting.is_admin().then(|| uses(acting.snapshot));
+            let view = |role: &Role| api::Role {
+                used: uses.as_ref().map(|uses| uses.get(&role.key).cloned().unwrap_or_default()),
+                ..role.view()
+            };
+            Ok(pager.page(roles.map(|role| view(role)), |role| role.key.clone()))
         })
         .await
     }
@@ -23,7 +29,7 @@ impl Service {
         self.read(caller, |acting| Ok(find(acting.snapshot, key)?.view())).await
     }
 
-    pub async fn create_role(&self, caller: &Caller, new: &RolePut) -> Result<api::Role> {
+    pub async fn create_role(&self, caller: &Caller, new: &RolePut, mode: Mode) -> Result<api::Role> {
         self.change(caller, |acting, plan| {
             let key = new.key.as_deref().unwrap_or_default().trim();
             let event = acting.event("role.create", format!("role:{key}"));
@@ -34,7 +40,11 @@ impl Service {
                     .at("key")
                     .into());
             }
-            let role = checked(acting.snapshot, input::slug("key", key)?, new)?;
+            let role = checked(acting.snapshot, key.into(), new)?;
+            input::slug("key", key)?;
+            if mode == Mode::Preview {
+                return Ok(role);
+            }
             let id = new_id();
             let insert = sql!(
                 "INSERT INTO roles (id, key, name, permissions) VALUES ($1, $2, $3, $4)",
@@ -127,7 +137,17 @@ fn checked(snapshot: &Snapshot, key: String, put: &RolePut) -> Result<api::Role>
         })
     };
     let picked = put.permissions.iter().map(parse).collect::<Result<PermissionSet>>()?;
-    Ok(api::Role { key, name, permissions: complete_custom_role(picked), built_in: false })
+    Ok(api::Role { key, name, permissions: complete_custom_role(picked), built_in: false, used: None })
+}
+
+fn uses(snapshot: &Snapshot) -> HashMap<&String, RoleUse> {
+    let mut uses = HashMap::<_, RoleUse>::new();
+    for project in snapshot.projects.iter() {
+        project.members.values().for_each(|member| uses.entry(&member.role).or_default().members += 1);
+        project.ceilings.values().for_each(|role| uses.entry(role).or_default().ceilings += 1);
+        project.default_ceiling.iter().for_each(|role| uses.entry(role).or_default().project_defaults += 1);
+    }
+    uses
 }
 
 fn use_in(project: &Project, key: &str) -> Option<String> {
@@ -145,6 +165,7 @@ impl Role {
             name: self.name.clone(),
             permissions: self.permissions,
             built_in: self.built_in,
+            used: None,
         }
     }
 

@@ -54,6 +54,13 @@ impl TestStore {
         self.0.snapshots.current().await.unwrap().revision
     }
 
+    /// Brings the log's index up to date, and answers how many blocks it covers.
+    pub async fn index(&self) -> i64 {
+        self.index_events().await.unwrap();
+        let mut connection = self.0.store.readers.acquire().await.unwrap();
+        store::sql!("SELECT COUNT(*) FROM event_blocks").fetch_one::<(i64,)>(&mut connection).await.unwrap().0
+    }
+
     /// Reaches past the service, to break what it wouldn't.
     pub async fn tamper(&self, sql: &str) {
         let url = self

@@ -25,6 +25,10 @@ enum Command {
     Show { agent: String },
     /// Replace an agent's grants, in one commit. Each V is `all`, `none` or a list such as `a,b`
     Scope(Scope),
+    /// Stop an agent from starting, without touching the manifest. For admins
+    Suspend { agent: String },
+    /// Let a suspended agent start again. For admins
+    Resume { agent: String },
 }
 
 #[derive(clap::Args)]
@@ -80,6 +84,20 @@ impl Agents {
                 let saved = client.send(Method::PATCH, &["projects", project, "agents", &agent], &patch).await?;
                 if self.json { output::json(&saved) } else { report(&saved, dry_run) }
             }
+            Command::Suspend { ref agent } | Command::Resume { ref agent } => {
+                let (method, state) = if matches!(self.command, Command::Suspend { .. }) {
+                    (Method::PUT, "suspended")
+                } else {
+                    (Method::DELETE, "resumed")
+                };
+                let effect: api::Effect =
+                    client.json(client.request(method, &["projects", project, "agents", agent, "suspension"])).await?;
+                if self.json {
+                    output::json(&effect)
+                } else {
+                    output::access_changes(&effect.agents).and_then(|()| say!("{agent} is {state}."))
+                }
+            }
         }?;
         Ok(())
     }
@@ -96,7 +114,12 @@ fn grant(typed: &str) -> Result<Grant, &'static str> {
 }
 
 fn state(agent: &Agent) -> String {
-    let notes = [(agent.default, "default"), (!agent.enabled, "off"), (agent.errors > 0, "has errors")];
+    let notes = [
+        (agent.default, "default"),
+        (!agent.enabled, "off"),
+        (agent.suspended, "suspended"),
+        (agent.errors > 0, "has errors"),
+    ];
     notes.into_iter().filter_map(|(applies, note)| applies.then_some(note)).collect::<Vec<_>>().join(", ")
 }
 
@@ -132,6 +155,7 @@ fn show(agent: &Agent) -> io::Result<()> {
         ("Ceiling", vec![agent.ceiling_name.clone()]),
         ("Blocked", agent.blocked.names()),
         ("Effective", agent.effective.names()),
+        ("Can run it", vec![api::count_people(agent.runners)]),
         ("Connectors", granted(&declared.connectors)),
         ("Secrets", granted(&declared.secrets)),
         ("Apps", granted(&declared.apps)),

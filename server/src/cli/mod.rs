@@ -2,6 +2,7 @@
 
 mod admin;
 mod agents;
+mod audit;
 mod output;
 mod remote;
 mod serve;
@@ -35,6 +36,8 @@ enum Command {
     Schema,
     /// See and change what agents may do
     Agents(agents::Agents),
+    /// Read or export the audit log
+    Audit(audit::Audit),
     /// Print completions for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -55,6 +58,7 @@ fn run(command: Command) -> Outcome {
         Command::Validate(validate) => return validate.run(),
         Command::Schema => output::json(&manifest::json_schema())?,
         Command::Agents(agents) => runtime()?.block_on(agents.run())?,
+        Command::Audit(audit) => runtime()?.block_on(audit.run())?,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "beeuni", &mut script);

@@ -1,7 +1,7 @@
 //! What the commands print.
 
-use api::{Problem, excerpt};
-use policy::{AccessChange, Item};
+use api::{AgentChange, Problem, excerpt};
+use policy::Item;
 use std::error::Error;
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -28,12 +28,12 @@ pub fn table<Row: AsRef<[String]>>(rows: impl IntoIterator<Item = Row>) -> io::R
     writer.flush()
 }
 
-pub fn access_changes(changes: &[AccessChange]) -> io::Result<()> {
+pub fn access_changes(changes: &[AgentChange]) -> io::Result<()> {
     if changes.is_empty() {
         return say!("No agent gains or loses any access.");
     }
-    for change in changes {
-        say!("{}", change.agent)?;
+    for AgentChange { change, runners, .. } in changes {
+        say!("{}, which {} can run", change.agent, api::count_people(*runners))?;
         let risk = |item: &Item| if item.is_high_risk() { " (high risk)" } else { "" };
         change.gains.iter().try_for_each(|item| say!("  + {}{}", item.label(), risk(item)))?;
         change.losses.iter().try_for_each(|item| say!("  - {}", item.label()))?;

@@ -28,7 +28,7 @@ impl Remote {
             .filter(|token| !token.is_empty())
             .ok_or("no token. Set BEEUNI_TOKEN, or give --token")?;
         let url = self.url.clone().map_or_else(|| format!("http://{DEFAULT_ADDRESS}").parse(), Ok)?;
-        Ok(Client::new(url, token.into())?)
+        Client::new(url, token.into())
     }
 
     pub fn project(&self) -> Result<&str, &'static str> {

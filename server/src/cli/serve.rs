@@ -50,6 +50,7 @@ impl Serve {
         let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
         self.greet(&service).await?;
 
+        tokio::spawn(service.clone().keep_house());
         let router =
             http::router(&service, http::Options { is_demo: self.demo, is_behind_proxy: self.public_url.is_some() });
         // Without this a page waits 40 ms for the acknowledgement of its first packet.

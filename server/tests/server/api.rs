@@ -53,7 +53,7 @@ async fn a_403_says_what_was_checked_and_where_to_fix_it() {
             "message": "Your role in this project doesn't include `project.agent.write`.",
             "action": "project.agent.write",
             "fix": "Ask a manager of the project, or an admin, to change your project role.",
-            "fix_url": "http://beeuni.test/access/projects/p",
+            "fix_url": "http://beeuni.test/access/projects/p?q=plain%40example.com",
         })
     );
 }
@@ -121,4 +121,29 @@ async fn embedded_files_are_compressed_and_cached_for_good() {
     );
     assert!(app.get(&Credential(None), style).await.text.contains("--accent"));
     assert_eq!(page.header("cache-control"), "no-store");
+}
+
+#[tokio::test]
+async fn an_export_holds_every_event_and_no_cell_is_a_formula() {
+    let app = TestApp::new().await;
+    let admin = app.person("admin", AccountRole::Admin).await;
+    let fill = "INSERT INTO events (time, actor, initiator, action, resource)
+        WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 2500)
+        SELECT n, '=1+1', '@x', 'bulk', ' -2;+3,\"q\"' FROM numbers";
+    app.store.tamper(fill).await;
+    let csv = app.get(&admin, "/v1/audit/export?format=csv&action=bulk").await;
+    let lines: Vec<_> = csv.text.lines().collect();
+    assert_eq!((lines.len(), csv.header("content-type")), (2501, "text/csv; charset=utf-8"));
+    assert!(
+        lines[0].starts_with(r#""id","time","#)
+            && lines[2500].contains(r#","'=1+1","","'@x","bulk","' -2;'+3,""q""","#),
+        "{}",
+        lines[2500]
+    );
+
+    let jsonl = app.get(&admin, "/v1/audit/export?format=jsonl&action=bulk").await.text;
+    assert_eq!(
+        jsonl.lines().filter(|line| serde_json::from_str::<Value>(line).unwrap()["actor"] == "=1+1").count(),
+        2500
+    );
 }

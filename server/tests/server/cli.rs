@@ -162,3 +162,19 @@ fn agents_are_listed_shown_and_scoped() {
     terminal.run("agents show chart-bilder").expect(1, &["Did you mean `chart-builder`?"]);
     terminal.run("agents ls --token wrong").expect(1, &["unauthenticated"]);
 }
+
+#[test]
+fn an_agent_is_suspended_and_the_log_shows_it() {
+    let terminal = Terminal::with_demo();
+    terminal.run("agents suspend report-writer").expect(0, &["- secret REPORTS_API_KEY", "is suspended"]);
+    terminal.run("agents ls").expect(0, &["default, suspended"]);
+    terminal
+        .run("audit --action agent.suspend --since 1h --actor admin@example.com")
+        .expect(0, &["agent:report-writer", "allowed"]);
+    terminal.run("audit --until 2001-01-01").expect(0, &["No event matches"]);
+    terminal.run("audit --account --action group.create --export csv").expect(0, &["group:Analysts"]);
+    terminal.run("agents resume report-writer").expect(0, &["+ secret REPORTS_API_KEY"]);
+    terminal
+        .run("agents scope ops-assistant --apps reports-dashboard,salary-planner")
+        .expect(0, &["- every App", "Committed"]);
+}

@@ -16,11 +16,15 @@ enum Door {
     Writes,
     /// Changes nothing, and answers anyone who is signed in with what is theirs to see.
     ReadsOwn,
+    /// Changes only what is the caller's own, for anyone who is signed in.
+    WritesOwn,
+    /// Writes, by taking back a `PUT` of the same path.
+    Undoes,
     /// Part of signing in, which `sign_in.rs` tests.
     Public,
 }
 
-/// The method and path as OpenAPI has them, and a body that an owner may send.
+/// The method and path as OpenAPI has them, and a body or query that an owner may send.
 #[rustfmt::skip]
 const API: &[(Door, &str, &str)] = &[
     (ReadsOwn, "GET /v1/projects", ""),
@@ -54,12 +58,37 @@ const API: &[(Door, &str, &str)] = &[
     (Writes, "POST /v1/groups", r#"{"name": "new"}"#),
     (Writes, "DELETE /v1/groups/{name}", ""),
     (Writes, "PUT /v1/groups/{name}/members/{email}", ""),
-    (Writes, "DELETE /v1/groups/{name}/members/{email}", ""),
+    (Undoes, "DELETE /v1/groups/{name}/members/{email}", ""),
     (ReadsOwn, "GET /v1/roles", ""),
     (Writes, "POST /v1/roles", r#"{"key": "new", "name": "New", "permissions": []}"#),
     (ReadsOwn, "GET /v1/roles/{key}", ""),
     (Writes, "PUT /v1/roles/{key}", r#"{"name": "Renamed", "permissions": []}"#),
     (Writes, "DELETE /v1/roles/{key}", ""),
+    (Reads, "GET /v1/users/{email}", ""),
+    (Writes, "POST /v1/invitations", r#"{"email": "new@example.com", "role": "member"}"#),
+    (Reads, "GET /v1/groups/{name}", ""),
+    (Reads, "GET /v1/groups/{name}/members", ""),
+    (Writes, "POST /v1/groups/{name}/members", r#"{"emails": ["{email}"]}"#),
+    (ReadsOwn, "GET /v1/agents", ""),
+    (Reads, "GET /v1/audit/export", "?format=csv"),
+    (ReadsOwn, "GET /v1/tokens", ""),
+    (WritesOwn, "POST /v1/tokens", r#"{"name": "new"}"#),
+    (Writes, "DELETE /v1/tokens/{id}", ""),
+    (Writes, "PUT /v1/projects/{slug}/agents/{name}/suspension", ""),
+    (Undoes, "DELETE /v1/projects/{slug}/agents/{name}/suspension", ""),
+    (Reads, "GET /v1/projects/{slug}/agents/{name}/runners", ""),
+    (Writes, "PUT /v1/projects/{slug}/agents/{name}/runners/{who}", ""),
+    (Undoes, "DELETE /v1/projects/{slug}/agents/{name}/runners/{who}", ""),
+    (Reads, "GET /v1/projects/{slug}/agents/{name}/people", ""),
+    (Reads, "GET /v1/projects/{slug}/apps", ""),
+    (Writes, "POST /v1/projects/{slug}/apps", r#"{"slug": "new", "name": "New", "url": "http://app.test"}"#),
+    (Reads, "GET /v1/projects/{slug}/apps/{app}", ""),
+    (Writes, "PATCH /v1/projects/{slug}/apps/{app}", r#"{"owner": "member@example.com"}"#),
+    (Writes, "DELETE /v1/projects/{slug}/apps/{app}", ""),
+    (Writes, "PUT /v1/projects/{slug}/apps/{app}/access", r#"{"mode": "public"}"#),
+    (Reads, "GET /v1/projects/{slug}/apps/{app}/agents", ""),
+    (Writes, "PUT /v1/projects/{slug}/apps/{app}/blocks/{agent}", ""),
+    (Undoes, "DELETE /v1/projects/{slug}/apps/{app}/blocks/{agent}", ""),
 ];
 
 #[rustfmt::skip]
@@ -74,7 +103,20 @@ const FUNCTIONS: &[(Door, &str, &str)] = &[
     (Writes, "/fn/agents/commit", r#"project=p&agent=a&grants={"apps":"all"}"#),
     (Reads, "/fn/manifest/check", "project=p&text=x"),
     (Writes, "/fn/manifest/commit", "project=p&text=agents:&base=TIP"),
-    (Writes, "/fn/access/assign", r#"project=p&assignment={"agents":["b"],"role":"member"}"#),
+    (Writes, "/fn/access/change", r#"change={"assignment":{"project":"p","assignment":{"agents":["b"],"role":"member"}}}"#),
+    (Public, "/fn/invitation", ""),
+    (Writes, "/fn/projects/update", "project=p&apps=false"),
+    (Writes, "/fn/projects/delete", "project=p&slug=p"),
+    (Writes, "/fn/members/invite", "email=new@example.com&role=member"),
+    (Writes, "/fn/groups/create", "name=new"),
+    (Writes, "/fn/roles/delete", "key=a"),
+    (WritesOwn, "/fn/me/name", "name=New"),
+    (WritesOwn, "/fn/me/password", "current_password=a test password&password=another password"),
+    (WritesOwn, "/fn/tokens/create", "name=new"),
+    (Writes, "/fn/tokens/revoke", "id={id}"),
+    (Writes, "/fn/apps/create", "project=p&name=New&slug=new&url=http://app.test"),
+    (Writes, "/fn/apps/update", "project=p&app=a&name=New&url=http://app.test"),
+    (Writes, "/fn/apps/delete", "project=p&app=a"),
 ];
 
 #[rustfmt::skip]
@@ -90,6 +132,22 @@ const PAGES: &[(Door, &str, &str)] = &[
     (Reads, "/projects/{project}/customize/agents/{agent}/permissions", "?permissions=all&dialog=review"),
     (Reads, "/projects/{project}/manifest", "?step=edit"),
     (ReadsOwn, "/access", ""),
+    (Public, "/invitation", ""),
+    (Reads, "/projects/{project}/customize/agents/{agent}/apps", "?apps=pick&app=a&app=none"),
+    (Reads, "/projects/{project}/customize/agents/{agent}/people", "?dialog=add&who={who}"),
+    (Reads, "/projects/{project}/apps", "?app=a"),
+    (Reads, "/projects/{project}/settings", "?dialog=delete"),
+    (ReadsOwn, "/settings", "?dialog=token"),
+    (Reads, "/access/members", ""),
+    (Reads, "/access/members/{email}", "?dialog=delete"),
+    (Reads, "/access/groups", ""),
+    (Reads, "/access/groups/{group}", "?dialog=delete"),
+    (ReadsOwn, "/access/roles", ""),
+    (ReadsOwn, "/access/roles/{role}", "?picked=yes&name=B&grant=project.delete"),
+    (Reads, "/access/new-role", "?picked=yes&name=B"),
+    (ReadsOwn, "/access/agents", ""),
+    (Reads, "/access/audit", ""),
+    (Reads, "/access/audit/export", ""),
     (Reads, "/access/projects/{project}", "?dialog=add&agent=a&who=user:member@example.com&role=manager"),
 ];
 
@@ -98,6 +156,8 @@ const SETUP: &[(&str, &str)] = &[
     ("PUT /v1/projects/p/agents/a/ceiling", r#"{"role": "manager"}"#),
     ("PUT /v1/projects/p/default-ceiling", r#"{"role": "manager"}"#),
     ("POST /v1/groups", r#"{"name": "a"}"#),
+    ("PATCH /v1/projects/p", r#"{"features": {"apps": true}}"#),
+    ("POST /v1/projects/p/apps", r#"{"slug": "a", "name": "A", "url": "http://app.test"}"#),
     ("POST /v1/roles", r#"{"key": "a", "name": "A", "permissions": []}"#),
 ];
 
@@ -120,6 +180,8 @@ impl Walk {
             assert!(reply.status < 300, "{route}: {}", reply.text);
         }
         let tip = app.get(&owner, "/v1/projects/p").await.json()["commit"].as_str().unwrap().to_owned();
+        let token =
+            app.json(&owner, "POST", "/v1/tokens", r#"{"name": "a"}"#).await.json()["id"].as_str().unwrap().to_owned();
         if by_cookie {
             (owner, outsider) = (app.cookie_of("owner").await, app.cookie_of("outsider").await);
         }
@@ -129,10 +191,17 @@ impl Walk {
             ("{name}", "a"),
             ("{agent}", "a"),
             ("{key}", "a"),
+            ("{app}", "a"),
+            ("{group}", "a"),
+            ("{role}", "a"),
             ("{who}", "user:{email}"),
             ("{email}", "member@example.com"),
         ];
-        let values = fixed.map(|(name, value)| (name, value.to_owned())).into_iter().chain([("TIP", tip)]).collect();
+        let values = fixed
+            .map(|(name, value)| (name, value.to_owned()))
+            .into_iter()
+            .chain([("TIP", tip), ("{id}", token)])
+            .collect();
         Self { app, owner, outsider, values }
     }
 
@@ -163,17 +232,20 @@ impl Walk {
             let reply = call(&stranger).await;
             assert!(is_turned_away(&reply), "{name} answered a stranger {}: {}", reply.status, reply.text);
         }
-        let reply = call(&self.outsider).await;
-        let as_expected = if door == ReadsOwn { reply.status < 400 } else { matches!(reply.status, 403 | 404) };
-        assert!(as_expected, "{name} answered an outsider {}: {}", reply.status, reply.text);
+        if door != WritesOwn {
+            let reply = call(&self.outsider).await;
+            let as_expected = if door == ReadsOwn { reply.status < 400 } else { matches!(reply.status, 403 | 404) };
+            assert!(as_expected, "{name} answered an outsider {}: {}", reply.status, reply.text);
+        }
         assert_eq!(state().await, before, "{name} changed something for someone without access");
 
+        let writes = matches!(door, Writes | WritesOwn | Undoes);
         let reply = call(&self.owner).await;
         assert!(reply.status < 400, "{name} answered an owner {}: {}", reply.status, reply.text);
         let after = state().await;
-        assert_eq!(after.0 > before.0, door == Writes, "whether {name} changes something");
+        assert_eq!(after.0 > before.0, writes, "whether {name} changes something");
         assert!(
-            door != Writes || after.1.id > before.1.id && after.1.actor == "user:owner@example.com",
+            !writes || after.1.id > before.1.id && after.1.actor == "user:owner@example.com",
             "{name} left no event"
         );
     }
@@ -199,8 +271,11 @@ async fn every_route_of_the_api() {
     });
     for (door, route, body) in closed_doors(API, served) {
         let walk = Walk::new(false).await;
-        let (method, path) = route.split_once(' ').map(|(method, path)| (method, walk.fill(path))).unwrap();
-        if route == "DELETE /v1/groups/{name}/members/{email}" {
+        let (method, path) = route
+            .split_once(' ')
+            .map(|(method, path)| (method, walk.fill(path) + if body.starts_with('?') { body } else { "" }))
+            .unwrap();
+        if door == Undoes {
             walk.app.json(&walk.owner, "PUT", &path, "").await;
         }
         walk.check(
@@ -237,6 +312,7 @@ async fn every_page() {
     }
     for (door, path, query) in closed_doors(PAGES, app::PAGES.iter().map(|route| route.path.to_owned())) {
         let to_sign_in = |reply: &Reply| reply.status == 303 && reply.header("location").starts_with("/login");
-        walk.check(door, path, to_sign_in, async |who| walk.app.get(who, &(walk.fill(path) + query)).await).await;
+        walk.check(door, path, to_sign_in, async |who| walk.app.get(who, &walk.fill(&format!("{path}{query}"))).await)
+            .await;
     }
 }

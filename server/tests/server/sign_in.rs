@@ -154,3 +154,17 @@ async fn pages_allow_no_inline_script_and_no_framing() {
         "{policy}"
     );
 }
+
+#[tokio::test]
+async fn changing_a_password_needs_the_current_one_and_ends_the_other_sign_ins() {
+    let app = TestApp::new().await;
+    app.person("one", AccountRole::Member).await;
+    let (here, there) = (app.cookie_of("one").await, app.cookie_of("one").await);
+    let change = async |current: &str| {
+        app.form(&here, "/settings", &format!("do=me/password&current_password={current}&password=another one")).await
+    };
+    assert_eq!(change("wrong").await.status, 400);
+    let renewed = change(PASSWORD).await.cookie();
+    assert_eq!((is_signed_in(&app, &renewed).await, is_signed_in(&app, &there).await), (true, false));
+    assert_eq!(app.sign_in("one", "another one", NOBODY).await.status, 303);
+}

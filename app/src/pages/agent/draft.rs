@@ -1,14 +1,24 @@
-//! An edit of an agent that isn't committed yet. It travels in the page's form and address, so it
-//! survives a reload, a review and a refused save.
+//! An edit of an agent's grants that isn't committed yet. It travels in the page's form and address,
+//! so it survives a reload, another tab, a review and a refused save.
 
 use crate::params::Params;
 use api::{Agent, AgentPatch};
-use policy::{Access, AccessChange, Declared, Grant, Permission, PermissionSet};
+use policy::{Access, AccessChange, AppDoor, Declared, Grant, GrantKind, Permission, PermissionSet};
 use serde::{Deserialize, Serialize};
 
-pub const MODE_FIELD: &str = "permissions";
+/// The mode that the page showed, and how many ticks it offered.
 pub const SHOWN_FIELD: &str = "shown";
-pub const PICK_FIELD: &str = "permission";
+pub const OFFERED_FIELD: &str = "offered";
+
+/// The fields of a grant's mode and of each of its picks. The first is its tab's address too.
+pub fn fields(kind: GrantKind) -> (&'static str, &'static str) {
+    match kind {
+        GrantKind::Permissions => ("permissions", "permission"),
+        GrantKind::Connectors => ("connectors", "connector"),
+        GrantKind::Secrets => ("secrets", "secret"),
+        GrantKind::Apps => ("apps", "app"),
+    }
+}
 
 /// The agent as it is committed, and what this viewer may do about it.
 #[derive(Clone, Serialize, Deserialize)]
@@ -16,6 +26,8 @@ pub struct Subject {
     pub project: String,
     pub agent: Agent,
     pub ceiling: Option<PermissionSet>,
+    /// The Apps that it lists or is offered. `None` while the viewer sees no Apps.
+    pub doors: Option<Vec<(String, AppDoor)>>,
     /// The commit that the draft started from.
     pub base: String,
     pub cannot_edit: Option<String>,
@@ -42,113 +54,190 @@ impl Mode {
     }
 }
 
+/// One grant of a draft.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct Draft {
+pub struct Choice {
     pub mode: Mode,
     /// What Pick holds. It is remembered under All and None, for the way back.
-    picked: PermissionSet,
-    /// The entries that can't be granted and are still listed.
+    picked: Vec<String>,
+}
+
+impl Choice {
+    pub fn is_ticked(&self, name: &str) -> bool {
+        self.mode == Mode::All || self.mode == Mode::Pick && self.picked.iter().any(|picked| picked == name)
+    }
+
+    /// `offered` is what All had ticked.
+    pub fn tick(&mut self, name: &str, is_on: bool, offered: impl FnOnce() -> Vec<String>) {
+        match std::mem::replace(&mut self.mode, Mode::Pick) {
+            Mode::All => self.picked = offered(),
+            Mode::None => self.picked.clear(),
+            Mode::Pick => {}
+        }
+        self.picked.retain(|picked| picked != name);
+        self.picked.extend(is_on.then(|| name.to_owned()));
+    }
+
+    pub fn grant(&self) -> Grant {
+        match self.mode {
+            Mode::All => Grant::All,
+            Mode::Pick => Grant::Only(self.picked.clone()),
+            Mode::None => Grant::NONE,
+        }
+    }
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Draft {
+    choices: [Choice; 4],
+    /// The permissions that can't be granted and are still listed.
     pub ignored: Vec<String>,
 }
 
 impl Draft {
     pub fn of(agent: &Agent) -> Self {
-        let mode = match &agent.declared.permissions {
-            Grant::All => Mode::All,
-            Grant::Only(names) if names.is_empty() && agent.ignored.is_empty() => Mode::None,
-            Grant::Only(_) => Mode::Pick,
+        let choice = |kind| {
+            let picked = agent.declared.grant(kind).listed().to_vec();
+            let is_empty = picked.is_empty() && (kind != GrantKind::Permissions || agent.ignored.is_empty());
+            let mode = if *agent.declared.grant(kind) == Grant::All {
+                Mode::All
+            } else if is_empty {
+                Mode::None
+            } else {
+                Mode::Pick
+            };
+            Choice { mode, picked }
         };
-        Self { mode, picked: agent.declared.permissions.as_permissions(), ignored: agent.ignored.clone() }
+        Self { choices: GrantKind::ALL.map(choice), ignored: agent.ignored.clone() }
     }
 
-    /// Reads a form or an address. One that says nothing of this grant leaves it as it is.
+    pub fn choice(&self, kind: GrantKind) -> &Choice {
+        &self.choices[kind as usize]
+    }
+
+    pub fn choice_mut(&mut self, kind: GrantKind) -> &mut Choice {
+        &mut self.choices[kind as usize]
+    }
+
+    /// Reads a form or an address. A grant of which it says nothing stays as it is.
     pub fn from_params(agent: &Agent, params: &Params) -> Self {
         let mut draft = Self::of(agent);
-        let Some(mode) = params.get(MODE_FIELD).and_then(Mode::parse) else {
-            return draft;
-        };
-        let ticked = params.all(PICK_FIELD);
-        draft.ignored.retain(|entry| ticked.contains(entry));
-        let ticks = Grant::Only(ticked).as_permissions().without(Permission::Read);
-        let is_ticked_otherwise = ticks != Self { mode, ..draft.clone() }.permissions().without(Permission::Read);
-
-        // A tick made under All or None, before the WASM could switch to Pick, means Pick.
-        let was_shown = params.get(SHOWN_FIELD) == Some(mode.key());
-        if mode == Mode::Pick || was_shown && is_ticked_otherwise {
-            draft.pick(ticks, agent);
-        } else {
-            draft.mode = mode;
+        for kind in GrantKind::ALL {
+            let (mode_field, pick_field) = fields(kind);
+            let Some(mode) = params.get(mode_field).and_then(Mode::parse) else { continue };
+            let mut ticked = params.all(pick_field);
+            if kind == GrantKind::Permissions {
+                draft.ignored.retain(|entry| ticked.contains(entry));
+                ticked = Grant::Only(ticked).as_permissions().without(Permission::Read).names();
+            }
+            // A tick made under All or None, before the WASM could switch to Pick, means Pick.
+            let expected = if mode == Mode::All {
+                params.get(OFFERED_FIELD).and_then(|count| count.parse().ok())
+            } else {
+                Some(0)
+            };
+            let was_ticked = params.get(SHOWN_FIELD) == Some(&shown(kind, mode)) && expected != Some(ticked.len());
+            match mode == Mode::Pick || was_ticked {
+                true => *draft.choice_mut(kind) = Choice { mode: Mode::Pick, picked: ticked },
+                false => draft.choice_mut(kind).mode = mode,
+            }
         }
         draft
     }
 
-    pub fn to_params(&self, agent: &Agent) -> Params {
+    /// The grants that differ from what is committed, but for `except`.
+    pub fn to_params(&self, agent: &Agent, except: Option<GrantKind>) -> Params {
         let mut params = Params::default();
-        params.push(MODE_FIELD, self.mode.key());
-        let picked = if self.mode == Mode::Pick { self.picked.names() } else { Vec::new() };
-        picked.iter().chain(self.listed_ignored(agent)).for_each(|entry| params.push(PICK_FIELD, entry));
-        params
-    }
-
-    pub fn permissions(&self) -> PermissionSet {
-        match self.mode {
-            Mode::All => PermissionSet::GRANTABLE,
-            Mode::Pick => self.picked,
-            Mode::None => PermissionSet::NONE,
+        for kind in GrantKind::ALL.into_iter().filter(|kind| Some(*kind) != except && self.differs(agent, *kind)) {
+            params.push(fields(kind).0, self.choice(kind).mode.key());
+            self.written(agent, kind)
+                .listed()
+                .iter()
+                .filter(|entry| *entry != Grant::WILDCARD)
+                .for_each(|entry| params.push(fields(kind).1, entry));
         }
-    }
-
-    pub fn tick(&mut self, permission: Permission, is_on: bool, agent: &Agent) {
-        let present = self.permissions();
-        self.pick(if is_on { present.with(permission) } else { present.without(permission) }, agent);
-    }
-
-    /// `project.read` has no tick, so it stays in the list just if the file has it there.
-    fn pick(&mut self, ticks: PermissionSet, agent: &Agent) {
-        let lists_read = agent.declared.permissions.listed().iter().any(|name| name == Permission::Read.name());
-        self.picked = if lists_read { ticks.with(Permission::Read) } else { ticks.without(Permission::Read) };
-        self.mode = Mode::Pick;
+        params
     }
 
     /// Choosing All or None replaces the list, and with it whatever it held in vain.
     pub fn listed_ignored(&self, agent: &Agent) -> &[String] {
-        let keeps_list = self.mode == Mode::Pick || self.mode == Self::of(agent).mode;
+        let mode = self.choice(GrantKind::Permissions).mode;
+        let keeps_list = mode == Mode::Pick || mode == Mode::All && agent.declared.permissions == Grant::All;
         if keeps_list { &self.ignored } else { &[] }
     }
 
+    /// A grant as the file will have it.
+    fn written(&self, agent: &Agent, kind: GrantKind) -> Grant {
+        let (choice, ignored) = (self.choice(kind), self.listed_ignored(agent));
+        match choice.mode {
+            Mode::All if kind == GrantKind::Permissions && !ignored.is_empty() => {
+                Grant::Only([&[Grant::WILDCARD.to_owned()], ignored].concat())
+            }
+            Mode::Pick if kind == GrantKind::Permissions => {
+                // `project.read` has no tick, so it stays in the list just if the file has it there.
+                let ticks = choice.grant().as_permissions().without(Permission::Read);
+                let lists_read = agent.declared.permissions.listed().iter().any(|name| name == Permission::Read.name());
+                Grant::Only([&if lists_read { ticks.with(Permission::Read) } else { ticks }.names(), ignored].concat())
+            }
+            _ => choice.grant(),
+        }
+    }
+
+    pub fn differs(&self, agent: &Agent, kind: GrantKind) -> bool {
+        let (new, old) = (self.written(agent, kind), Self::of(agent).written(agent, kind));
+        let is_within = |a: &Grant, b: &Grant| policy::Item::beyond(kind, a, b).is_empty();
+        !is_within(&new, &old) || !is_within(&old, &new)
+    }
+
     pub fn is_changed(&self, agent: &Agent) -> bool {
-        let saved = Self::of(agent);
-        (self.mode == Mode::All, self.permissions(), self.listed_ignored(agent))
-            != (saved.mode == Mode::All, saved.permissions(), &saved.ignored)
+        GrantKind::ALL.into_iter().any(|kind| self.differs(agent, kind))
     }
 
     pub fn patch(&self, agent: &Agent) -> AgentPatch {
-        let ignored = self.listed_ignored(agent).to_vec();
-        let grant = match self.mode {
-            Mode::All if ignored.is_empty() => Grant::All,
-            Mode::All => Grant::Only([vec![Grant::WILDCARD.to_owned()], ignored].concat()),
-            Mode::Pick | Mode::None => Grant::Only([self.permissions().names(), ignored].concat()),
-        };
-        AgentPatch { permissions: Some(grant), ..AgentPatch::default() }
+        let is_changed = self.is_changed(agent);
+        let [permissions, connectors, secrets, apps] =
+            GrantKind::ALL.map(|kind| (self.differs(agent, kind) || !is_changed).then(|| self.written(agent, kind)));
+        AgentPatch { permissions, connectors, secrets, apps, ..AgentPatch::default() }
     }
 
-    pub fn declared(&self, agent: &Agent) -> Declared {
-        let permissions = if self.mode == Mode::All { Grant::All } else { Grant::Only(self.permissions().names()) };
-        Declared { permissions, ..agent.declared.clone() }
+    pub fn declared(&self) -> Declared {
+        let [permissions, connectors, secrets, apps] = self.choices.each_ref().map(Choice::grant);
+        Declared { permissions, connectors, secrets, apps }
     }
+}
+
+pub fn shown(kind: GrantKind, mode: Mode) -> String {
+    format!("{}-{}", fields(kind).0, mode.key())
 }
 
 impl Subject {
     pub fn access<'d>(&self, declared: &'d Declared) -> Access<'d> {
-        Access { declared, ceiling: self.ceiling, enabled: self.agent.enabled }
+        Access::new(declared, self.ceiling, self.agent.enabled && !self.agent.suspended)
+    }
+
+    pub fn door(&self, slug: &str) -> Option<AppDoor> {
+        self.doors.iter().flatten().find(|(known, _)| known == slug).map(|(_, door)| *door)
     }
 
     /// What committing `draft` would do, by the functions that enforce it.
     pub fn preview(&self, draft: &Draft) -> Option<AccessChange> {
-        AccessChange::between(
+        let change = AccessChange::between(
             &self.agent.name,
             Some(self.access(&self.agent.declared)),
-            Some(self.access(&draft.declared(&self.agent))),
-        )
+            Some(self.access(&draft.declared())),
+        )?;
+        Some(change.at_real_doors(|slug| self.door(slug)))
+    }
+
+    /// One of the agent's tabs, with a draft along.
+    pub fn url(&self, tab: &str, draft: &Draft, filter: &str) -> String {
+        let mut params = draft.to_params(&self.agent, None);
+        if !params.0.is_empty() {
+            params.push("base", &self.base);
+        }
+        if !filter.is_empty() {
+            params.push(super::picker::FILTER_FIELD, filter);
+        }
+        params.url(&api::paths::agent_tab(&self.project, &self.agent.name, tab))
     }
 }

@@ -1,16 +1,16 @@
-//! The island that holds the draft, and the save bar.
+//! The island that holds the draft: the tabs, and the save bar.
 
-use super::draft::{Draft, Subject};
+use super::draft::{Draft, Subject, fields};
+use super::names::{Offers, name_picker};
 use super::permissions::permission_picker;
+use super::picker::FILTER_FIELD;
 use super::summary::summary;
 use crate::enhance::{ask_before_leaving, find, show_in_address};
 use crate::params::Params;
 use crate::ui::prose;
-use api::{count, paths};
+use api::{count, count_people};
 use leptos::prelude::*;
-use policy::{AccessChange, Item};
-
-pub const FILTER_FIELD: &str = "filter";
+use policy::{GrantKind, Item};
 
 /// Everything that the parts of the editor share.
 #[derive(Clone, Copy)]
@@ -29,53 +29,59 @@ impl Editing {
         self.draft.update(|draft| change(&self.subject.read_value(), draft));
     }
 
+    pub fn is_locked(self) -> bool {
+        self.subject.read_value().cannot_edit.is_some()
+    }
+
     fn is_changed(self) -> bool {
         self.with(|subject, draft| draft.is_changed(&subject.agent))
     }
-
-    fn url(self) -> String {
-        self.with(|subject, draft| {
-            let mut params = Params::default();
-            if draft.is_changed(&subject.agent) {
-                params = draft.to_params(&subject.agent);
-                params.push("base", &subject.base);
-            }
-            if !self.filter.read().is_empty() {
-                params.push(FILTER_FIELD, &self.filter.read());
-            }
-            params.url(&paths::permissions(&subject.project, &subject.agent.name))
-        })
-    }
 }
 
+fn kind_of(tab: &str) -> Option<GrantKind> {
+    GrantKind::ALL.into_iter().find(|kind| fields(*kind).0 == tab)
+}
+
+/// `tabs` holds each tab's address and label. A tab that edits no grant brings its content as the child.
 #[island]
-pub fn AgentEditor(subject: Subject, draft: Draft, filter: String) -> impl IntoView {
-    let (base, page) = (subject.base.clone(), paths::permissions(&subject.project, &subject.agent.name));
-    let (discard, is_locked) = (page.clone(), subject.cannot_edit.is_some());
+pub fn AgentEditor(
+    subject: Subject,
+    draft: Draft,
+    tabs: Vec<(String, String)>,
+    tab: String,
+    offers: Offers,
+    filter: String,
+    children: Children,
+) -> impl IntoView {
+    let (kind, page) = (kind_of(&tab), subject.url(&tab, &Draft::of(&subject.agent), ""));
+    let mut carried = draft.to_params(&subject.agent, kind);
+    carried.push("base", &subject.base);
+    let discard = page.clone();
     let editing =
         Editing { subject: StoredValue::new(subject), draft: RwSignal::new(draft), filter: RwSignal::new(filter) };
     if cfg!(feature = "hydrate") {
-        take_over(editing);
+        take_over(editing, kind);
     }
     let is_changed = Memo::new(move |_| editing.is_changed());
+    let picker = kind.map(|kind| view! {
+        {if kind == GrantKind::Permissions { permission_picker(editing) } else { name_picker(editing, kind, offers) }}
+        <section class="card summary" aria-labelledby="summary-title">
+            <h2 id="summary-title">"What this agent can do"</h2>
+            {move || editing.with(summary)}
+        </section>
+    });
+    let has_bar = kind.is_some() && !editing.is_locked() || is_changed.get_untracked();
 
     view! {
-        <nav class="tabs" aria-label="Agent">
-            <a href=move || editing.url() aria-current="page" data-keeps-draft>
-                "Beeuni permissions"{move || is_changed.get().then(|| view! { <span class="dot" role="img" aria-label="changed">"•"</span> })}
-            </a>
-        </nav>
+        <nav class="tabs" aria-label="Agent">{tabs.into_iter().map(|(key, label)| tab_link(editing, key == tab, key, label)).collect_view()}</nav>
+        <div class="stack" hidden=kind.is_some()>{children()}</div>
         <form id="grants" class="editor" action=page data-changed=move || is_changed.get()>
-            <input type="hidden" name="base" value=base />
-            {permission_picker(editing)}
-            <section class="card summary" aria-labelledby="summary-title">
-                <h2 id="summary-title">"What this agent can do"</h2>
-                {move || editing.with(summary)}
-            </section>
-            {(!is_locked || is_changed.get_untracked()).then(|| view! {
+            {carried.0.into_iter().map(|(name, value)| view! { <input type="hidden" name=name value=value /> }).collect_view()}
+            {picker}
+            {has_bar.then(|| view! {
                 <section class="save-bar" aria-label="Unsaved change">
                     <p role="status">{move || match is_changed.get() {
-                        true => view! { <strong>"Unsaved change"</strong>" "<span>{prose(&editing.with(|subject, draft| in_words(subject.preview(draft))))}</span> }.into_any(),
+                        true => view! { <strong>"Unsaved change"</strong>" "<span>{prose(&editing.with(in_words))}</span> }.into_any(),
                         false => view! { <span>"Tick what this agent may do, then review the change."</span> }.into_any(),
                     }}</p>
                     <a class="button quiet" href=discard data-keeps-draft>"Discard"</a>
@@ -86,33 +92,50 @@ pub fn AgentEditor(subject: Subject, draft: Draft, filter: String) -> impl IntoV
     }
 }
 
-/// Adopts whatever was ticked before the WASM arrived. It is read before hydration resets the
-/// controls, and applied after, since hydration must find the page as the server wrote it.
-fn take_over(editing: Editing) {
-    let early = find("#grants").map(|form| Params::of_form(&form)).unwrap_or_default();
-    Effect::new(move || {
-        editing.update(|subject, draft| {
-            if subject.cannot_edit.is_none() {
-                *draft = Draft::from_params(&subject.agent, &early);
-            }
-        });
-        editing.filter.set(early.get(FILTER_FIELD).unwrap_or_default().into());
-        ask_before_leaving(move || editing.is_changed());
-    });
-    if find::<web_sys::Element>("dialog").is_none() {
-        Effect::new(move || show_in_address(&editing.url()));
+fn tab_link(editing: Editing, is_current: bool, key: String, label: String) -> impl IntoView {
+    let kind = kind_of(&key);
+    let differs = move || kind.is_some_and(|kind| editing.with(|subject, draft| draft.differs(&subject.agent, kind)));
+    view! {
+        <a href=move || editing.with(|subject, draft| subject.url(&key, draft, "")) aria-current=is_current.then_some("page")>
+            {label}{move || differs().then(|| view! { <span class="dot" role="img" aria-label="changed">"•"</span> })}
+        </a>
     }
 }
 
-fn in_words(change: Option<AccessChange>) -> String {
-    let Some(change) = change else {
+/// Adopts whatever was ticked before the WASM arrived. It is read before hydration resets the
+/// controls, and applied after, since hydration must find the page as the server wrote it.
+fn take_over(editing: Editing, kind: Option<GrantKind>) {
+    let early = find("#grants").map(|form| Params::of_form(&form)).unwrap_or_default();
+    Effect::new(move || {
+        if !editing.is_locked() {
+            editing.update(|subject, draft| *draft = Draft::from_params(&subject.agent, &early));
+        }
+        editing.filter.set(early.get(FILTER_FIELD).unwrap_or_default().into());
+        ask_before_leaving(move || editing.is_changed());
+    });
+    if let Some(kind) = kind.filter(|_| find::<web_sys::Element>("dialog").is_none()) {
+        Effect::new(move || {
+            show_in_address(&editing.with(|subject, draft| subject.url(fields(kind).0, draft, &editing.filter.read())))
+        });
+    }
+}
+
+fn in_words(subject: &Subject, draft: &Draft) -> String {
+    let Some(change) =
+        subject.preview(draft).filter(|change| change.gains.len() + change.losses.len() + change.blocked.len() > 0)
+    else {
         return "What the agent can do stays the same.".into();
+    };
+    let people = if subject.agent.runners > 0 {
+        format!(", for {}", count_people(subject.agent.runners))
+    } else {
+        String::new()
     };
     let sentence = |verb: &str, items: &[Item]| match items {
         [] => String::new(),
-        [one] => format!("{verb} `{}`. ", one.label()),
-        [one, two] => format!("{verb} `{}` and `{}`. ", one.label(), two.label()),
-        [one, rest @ ..] => format!("{verb} `{}` and {} more. ", one.label(), rest.len()),
+        [one] => format!("{verb} `{}`{people}. ", one.label()),
+        [one, two] => format!("{verb} `{}` and `{}`{people}. ", one.label(), two.label()),
+        [one, rest @ ..] => format!("{verb} `{}` and {} more{people}. ", one.label(), rest.len()),
     };
     let blocked = (!change.blocked.is_empty())
         .then(|| format!("The ceiling blocks {}.", count(change.blocked.len(), "new permission")));

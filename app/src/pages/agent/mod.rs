@@ -1,8 +1,12 @@
-//! One agent: its grants as tabs that share a draft, beside what it can do.
+//! One agent: tabs that share a draft of its grants, and one save bar.
 
 mod draft;
 mod editor;
+mod names;
 #[cfg(feature = "ssr")]
 pub mod page;
+#[cfg(feature = "ssr")]
+pub mod people;
 mod permissions;
+mod picker;
 mod summary;

@@ -1,50 +1,140 @@
-use super::draft::{Draft, Subject};
-use super::editor::{AgentEditor, FILTER_FIELD};
+use super::draft::{Draft, Subject, fields};
+use super::editor::AgentEditor;
+use super::names::Offers;
+use super::picker::FILTER_FIELD;
 use crate::fault::Fault;
 use crate::pages::agents::state_badges;
-use crate::ui::{CommitForm, Heading, Modal, Tone, after_commit, badge, crumb, linked_issues, notice};
+use crate::ui::{CommitForm, Heading, Modal, Tone, after_commit, badge, crumb, linked_issues, notice, own_page};
 use crate::web::{Dialog, Page, Visit, current_visit};
-use api::{AgentPatch, CeilingSource, Code, Problem, paths, short_commit};
+use api::{AgentPatch, CeilingSource, Code, Issue, ListQuery, Problem, count_people, paths, short_commit};
 use leptos::prelude::*;
-use policy::Permission;
+use policy::{GrantKind, Permission};
 use service::AgentDetail;
 
+/// How many names a picker offers at once, beside those that are picked.
+const OFFERED: usize = 100;
+
 pub async fn open(visit: Visit) -> Result<Page, Problem> {
-    let (project, detail) = load(&visit).await?;
-    Ok(Page::Elsewhere(paths::permissions(&project, &detail.agent.name)))
+    let Frame { subject, .. } = Frame::load(&visit).await?;
+    Ok(Page::Elsewhere(paths::permissions(&subject.project, &subject.agent.name)))
 }
 
 pub async fn permissions(visit: Visit) -> Result<Page, Problem> {
-    let (project, AgentDetail { agent, ceiling, commit, issues }) = load(&visit).await?;
-    let cannot_edit = visit.lacks(Permission::AgentWrite);
-    let draft = Draft::from_params(&agent, &visit.query);
-    let base = visit.param("base").unwrap_or(&commit).to_owned();
-    let subject = Subject {
-        project,
-        agent,
-        ceiling,
-        base,
-        cannot_edit,
-        cannot_change_ceiling: visit.lacks_admin("change a ceiling"),
-    };
-    let dialog = match visit.param("dialog") {
-        Some("review") => Some(review(&visit, &subject, &draft).await),
-        _ => None,
-    };
-
-    let title = subject.agent.name.clone();
-    let body = move || {
-        let filter = visit.query.get(FILTER_FIELD).unwrap_or_default().to_owned();
-        let issues = (!issues.is_empty())
-            .then(|| view! { <div class="card padded">{linked_issues(&subject.project, &issues)}</div> });
-        view! { {heading(&subject, &commit)}{issues}<AgentEditor subject=subject draft=draft filter=filter /> }
-    };
-    Ok(Page::new(title, body).with_dialog(dialog))
+    Frame::load(&visit).await?.show(visit, "permissions", None, || ().into_any()).await
 }
 
-async fn load(visit: &Visit) -> Result<(String, AgentDetail), Problem> {
-    let project = visit.in_path("project");
-    Ok((project.into(), visit.service.get_agent(&visit.caller, project, visit.in_path("agent")).await?))
+pub async fn apps(visit: Visit) -> Result<Page, Problem> {
+    let mut frame = Frame::load(&visit).await?;
+    let (picked, found) = (frame.picked(GrantKind::Apps), visit.search(FILTER_FIELD, "", OFFERED));
+    let apps = visit
+        .service
+        .list_app_offers(&visit.caller, &frame.subject.project, &frame.subject.agent.name, &found, &picked)
+        .await?;
+    frame.subject.doors = Some(apps.items.iter().map(|app| (app.slug.clone(), app.door)).collect());
+    frame.offer(
+        picked,
+        apps.items.into_iter().map(|app| (app.slug, format!("{} · {}", app.name, app.door.mode.label()))),
+        apps.next.is_some(),
+    );
+    frame.show(visit, fields(GrantKind::Apps).0, None, || ().into_any()).await
+}
+
+/// What every tab of an agent shows around its own content.
+pub struct Frame {
+    pub subject: Subject,
+    draft: Draft,
+    commit: String,
+    issues: Vec<Issue>,
+    offers: Offers,
+}
+
+impl Frame {
+    pub async fn load(visit: &Visit) -> Result<Self, Problem> {
+        let project = visit.in_path("project").to_owned();
+        let AgentDetail { agent, ceiling, commit, issues } =
+            visit.service.get_agent(&visit.caller, &project, visit.in_path("agent")).await?;
+        let draft = Draft::from_params(&agent, &visit.query);
+        let (base, cannot_edit) =
+            (visit.param("base").unwrap_or(&commit).to_owned(), visit.lacks(Permission::AgentWrite));
+        let subject = Subject {
+            project,
+            agent,
+            ceiling,
+            doors: None,
+            base,
+            cannot_edit,
+            cannot_change_ceiling: visit.lacks_admin("change a ceiling"),
+        };
+        let mut frame = Self { subject, draft, commit, issues, offers: Offers::default() };
+
+        if visit.project().await?.features.apps && visit.holds(Permission::AppRead) {
+            let (picked, one) = (frame.picked(GrantKind::Apps), ListQuery { limit: Some(1), ..ListQuery::default() });
+            let doors = frame.subject.doors.insert(Vec::new());
+            if !picked.is_empty() {
+                let apps = visit
+                    .service
+                    .list_app_offers(&visit.caller, &frame.subject.project, &frame.subject.agent.name, &one, &picked)
+                    .await?;
+                doors.extend(apps.items.into_iter().map(|app| (app.slug, app.door)));
+            }
+        }
+        Ok(frame)
+    }
+
+    /// The names that the file or the draft has.
+    pub fn picked(&self, kind: GrantKind) -> Vec<String> {
+        let mut names =
+            [self.subject.agent.declared.grant(kind).listed(), self.draft.choice(kind).grant().listed()].concat();
+        names.sort();
+        names.dedup();
+        names
+    }
+
+    /// A picked name that isn't among `found` comes first, marked as naming nothing.
+    pub fn offer(&mut self, picked: Vec<String>, found: impl Iterator<Item = (String, String)>, has_more: bool) {
+        let found: Vec<_> = found.map(|(name, detail)| (name, Some(detail))).collect();
+        let missing =
+            picked.into_iter().filter(|name| found.iter().all(|(known, _)| known != name)).map(|name| (name, None));
+        self.offers = Offers { items: [missing.collect(), found].concat(), has_more };
+    }
+
+    pub async fn show(
+        self,
+        visit: Visit,
+        tab: &'static str,
+        dialog: Option<Dialog>,
+        content: impl FnOnce() -> AnyView + Send + 'static,
+    ) -> Result<Page, Problem> {
+        let Self { subject, draft, commit, issues, offers } = self;
+        let dialog = match visit.param("dialog") {
+            Some("review") => {
+                let patch = AgentPatch { base: Some(subject.base.clone()), ..draft.patch(&subject.agent) };
+                let form = commit_form(&visit, &subject.project, &subject.agent.name, patch, visit.path().into()).await;
+                Some(Dialog::new(|| view! { <Modal title="Review and commit" wide=true>{form()}</Modal> }))
+            }
+            _ => dialog,
+        };
+        let all = [
+            ("permissions", "Beeuni permissions", true),
+            ("apps", "Apps", subject.doors.is_some()),
+            ("people", "People", visit.holds(Permission::MembersRead)),
+        ];
+        let tabs = all
+            .into_iter()
+            .filter(|(.., is_shown)| *is_shown)
+            .map(|(key, label, _)| (key.into(), label.into()))
+            .collect();
+
+        let title = subject.agent.name.clone();
+        let body = move || {
+            let filter = visit.query.get(FILTER_FIELD).unwrap_or_default().to_owned();
+            let issues = (!issues.is_empty())
+                .then(|| view! { <div class="card padded">{linked_issues(&subject.project, &issues)}</div> });
+            let (heading, content) = (heading(&subject, &commit), content());
+            view! { {heading}{issues}<AgentEditor subject=subject draft=draft tabs=tabs tab=tab.into() offers=offers filter=filter>{content}</AgentEditor> }
+        };
+        Ok(Page::new(title, body).with_dialog(dialog))
+    }
 }
 
 fn heading(Subject { project, agent, .. }: &Subject, commit: &str) -> AnyView {
@@ -55,41 +145,47 @@ fn heading(Subject { project, agent, .. }: &Subject, commit: &str) -> AnyView {
         format!("Ceiling: {}", agent.ceiling_name)
     };
     badges.push(badge(Tone::Plain, ceiling));
+    let runners = if agent.runners == 0 { "Nobody".into() } else { count_people(agent.runners) };
     let lead = view! {
         {agent.description.clone().map(|description| view! { <span>{description}</span>" " })}
-        "Declared in "<a href=paths::manifest_line(project, agent.line)><code>"beeuni.yaml"</code></a>" at "<code>{short_commit(commit).to_owned()}</code>"."
+        {format!("{runners} can run it. Declared in ")}<a href=paths::manifest_line(project, agent.line)><code>"beeuni.yaml"</code></a>
+        " at "<code>{short_commit(commit).to_owned()}</code>"."
     };
     let trail = vec![crumb("Customize", None), crumb("Agents", Some(paths::agents(project)))];
     view! { <Heading title=agent.name.clone() trail=trail badges=badges lead=lead.into_any() /> }.into_any()
 }
 
-async fn review(visit: &Visit, subject: &Subject, draft: &Draft) -> Dialog {
-    let (project, agent) = (subject.project.clone(), subject.agent.name.clone());
-    let patch = draft.patch(&subject.agent);
+/// Tries a patch, and answers the form that shows its two diffs and commits it.
+pub async fn commit_form(
+    visit: &Visit,
+    project: &str,
+    agent: &str,
+    patch: AgentPatch,
+    next: String,
+) -> impl FnOnce() -> AnyView + Send + use<> {
     let try_from = |base| {
-        visit.service.patch_agent(&visit.caller, &project, &agent, AgentPatch { base, dry_run: true, ..patch.clone() })
+        visit.service.patch_agent(&visit.caller, project, agent, AgentPatch { base, dry_run: true, ..patch.clone() })
     };
-    let mut outcome = try_from(Some(subject.base.clone())).await;
+    let mut outcome = try_from(patch.base.clone()).await;
     let has_moved = outcome.as_ref().is_err_and(|problem| problem.code == Code::EditConflict);
     if has_moved {
         outcome = try_from(None).await;
     }
     let base = outcome.as_ref().ok().and_then(|saved| saved.commit.clone()).unwrap_or_default();
-    let hidden =
-        vec![("project", project), ("agent", agent), ("base", base), ("grants", serde_json::json!(patch).to_string())];
-    let (close, unless) = (visit.url_with(&[("dialog", "")]), subject.cannot_edit.clone());
-
-    Dialog::new(move || {
+    let hidden = vec![
+        ("project", project.into()),
+        ("agent", agent.into()),
+        ("base", base),
+        ("grants", serde_json::json!(patch).to_string()),
+        ("next", next),
+    ];
+    let unless = visit.lacks(Permission::AgentWrite);
+    move || {
         let moved = has_moved.then(|| notice(Tone::Warning, view! {
             <p><strong>"This agent has changed since you began."</strong>" Your draft is kept. Below is what it does to the agent as it is now, which may undo that change."</p>
         }));
-        view! {
-            <Modal title="Review and commit" close=close wide=true>
-                {moved}
-                <CommitForm function="agents/commit" hidden=hidden outcome=outcome unless=unless />
-            </Modal>
-        }
-    })
+        view! { {moved}<CommitForm function="agents/commit" hidden=hidden outcome=outcome unless=unless /> }.into_any()
+    }
 }
 
 /// `grants` is the JSON of the very patch that was reviewed.
@@ -100,6 +196,7 @@ async fn commit_grants(
     grants: String,
     base: Option<String>,
     message: Option<String>,
+    next: Option<String>,
 ) -> Result<String, Fault> {
     let visit = current_visit();
     let patch: AgentPatch = serde_json::from_str(&grants).map_err(|error| Code::BadInput.because(error.to_string()))?;
@@ -107,5 +204,5 @@ async fn commit_grants(
         .service
         .patch_agent(&visit.caller, &project, &agent, AgentPatch { base, message, dry_run: false, ..patch })
         .await?;
-    Ok(after_commit(&paths::permissions(&project, &agent), &saved))
+    Ok(after_commit(&own_page(next), &saved))
 }

@@ -1,10 +1,13 @@
-//! All / Pick / None over the catalogue of permissions.
+//! The catalogue of permissions, to pick from.
 
-use super::draft::{Draft, MODE_FIELD, Mode, PICK_FIELD, SHOWN_FIELD};
-use super::editor::{Editing, FILTER_FIELD};
+use super::draft::Mode;
+use super::editor::Editing;
+use super::picker::{Row, change_mark, picker};
 use crate::ui::{Tone, badge};
 use leptos::prelude::*;
-use policy::{AgentDenial, AgentPermissions, Area, Permission, PermissionSet};
+use policy::{AgentDenial, AgentPermissions, Area, GrantKind, Permission, PermissionSet};
+
+const KIND: GrantKind = GrantKind::Permissions;
 
 /// What every row is drawn from, worked out once a change.
 #[derive(Clone, Copy, PartialEq)]
@@ -15,6 +18,10 @@ struct Rows {
     matching: PermissionSet,
 }
 
+fn offered() -> PermissionSet {
+    PermissionSet::GRANTABLE.without(Permission::Read)
+}
+
 pub fn permission_picker(editing: Editing) -> AnyView {
     let rows = Memo::new(move |_| {
         let filter = editing.filter.read().trim().to_lowercase();
@@ -23,81 +30,63 @@ pub fn permission_picker(editing: Editing) -> AnyView {
                 .iter()
                 .any(|text| text.to_lowercase().contains(&filter))
         };
-        editing.with(|subject, draft| Rows {
-            saved: Draft::of(&subject.agent).permissions().with(Permission::Read),
-            ticked: draft.permissions().with(Permission::Read),
-            verdicts: AgentPermissions::new(draft.permissions(), subject.ceiling),
-            matching: if filter.is_empty() {
-                PermissionSet::ALL
-            } else {
-                PermissionSet::ALL.iter().filter(matches).collect()
-            },
+        editing.with(|subject, draft| {
+            let ticked = draft.choice(KIND).grant().as_permissions();
+            Rows {
+                saved: subject.agent.declared.permissions.as_permissions().with(Permission::Read),
+                ticked: ticked.with(Permission::Read),
+                verdicts: AgentPermissions::new(ticked, subject.ceiling),
+                matching: if filter.is_empty() {
+                    PermissionSet::ALL
+                } else {
+                    PermissionSet::ALL.iter().filter(matches).collect()
+                },
+            }
         })
     });
-    let reason = editing.subject.read_value().cannot_edit.clone();
-    let is_locked = reason.is_some();
-    let mode = move || editing.draft.read().mode;
-    let option = move |(option, key, label): (Mode, &'static str, &'static str)| {
-        view! {
-            <label>
-                <input type="radio" name=MODE_FIELD value=key disabled=is_locked checked=untrack(mode) == option prop:checked=move || mode() == option
-                    on:change=move |_| editing.update(|_, draft| draft.mode = option) />
-                <span>{label}</span>
-            </label>
-        }
+    let content = view! {
+        {ignored_entries(editing)}
+        {Area::all().map(|area| area_rows(editing, rows, area)).collect_view()}
+        <p class="empty" hidden=move || !rows.get().matching.is_empty()>"No permission matches the filter."</p>
     };
-    view! {
-        <section class="card picker" aria-label="Permissions">
-            <div class="picker-head">
-                <fieldset class="segmented"><legend class="sr-only">"Which permissions"</legend>{Mode::ALL.map(option)}</fieldset>
-                <input type="hidden" name=SHOWN_FIELD value=move || mode().key() />
-                <input type="search" name=FILTER_FIELD aria-label="Filter permissions" placeholder="Filter permissions" autocomplete="off"
-                    value=editing.filter.get_untracked() on:input=move |event| editing.filter.set(event_target_value(&event))
-                    on:keydown=|event| if event.key() == "Enter" { event.prevent_default() } />
-            </div>
-            {reason.map(|reason| view! { <p class="picker-note">{reason}</p> })}
-            <p class="picker-note" data-tone="warning" hidden=move || mode() != Mode::All>
-                "All includes deleting the project and managing its members, unless the ceiling blocks them."
-            </p>
-            {ignored_entries(editing, is_locked)}
-            {Area::all().map(|area| area_rows(editing, rows, area, is_locked)).collect_view()}
-            <p class="empty" hidden=move || !rows.get().matching.is_empty()>"No permission matches the filter."</p>
-        </section>
-    }
-    .into_any()
+    picker(
+        editing,
+        KIND,
+        offered().len(),
+        "All includes deleting the project and managing its members, unless the ceiling blocks them.",
+        content.into_any(),
+    )
 }
 
-fn area_rows(editing: Editing, rows: Memo<Rows>, area: Area, is_locked: bool) -> impl IntoView {
+fn area_rows(editing: Editing, rows: Memo<Rows>, area: Area) -> impl IntoView {
     let all: PermissionSet = area.permissions().collect();
+    let row = move |permission: Permission| {
+        let is_ticked = move || rows.get().ticked.contains(permission);
+        let row = Row {
+            kind: KIND,
+            name: permission.name().into(),
+            meaning: permission.meaning().into(),
+            is_fixed: !offered().contains(permission),
+            is_ticked,
+            is_changed: move || is_ticked() != rows.get().saved.contains(permission),
+            is_hidden: move || !rows.get().matching.contains(permission),
+            tick: move |is_on| {
+                editing.update(|_, draft| draft.choice_mut(KIND).tick(permission.name(), is_on, || offered().names()))
+            },
+            marks: move || marks(rows.get(), permission),
+        };
+        row.view(editing)
+    };
     view! {
         <div role="group" aria-label=area.name() hidden=move || (rows.get().matching & all).is_empty()>
             <p class="area"><strong>{area.name()}</strong><span>{move || format!("{} of {}", (rows.get().ticked & all).len(), all.len())}</span></p>
-            {area.permissions().map(|permission| row(editing, rows, permission, is_locked)).collect_view()}
+            {area.permissions().map(row).collect_view()}
         </div>
-    }
-}
-
-fn row(editing: Editing, rows: Memo<Rows>, permission: Permission, is_locked: bool) -> impl IntoView {
-    let is_ticked = move || rows.get().ticked.contains(permission);
-    let is_fixed = permission == Permission::Read || permission.is_human_only();
-    view! {
-        <label class="row" hidden=move || !rows.get().matching.contains(permission) data-changed=move || is_ticked() != rows.get().saved.contains(permission)>
-            <input type="checkbox" name=PICK_FIELD value=permission.name() disabled=is_locked || is_fixed checked=untrack(is_ticked) prop:checked=is_ticked
-                on:change=move |event| editing.update(|subject, draft| draft.tick(permission, event_target_checked(&event), &subject.agent)) />
-            <code>{permission.name()}</code>" "
-            <span class="meaning">{permission.meaning()}</span>
-            <span class="marks">{move || marks(rows.get(), permission)}</span>
-        </label>
     }
 }
 
 fn marks(rows: Rows, permission: Permission) -> Vec<AnyView> {
     let is_ticked = rows.ticked.contains(permission);
-    let change = match (rows.saved.contains(permission), is_ticked) {
-        (false, true) => Some((Tone::Good, "Adding")),
-        (true, false) => Some((Tone::Plain, "Removing")),
-        _ => None,
-    };
     let verdict = match rows.verdicts.decide(permission) {
         Ok(()) if permission == Permission::Read => Some((Tone::Plain, "Always held")),
         Ok(()) if !is_ticked => Some((Tone::Plain, "Comes with write")),
@@ -107,11 +96,15 @@ fn marks(rows: Rows, permission: Permission) -> Vec<AnyView> {
         _ => None,
     };
     let risk = permission.is_high_risk().then_some((Tone::Danger, "High risk"));
-    [change, verdict, risk].into_iter().flatten().map(|(tone, label)| badge(tone, label)).collect()
+    [change_mark(rows.saved.contains(permission), is_ticked), verdict, risk]
+        .into_iter()
+        .flatten()
+        .map(|(tone, label)| badge(tone, label))
+        .collect()
 }
 
 /// What the manifest lists in vain. Unticking one takes it out of the file.
-fn ignored_entries(editing: Editing, is_locked: bool) -> Option<impl IntoView> {
+fn ignored_entries(editing: Editing) -> Option<impl IntoView> {
     let entries = editing.subject.read_value().agent.ignored.clone();
     let row = move |entry: String| {
         let name = StoredValue::new(entry.clone());
@@ -119,23 +112,27 @@ fn ignored_entries(editing: Editing, is_locked: bool) -> Option<impl IntoView> {
             move || editing.with(|subject, draft| draft.listed_ignored(&subject.agent).contains(&name.read_value()));
         let keep = move |is_on: bool| {
             editing.update(|subject, draft| {
-                let stays =
-                    |other: &&String| if **other == *name.read_value() { is_on } else { draft.ignored.contains(other) };
-                draft.ignored = subject.agent.ignored.iter().filter(stays).cloned().collect();
+                draft.ignored.retain(|other| *other != *name.read_value());
+                draft.ignored.extend(is_on.then(|| name.get_value()));
                 if is_on && draft.listed_ignored(&subject.agent).is_empty() {
-                    draft.mode = Mode::Pick;
+                    draft.choice_mut(KIND).mode = Mode::Pick;
                 }
             });
         };
-        view! {
-            <label class="row" data-changed=move || !is_kept()>
-                <input type="checkbox" name=PICK_FIELD value=entry.clone() disabled=is_locked checked=untrack(is_kept) prop:checked=is_kept
-                    on:change=move |event| keep(event_target_checked(&event)) />
-                <code>{api::excerpt(&entry)}</code>" "
-                <span class="meaning">"It grants nothing. Untick it to remove it."</span>
-                <span class="marks">{move || if is_kept() { badge(Tone::Danger, "Ignored") } else { badge(Tone::Plain, "Removing") }}</span>
-            </label>
-        }
+        let row = Row {
+            kind: KIND,
+            name: entry,
+            meaning: "It grants nothing. Untick it to remove it.".into(),
+            is_fixed: false,
+            is_ticked: is_kept,
+            is_changed: move || !is_kept(),
+            is_hidden: || false,
+            tick: keep,
+            marks: move || {
+                vec![if is_kept() { badge(Tone::Danger, "Ignored") } else { badge(Tone::Plain, "Removing") }]
+            },
+        };
+        row.view(editing)
     };
     (!entries.is_empty()).then(|| {
         view! {

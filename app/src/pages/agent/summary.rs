@@ -4,11 +4,11 @@ use super::draft::{Draft, Subject};
 use crate::ui::{Mark, Tone, badge, chips, permission_chips};
 use api::{CeilingSource, count, paths};
 use leptos::prelude::*;
-use policy::{Declared, Grant, GrantKind, Item, PermissionSet};
+use policy::{Access, Declared, Grant, GrantKind, Item, PermissionSet};
 
 pub fn summary(subject: &Subject, draft: &Draft) -> AnyView {
-    let declared = draft.declared(&subject.agent);
-    let verdicts = subject.access(&declared).permissions();
+    let declared = draft.declared();
+    let verdicts = subject.access(&declared).permissions;
     let (before, effective) = (subject.agent.effective, verdicts.effective());
     let marked = (before | effective).iter().map(|permission| {
         let mark = match (before.contains(permission), effective.contains(permission)) {
@@ -18,7 +18,7 @@ pub fn summary(subject: &Subject, draft: &Draft) -> AnyView {
         };
         (mark, permission.name().to_owned())
     });
-    let off = (!subject.agent.enabled).then(|| view! { <p class="warning-text">"It is switched off, and can't start. These apply once it is switched on."</p> });
+    let off = (!subject.access(&declared).enabled).then(|| view! { <p class="warning-text">"It is switched off or suspended, and can't start. These apply once it can."</p> });
     let effective_body =
         view! { <p>"People who can run this agent act with these permissions."</p>{off}{chips(marked)} };
     let human_only = permission_chips(Mark::None, PermissionSet::ALL - PermissionSet::GRANTABLE);
@@ -28,7 +28,7 @@ pub fn summary(subject: &Subject, draft: &Draft) -> AnyView {
         {ceiling_layer(subject, verdicts.blocked())}
         {layer("Human-only".into(), None, human_only)}
         {layer("Effective permissions".into(), Some(badge(Tone::Good, effective.len().to_string())), effective_body.into_any())}
-        {reach_layer(&declared)}
+        {reach_layer(subject, &declared)}
     }
     .into_any()
 }
@@ -71,13 +71,24 @@ fn ceiling_layer(subject: &Subject, blocked: PermissionSet) -> AnyView {
     layer(title, Some(change), view! { <p>{text}</p>{permission_chips(Mark::Blocked, blocked)} }.into_any())
 }
 
-fn reach_layer(declared: &Declared) -> AnyView {
-    let kinds = [GrantKind::Connectors, GrantKind::Secrets];
-    let items: Vec<_> = kinds
-        .into_iter()
-        .flat_map(|kind| Item::beyond(kind, declared.grant(kind), &Grant::NONE))
-        .map(|item| (Mark::None, item.label()))
-        .collect();
+fn reach_layer(subject: &Subject, declared: &Declared) -> AnyView {
+    let apps = subject.doors.as_ref().map(|_| GrantKind::Apps);
+    let kinds = apps.into_iter().chain([GrantKind::Connectors, GrantKind::Secrets]);
+    let (saved, access) = (subject.access(&subject.agent.declared), subject.access(declared));
+    let mark = |item: Item| {
+        let is_closed = item.kind == GrantKind::Apps
+            && subject.door(&item.name).map_or(!access.reach(item.kind).covers(&item.name), |door| {
+                door.admit(Access { enabled: true, ..access }, &item.name).is_err()
+            });
+        let mark = match saved.reach(item.kind).covers(&item.name) {
+            _ if is_closed => Mark::Blocked,
+            false => Mark::gained(item.is_high_risk()),
+            true => Mark::None,
+        };
+        (mark, item.label())
+    };
+    let items: Vec<_> =
+        kinds.flat_map(|kind| Item::beyond(kind, declared.grant(kind), &Grant::NONE)).map(mark).collect();
     let text = if items.is_empty() {
         "No connector and no secret."
     } else {

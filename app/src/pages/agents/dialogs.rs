@@ -1,25 +1,26 @@
 //! New agent, Remove and Make default. Each is one commit.
 
 use crate::fault::Fault;
-use crate::ui::{Buttons, CommitForm, Field, Form, Modal, after_commit, prose};
+use crate::pages::change::Change;
+use crate::ui::{Buttons, Choice, CommitForm, Field, Form, Modal, after_commit, prose};
 use crate::web::{Dialog, Visit, current_visit};
 use api::{CommitOptions, NewAgent, Project, paths};
 use leptos::prelude::*;
 use policy::Permission;
 
 pub async fn open(visit: &Visit, project: &Project) -> Option<Dialog> {
-    let close = visit.url_with(&[("dialog", ""), ("agent", "")]);
     let (slug, agent) = (project.slug.clone(), visit.param("agent").unwrap_or_default().to_owned());
     let dry_run = CommitOptions { dry_run: true, ..CommitOptions::default() };
     let (title, function, confirm, note, outcome) = match visit.param("dialog")? {
-        "new" => return Some(Dialog::new(|| new_agent(slug, close))),
+        "new" => return Some(Dialog::new(|| new_agent(slug))),
+        kind @ ("suspend" | "resume") => return Some(suspension(visit, slug, agent, kind == "suspend").await),
         "remove" => {
             let outcome = visit.service.remove_agent(&visit.caller, &slug, &agent, dry_run).await;
             (
                 format!("Remove {agent}"),
                 "agents/remove",
                 "Remove agent",
-                "Its ceiling stays with the name, in case it is declared again.",
+                "Its ceiling, its runners and any suspension stay with the name, in case it is declared again.",
                 outcome,
             )
         }
@@ -40,7 +41,7 @@ pub async fn open(visit: &Visit, project: &Project) -> Option<Dialog> {
         (vec![("project", slug), ("agent", agent), ("base", base)], visit.lacks(Permission::AgentWrite));
     Some(Dialog::new(move || {
         view! {
-            <Modal title=title close=close wide=true>
+            <Modal title=title wide=true>
                 <p class="muted">{note}</p>
                 <CommitForm function=function hidden=hidden outcome=outcome confirm=confirm danger=function == "agents/remove" unless=unless />
             </Modal>
@@ -48,12 +49,28 @@ pub async fn open(visit: &Visit, project: &Project) -> Option<Dialog> {
     }))
 }
 
-fn new_agent(slug: String, close: String) -> impl IntoView {
+pub async fn suspension(visit: &Visit, project: String, agent: String, suspended: bool) -> Dialog {
+    let (verb, note) = match suspended {
+        true => ("Suspend", "It can't start until an admin resumes it. The manifest stays as it is."),
+        false => ("Resume", "It can start again, with all that it holds."),
+    };
+    Change::Suspension { project, agent: agent.clone(), suspended }
+        .dialog(visit, format!("{verb} {agent}"), note, verb)
+        .await
+}
+
+fn new_agent(slug: String) -> impl IntoView {
+    let visit = current_visit();
+    let is_ticked = visit.posted.0.is_empty() || visit.posted.get("let_me_run").is_some();
+    let let_me_run = visit.holds(Permission::MembersManage).then(
+        || view! { <Choice name="let_me_run" value="true".into() checked=is_ticked label="Let me run it".into() /> },
+    );
     view! {
-        <Modal title="New agent" close=close>
+        <Modal title="New agent">
             <Form function="agents/create" hidden=vec![("project", slug)] fields=&["name", "description"]>
                 <Field label="Name" name="name" hint="Lower-case letters, digits, `-` and `_`." required=true autofocus=true />
                 <Field label="Description" name="description" hint="Optional. What it is for, in a sentence." />
+                {let_me_run}
                 <p class="muted">{prose("This commits the agent to `beeuni.yaml`. It holds only `project.read` until you give it more.")}</p>
                 <Buttons confirm="Create agent" />
             </Form>
@@ -62,14 +79,19 @@ fn new_agent(slug: String, close: String) -> impl IntoView {
 }
 
 #[server(prefix = "/fn", endpoint = "agents/create")]
-async fn create_agent(project: String, name: String, description: Option<String>) -> Result<String, Fault> {
+async fn create_agent(
+    project: String,
+    name: String,
+    description: Option<String>,
+    #[server(default)] let_me_run: bool,
+) -> Result<String, Fault> {
     let visit = current_visit();
     let page = paths::permissions(&project, name.trim());
     Ok(after_commit(
         &page,
         &visit
             .service
-            .add_agent(&visit.caller, &project, NewAgent { name, description, ..NewAgent::default() })
+            .add_agent(&visit.caller, &project, NewAgent { name, description, let_me_run, ..NewAgent::default() })
             .await?,
     ))
 }

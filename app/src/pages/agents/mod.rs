@@ -2,6 +2,8 @@
 
 mod dialogs;
 
+pub use dialogs::suspension;
+
 use crate::ui::{Action, Heading, Search, Table, Tone, badge, cell, crumb, named, notice};
 use crate::web::{Page, Visit};
 use api::{Agent, Problem, Project, count, paths};
@@ -23,7 +25,7 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
             </Heading>
             {manifest_issues(&project)}
             <Search label="Search agents" />
-            <Table of="agents" columns=&["Agent", "Ceiling", "Effective permissions", ""] rows=rows next=agents.next
+            <Table of="agents" columns=&["Agent", "Ceiling", "Effective permissions", "Can run it", ""] rows=rows next=agents.next
                 empty="This project declares no agents yet. Add one with New agent, or write them into the manifest." />
         }
     };
@@ -44,7 +46,8 @@ fn manifest_issues(project: &Project) -> Option<AnyView> {
 
 pub fn state_badges(agent: &Agent) -> Vec<AnyView> {
     let default = agent.default.then(|| badge(Tone::Plain, "Default agent"));
-    default.into_iter().chain((!agent.enabled).then(|| badge(Tone::Warning, "Off"))).collect()
+    let stopped = [(!agent.enabled, "Off"), (agent.suspended, "Suspended")].into_iter().filter(|(applies, _)| *applies);
+    default.into_iter().chain(stopped.map(|(_, label)| badge(Tone::Warning, label))).collect()
 }
 
 /// How many permissions an agent holds, and what stands out among them.
@@ -56,6 +59,11 @@ pub fn holdings(effective: policy::PermissionSet, blocked: policy::PermissionSet
     view! { <div class="named"><span class="number">{effective.len()}</span>{risky}{blocked}</div> }.into_any()
 }
 
+pub fn runners_link(slug: &str, agent: &str, runners: usize) -> AnyView {
+    let text = if runners == 0 { "Nobody".into() } else { api::count_people(runners) };
+    view! { <a class="plain-link" href=paths::agent_tab(slug, agent, "people")>{text}<span class="sr-only">{format!(" can run {agent}")}</span></a> }.into_any()
+}
+
 fn row(visit: &Visit, slug: &str, agent: Agent) -> Vec<AnyView> {
     let mut badges = state_badges(&agent);
     badges.extend((agent.errors > 0).then(|| badge(Tone::Danger, count(agent.errors, "error"))));
@@ -64,11 +72,15 @@ fn row(visit: &Visit, slug: &str, agent: Agent) -> Vec<AnyView> {
         let href = visit.url_with(&[("dialog", dialog), ("agent", &agent.name)]);
         view! { <Action label=label class="button quiet" href=href of=agent.name.clone() unless=visit.lacks(Permission::AgentWrite) /> }
     };
-    let actions = view! { <div class="actions">{(!agent.default).then(|| action("Make default", "default"))}{action("Remove", "remove")}</div> };
+    let suspend = visit
+        .is_admin()
+        .then(|| if agent.suspended { action("Resume", "resume") } else { action("Suspend", "suspend") });
+    let actions = view! { <div class="actions">{(!agent.default).then(|| action("Make default", "default"))}{suspend}{action("Remove", "remove")}</div> };
     vec![
         named(agent.name.clone(), Some(paths::permissions(slug, &agent.name)), badges, agent.description),
         cell(agent.ceiling_name),
         holdings(agent.effective, agent.blocked),
+        runners_link(slug, &agent.name, agent.runners),
         actions.into_any(),
     ]
 }

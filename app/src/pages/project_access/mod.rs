@@ -1,24 +1,24 @@
 //! Access hub → Projects → one project: its people, groups and agents.
 
-mod assign;
+mod dialogs;
 
-use crate::pages::agents::holdings;
-use crate::ui::{Action, Heading, Search, Table, Tone, badge, cell, crumb, named, utc};
+use super::agents::{holdings, runners_link};
+use crate::ui::{Action, Heading, Search, Table, Tone, badge, cell, expiry, named, row_actions, split_who, time_value};
 use crate::web::{Page, Visit};
-use api::{Ceiling, CeilingSource, Member, Problem, paths};
+use api::{Ceiling, CeilingSource, Member, Problem, Project, paths};
 use leptos::prelude::*;
 use policy::Permission;
 
 pub async fn page(visit: Visit) -> Result<Page, Problem> {
     let project = visit.project().await?;
     let members = visit.service.list_members(&visit.caller, &project.slug, &visit.list_query("members")).await?;
-    let agents = match visit.lacks(Permission::AgentRead) {
-        None => {
+    let agents = match visit.holds(Permission::AgentRead) {
+        true => {
             Some(visit.service.list_ceilings(&visit.caller, &project.slug, &visit.list_query("agents"), &[]).await?)
         }
-        Some(_) => None,
+        false => None,
     };
-    let dialog = assign::open(&visit, &project).await?;
+    let dialog = dialogs::open(&visit, &project).await?;
 
     let title = format!("Access to {}", project.name);
     let body = move || {
@@ -29,13 +29,14 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
             let rows = agents.items.into_iter().map(|ceiling| agent_row(&visit, &project.slug, ceiling)).collect();
             view! {
                 <h2>"Agents"</h2>
-                <Table of="agents" columns=&["Agent", "Ceiling", "Effective permissions", ""] rows=rows next=agents.next empty="This project declares no agents." />
+                {default_ceiling(&visit, &project)}
+                <Table of="agents" columns=&["Agent", "Ceiling", "Effective permissions", "Can run it", ""] rows=rows next=agents.next empty="This project declares no agents." />
             }
         });
-        let trail =
-            vec![crumb("Access hub", Some(paths::ACCESS.into())), crumb("Projects", Some(paths::ACCESS.into()))];
         view! {
-            <Heading title=project.name trail=trail lead=lead.into_any()><Action label="Add" class="button primary" href=add unless=unless /></Heading>
+            <Heading title=project.name trail=super::hub::trail("Projects", paths::ACCESS) lead=lead.into_any()>
+                <Action label="Add" class="button primary" href=add unless=unless />
+            </Heading>
             <Search label="Search people, groups and agents" />
             <h2>"People and groups"</h2>
             <Table of="members" columns=&["Member", "Role", "Expires", ""] rows=member_rows next=members.next empty="Nobody has a role here yet." />
@@ -46,41 +47,48 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
     Ok(Page::new(title, body).with_dialog(dialog))
 }
 
-/// An email, or for a group its badge.
-pub fn split_who(who: &str) -> (Option<String>, Option<AnyView>) {
-    let email = who.strip_prefix("user:").map(str::to_owned);
-    let group = email.is_none().then(|| badge(Tone::Plain, "Group"));
-    (email, group)
+fn default_ceiling(visit: &Visit, project: &Project) -> AnyView {
+    let text = match &project.default_ceiling {
+        Some(role) => format!("An agent without a ceiling of its own is capped by the project default, {}.", role.name),
+        None => "An agent without a ceiling of its own, a new or renamed one too, holds all that it declares.".into(),
+    };
+    let (href, unless) = (visit.url_with(&[("dialog", "default")]), visit.lacks_admin("change a ceiling"));
+    view! { <div class="actions"><p class="muted">{text}</p><Action label="Set the project default" class="button small" href=href unless=unless /></div> }.into_any()
 }
 
 fn member_row(visit: &Visit, member: Member) -> Vec<AnyView> {
     let (email, group) = split_who(&member.who);
     let badges =
         group.into_iter().chain((!member.active).then(|| badge(Tone::Warning, "No longer in force"))).collect();
-    let expiry = member.expires_at.map(assign::expiry_field).unwrap_or_default();
-    let action = |label: &'static str, fields: &[(&str, &str)]| {
-        let href = visit.url_with(&[fields, &[("who", &member.who)]].concat());
-        view! { <Action label=label class="button quiet" href=href of=member.name.clone() unless=visit.lacks(Permission::MembersManage) /> }
-    };
-    let actions = view! {
-        <div class="actions">{action("Change", &[("dialog", "add"), ("role", &member.role), ("expires", &expiry)])}{action("Remove", &[("dialog", "remove")])}</div>
-    };
-    vec![
-        named(member.name, None, badges, email),
-        cell(member.role_name),
-        cell(member.expires_at.map_or("Never".into(), utc)),
-        actions.into_any(),
-    ]
+    let own_page = member
+        .who
+        .split_once(':')
+        .filter(|_| visit.is_admin())
+        .map(|(kind, name)| paths::below(if kind == "user" { paths::MEMBERS } else { paths::GROUPS }, name));
+    let (who, until) = (("who", member.who.as_str()), time_value(member.expires_at));
+    let change = [("dialog", "add"), who, ("role", &member.role), ("expires_at", &until)];
+    let actions = row_actions(
+        &member.name,
+        visit.lacks(Permission::MembersManage),
+        &[("Change", &change), ("Remove", &[("dialog", "remove"), who])],
+    );
+    vec![named(member.name, own_page, badges, email), cell(member.role_name), expiry(member.expires_at), actions]
 }
 
 fn agent_row(visit: &Visit, slug: &str, ceiling: Ceiling) -> Vec<AnyView> {
-    let gone = (!ceiling.in_manifest).then(|| badge(Tone::Warning, "Not in the manifest"));
-    let badges = [badge(Tone::Plain, "Agent")].into_iter().chain(gone).collect();
-    let action = |label: &'static str, dialog: &str| {
-        let href = visit.url_with(&[("dialog", dialog), ("agent", &ceiling.agent)]);
-        view! { <Action label=label class="button quiet" href=href of=format!("of {}", ceiling.agent) unless=visit.lacks_admin("change a ceiling") /> }
-    };
-    let remove = (ceiling.source == CeilingSource::Agent).then(|| action("Remove ceiling", "remove"));
+    let notes = [(!ceiling.in_manifest, "Not in the manifest"), (ceiling.suspended, "Suspended")]
+        .into_iter()
+        .filter(|(applies, _)| *applies);
+    let badges =
+        [badge(Tone::Plain, "Agent")].into_iter().chain(notes.map(|(_, note)| badge(Tone::Warning, note))).collect();
+    let dialog = |name| [("dialog", name), ("agent", ceiling.agent.as_str())];
+    let (remove, change, stop) =
+        (dialog("remove"), dialog("add"), dialog(if ceiling.suspended { "resume" } else { "suspend" }));
+    let actions = [
+        ("Remove ceiling", &remove[..]),
+        ("Change ceiling", &change),
+        (if ceiling.suspended { "Resume" } else { "Suspend" }, &stop),
+    ];
     vec![
         named(
             ceiling.agent.clone(),
@@ -90,6 +98,15 @@ fn agent_row(visit: &Visit, slug: &str, ceiling: Ceiling) -> Vec<AnyView> {
         ),
         cell(ceiling.label()),
         holdings(ceiling.effective, ceiling.blocked),
-        view! { <div class="actions">{remove}{action("Change ceiling", "add")}</div> }.into_any(),
+        if ceiling.in_manifest {
+            runners_link(slug, &ceiling.agent, ceiling.runners)
+        } else {
+            cell(api::count_people(ceiling.runners))
+        },
+        row_actions(
+            &ceiling.agent,
+            visit.lacks_admin("cap or suspend an agent"),
+            &actions[usize::from(ceiling.source != CeilingSource::Agent)..],
+        ),
     ]
 }

@@ -19,25 +19,22 @@ pub async fn open(visit: Visit) -> Result<Page, Problem> {
 }
 
 pub async fn list(visit: Visit) -> Result<Page, Problem> {
-    page(visit, "Projects", "Each project has a git repository whose beeuni.yaml declares its agents.", paths::project)
-        .await
+    let lead = "Each project has a git repository whose beeuni.yaml declares its agents.";
+    page(visit, paths::project, move |new| {
+        view! { <Heading title="Projects" lead=lead.into_any()>{new}</Heading> }.into_any()
+    })
+    .await
 }
 
 pub async fn hub(visit: Visit) -> Result<Page, Problem> {
-    page(
-        visit,
-        "Access hub",
-        "Pick a project to see who has access to it, and what caps each of its agents.",
-        paths::project_access,
-    )
-    .await
+    let lead = "Pick a project to see who has access to it, and what caps each of its agents.";
+    page(visit, paths::project_access, move |new| super::hub::heading("Projects", lead, new)).await
 }
 
 async fn page(
     visit: Visit,
-    title: &'static str,
-    lead: &'static str,
     link: fn(&str) -> String,
+    heading: impl FnOnce(AnyView) -> AnyView + Send + 'static,
 ) -> Result<Page, Problem> {
     let projects = visit.service.list_projects(&visit.caller, &visit.list_query("projects")).await?;
     let dialog = (visit.param("dialog") == Some("new") && visit.is_admin()).then(|| Dialog::new(new_project));
@@ -49,12 +46,12 @@ async fn page(
         let (new, unless) = (visit.url_with(&[("dialog", "new")]), visit.lacks_admin("create a project"));
         let rows = projects.items.into_iter().map(|project| row(project, link)).collect();
         view! {
-            <Heading title=title lead=lead.into_any()><Action label="New project" class="button primary" href=new unless=unless /></Heading>
+            {heading(view! { <Action label="New project" class="button primary" href=new unless=unless /> }.into_any())}
             <Search label="Search projects" />
             <Table of="projects" columns=&["Project", "Agents", "Default ceiling", "You"] rows=rows next=projects.next empty=empty />
         }
     };
-    Ok(Page::new(title, body).with_dialog(dialog))
+    Ok(Page::new("Projects", body).with_dialog(dialog))
 }
 
 fn row(project: Project, link: fn(&str) -> String) -> Vec<AnyView> {
@@ -75,7 +72,7 @@ fn row(project: Project, link: fn(&str) -> String) -> Vec<AnyView> {
 
 fn new_project() -> impl IntoView {
     view! {
-        <Modal title="New project" close=current_visit().url_with(&[("dialog", "")])>
+        <Modal title="New project">
             <Form function="projects/create" uploads=true fields=&["name", "slug", "manifest", "file"]>
                 <Field label="Name" name="name" required=true autofocus=true />
                 <Field label="Slug" name="slug" hint="Its name in addresses and commands. Leave it empty to make one from the name." />

@@ -1,5 +1,5 @@
 use crate::fault::Fault;
-use crate::ui::{Field, Form, Tone, notice, prose};
+use crate::ui::{Field, Form, Tone, notice, own_page, prose};
 use crate::web::{Page, Visit, current_visit};
 use api::{Code, Problem, paths};
 use leptos::prelude::*;
@@ -45,6 +45,24 @@ pub async fn setup(visit: Visit) -> Result<Page, Problem> {
     }))
 }
 
+pub async fn invitation(visit: Visit) -> Result<Page, Problem> {
+    let token = visit.param("token").unwrap_or_default().to_owned();
+    let email = visit.service.check_invitation(&token).await?;
+    Ok(Page::new("Join", move || {
+        view! {
+            <div class="card padded stack">
+                <h1>"Join Beeuni"</h1>
+                <p class="muted">"You are invited as "<strong>{email}</strong>". This link works once."</p>
+                <Form function="invitation" hidden=vec![("token", token)] fields=&["name", "password"]>
+                    <Field label="Name" name="name" autocomplete="name" hint="The author of your commits." required=true autofocus=true />
+                    <Field label="Password" name="password" kind="password" autocomplete="new-password" hint="At least 8 characters." required=true />
+                    <button class="button primary">"Create the account"</button>
+                </Form>
+            </div>
+        }
+    }))
+}
+
 /// The one page that acts on a GET: a demo is on loopback, and its links are meant to be clicked.
 pub async fn demo(visit: Visit) -> Result<Page, Problem> {
     if !visit.is_demo {
@@ -58,7 +76,7 @@ pub async fn demo(visit: Visit) -> Result<Page, Problem> {
 async fn sign_in(email: String, password: String, next: Option<String>) -> Result<String, Fault> {
     let visit = current_visit();
     visit.service.sign_in(&visit.session, &email, password.into(), visit.from).await?;
-    Ok(next.filter(|next| is_own_page(next)).unwrap_or("/".into()))
+    Ok(own_page(next))
 }
 
 #[server(prefix = "/fn", endpoint = "sign-out")]
@@ -75,9 +93,9 @@ async fn finish_setup(token: String, name: String, email: String, password: Stri
     Ok("/".into())
 }
 
-/// A browser reads `//host` and `/\host` as another site, and drops tabs and line breaks first.
-fn is_own_page(next: &str) -> bool {
-    next.starts_with('/')
-        && !next.starts_with("//")
-        && next.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'\\')
+#[server(prefix = "/fn", endpoint = "invitation")]
+async fn accept_invitation(token: String, name: String, password: String) -> Result<String, Fault> {
+    let visit = current_visit();
+    visit.service.accept_invitation(&visit.session, &token, &name, password.into()).await?;
+    Ok("/".into())
 }

@@ -1,43 +1,58 @@
 //! Who gains and who loses what. A change that widens looks like one.
 
 use crate::ui::{Mark, Tone, badge, chips, notice, permission_chips};
-use api::{Effect, PersonChange, count};
+use api::{AgentChange, AppChange, Crowd, Effect, PersonChange, RunChange, count, count_people};
 use leptos::prelude::*;
-use policy::{AccessChange, Item, Transition};
+use policy::{Item, Transition};
+use std::collections::BTreeSet;
 
 const MOST_SHOWN: usize = 50;
+/// How many of a crowd are named.
+const NAMED: usize = 6;
 
-pub fn access_changes(changes: &[AccessChange]) -> AnyView {
-    let widening = changes.iter().filter(|change| change.widens()).count();
-    let losing = changes.iter().any(|change| !change.losses.is_empty());
-    let entries = changes.iter().take(MOST_SHOWN).map(|change| agent_entry(change, None)).collect();
-    listed(verdict(widening, 0, losing), entries, changes.len())
+pub fn access_changes(changes: &[AgentChange]) -> AnyView {
+    effect(&Effect { agents: changes.to_vec(), ..Effect::default() }, false)
 }
 
 /// `across_projects` names the project of each entry.
 pub fn effect(effect: &Effect, across_projects: bool) -> AnyView {
     let project = |slug: &str| across_projects.then(|| slug.to_owned());
-    let agents = effect.agents.iter().map(|agent| agent_entry(&agent.change, project(&agent.project)));
-    let people = effect.people.iter().map(|person| person_entry(person, project(&person.project)));
-    let gaining_people: std::collections::BTreeSet<_> =
-        effect.people.iter().filter(|person| !person.gains.is_empty()).map(|person| &person.email).collect();
-    let verdict = verdict(
-        effect.agents.iter().filter(|agent| agent.change.widens()).count(),
-        gaining_people.len(),
-        effect.agents.iter().any(|agent| !agent.change.losses.is_empty())
-            || effect.people.iter().any(|person| !person.losses.is_empty()),
-    );
-    listed(verdict, agents.chain(people).take(MOST_SHOWN).collect(), effect.agents.len() + effect.people.len())
+    let apps = effect.apps.iter().map(|app| app_entry(app, project(&app.project)));
+    let agents = effect.agents.iter().map(|agent| agent_entry(agent, project(&agent.project)));
+    let runs = effect.runs.iter().map(|run| run_entry(run, project(&run.project)));
+    // A group's members mostly change alike, so they share one entry.
+    let mut alike = Vec::<(&PersonChange, Vec<&String>)>::new();
+    for person in &effect.people {
+        match alike.iter_mut().rev().take(MOST_SHOWN).find(|(first, _)| {
+            (&first.project, first.gains, first.losses) == (&person.project, person.gains, person.losses)
+        }) {
+            Some((_, emails)) => emails.push(&person.email),
+            None => alike.push((person, vec![&person.email])),
+        }
+    }
+    let total = effect.apps.len() + effect.agents.len() + effect.runs.len() + alike.len();
+    let people =
+        alike.into_iter().map(|(first, emails)| people_entry(first, &Crowd::of(emails), project(&first.project)));
+    listed(verdict(effect), apps.chain(runs).chain(agents).chain(people).take(MOST_SHOWN).collect(), total)
 }
 
-fn verdict(gaining_agents: usize, gaining_people: usize, anyone_loses: bool) -> AnyView {
-    let people = if gaining_people == 1 { "1 person".into() } else { format!("{gaining_people} people") };
-    let (tone, text) = match (gaining_agents, gaining_people) {
-        (0, 0) if anyone_loses => (Tone::Plain, "This only narrows access.".into()),
-        (0, 0) => (Tone::Plain, "Nobody gains or loses any access.".into()),
-        (agents, 0) => (Tone::Warning, format!("This widens access for {}.", count(agents, "agent"))),
-        (0, _) => (Tone::Warning, format!("This widens access for {people}.")),
-        (agents, _) => (Tone::Warning, format!("This widens access for {} and {people}.", count(agents, "agent"))),
+fn verdict(effect: &Effect) -> AnyView {
+    let agents = effect.agents.iter().filter(|agent| agent.change.widens()).count();
+    let gaining: BTreeSet<_> =
+        effect.people.iter().filter(|person| !person.gains.is_empty()).map(|person| &person.email).collect();
+    let crowds = effect.runs.iter().map(|run| run.gained.count).chain(effect.apps.iter().map(|app| app.gained.count));
+    let people = crowds.fold(gaining.len(), usize::max);
+    let gainers = [
+        (agents > 0).then(|| count(agents, "agent")),
+        (people > 0).then(|| count_people(people)),
+        effect.apps.iter().any(|app| app.opens_to_outsiders).then(|| "people outside this account".into()),
+    ];
+    let anyone_loses = effect.agents.iter().any(|agent| !agent.change.losses.is_empty())
+        || effect.people.len() + effect.runs.len() + effect.apps.len() > 0;
+    let (tone, text) = match gainers.into_iter().flatten().collect::<Vec<_>>().join(" and ") {
+        gainers if !gainers.is_empty() => (Tone::Warning, format!("This widens access for {gainers}.")),
+        _ if anyone_loses => (Tone::Plain, "This only narrows access.".into()),
+        _ => (Tone::Plain, "Nobody gains or loses any access.".into()),
     };
     notice(tone, view! { <p><strong>{text}</strong></p> })
 }
@@ -49,31 +64,47 @@ fn listed(verdict: AnyView, entries: Vec<AnyView>, total: usize) -> AnyView {
     view! { <section class="stack" aria-label="Change of access">{verdict}{entries}{more}</section> }.into_any()
 }
 
-fn agent_entry(change: &AccessChange, project: Option<String>) -> AnyView {
+fn agent_entry(AgentChange { change, runners, .. }: &AgentChange, project: Option<String>) -> AnyView {
     let transition = match change.transition {
         Transition::Added => Some("New"),
         Transition::Removed => Some("Removed"),
-        Transition::SwitchedOn => Some("Switched on"),
-        Transition::SwitchedOff => Some("Switched off"),
-        Transition::ChangedWhileOff => Some("Once it is switched on"),
+        Transition::SwitchedOn => Some("Can start again"),
+        Transition::SwitchedOff => Some("Can no longer start"),
+        Transition::ChangedWhileOff => Some("Once it can start"),
         Transition::Changed => None,
     };
-    let badges = ["Agent"].into_iter().chain(transition).map(|label| badge(Tone::Plain, label)).collect();
+    let badges = ["Agent"].into_iter().chain(transition).map(|label| badge(Tone::Plain, label));
+    let runners = (*runners > 0)
+        .then(|| view! { <span class="muted">{format!("{} can run it", count_people(*runners))}</span> }.into_any());
+    let badges = badges.chain(runners).collect();
     let blocked = (!change.blocked.is_empty())
         .then(|| line("Declared, but blocked by its ceiling", permission_chips(Mark::Blocked, change.blocked)));
     entry(change.agent.clone(), badges, project, &change.gains, &change.losses, blocked)
 }
 
-fn person_entry(change: &PersonChange, project: Option<String>) -> AnyView {
-    let email = view! { <span class="muted">{change.email.clone()}</span> }.into_any();
-    entry(
-        change.name.clone(),
-        vec![email],
-        project,
-        &Item::permissions(change.gains),
-        &Item::permissions(change.losses),
-        None,
-    )
+fn people_entry(first: &PersonChange, all: &Crowd, project: Option<String>) -> AnyView {
+    let name = if all.count == 1 { first.name.clone() } else { count_people(all.count) };
+    let emails = view! { <span class="muted">{all.in_words(NAMED)}</span> }.into_any();
+    entry(name, vec![emails], project, &Item::permissions(first.gains), &Item::permissions(first.losses), None)
+}
+
+fn run_entry(change: &RunChange, project: Option<String>) -> AnyView {
+    let lends = (!change.lends.is_empty()).then(|| line("It lends them", gained(&change.lends)));
+    let lines = view! { {crowd_line("May now run it", &change.gained)}{lends}{crowd_line("May no longer run it", &change.lost)} };
+    entry(change.agent.clone(), vec![badge(Tone::Plain, "Agent")], project, &[], &[], Some(lines.into_any()))
+}
+
+fn app_entry(change: &AppChange, project: Option<String>) -> AnyView {
+    let lines = view! { {crowd_line("Now get in", &change.gained)}{crowd_line("No longer get in", &change.lost)} };
+    entry(change.app.clone(), vec![badge(Tone::Plain, "App")], project, &[], &[], Some(lines.into_any()))
+}
+
+fn crowd_line(label: &'static str, crowd: &Crowd) -> Option<AnyView> {
+    (crowd.count > 0).then(|| line(label, view! { <p>{crowd.in_words(NAMED)}</p> }.into_any()))
+}
+
+pub fn gained(items: &[Item]) -> AnyView {
+    chips(items.iter().map(|item| (Mark::gained(item.is_high_risk()), item.label())))
 }
 
 fn entry(
@@ -84,8 +115,7 @@ fn entry(
     losses: &[Item],
     extra: Option<AnyView>,
 ) -> AnyView {
-    let gains = (!gains.is_empty())
-        .then(|| line("Gains", chips(gains.iter().map(|item| (Mark::gained(item.is_high_risk()), item.label())))));
+    let gains = (!gains.is_empty()).then(|| line("Gains", gained(gains)));
     let losses =
         (!losses.is_empty()).then(|| line("Loses", chips(losses.iter().map(|item| (Mark::Lost, item.label())))));
     let project = project.map(|project| view! { <span class="muted">{format!("in {project}")}</span> });

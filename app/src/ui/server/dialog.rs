@@ -7,10 +7,13 @@ struct CloseAt(String);
 #[component]
 pub fn Modal(
     #[prop(into)] title: String,
-    #[prop(into)] close: String,
+    /// By default, this page without its dialog.
+    #[prop(optional, into)]
+    close: Option<String>,
     #[prop(optional)] wide: bool,
     children: Children,
 ) -> impl IntoView {
+    let close = close.unwrap_or_else(|| crate::web::current_visit().without_dialog());
     provide_context(CloseAt(close.clone()));
     view! {
         <div class="backdrop">
@@ -28,11 +31,15 @@ pub fn Modal(
 
 /// The end of a dialog. Without `confirm` there is only the way out.
 #[component]
-pub fn Buttons(#[prop(optional, into)] confirm: Option<String>, #[prop(optional)] danger: bool) -> impl IntoView {
+pub fn Buttons(
+    #[prop(optional, into)] confirm: Option<String>,
+    #[prop(default = "Cancel")] leave: &'static str,
+    #[prop(optional)] danger: bool,
+) -> impl IntoView {
     let close = use_context::<CloseAt>().map(|close| close.0);
     view! {
         <div class="buttons">
-            {close.map(|close| view! { <a class="button" href=close data-keeps-draft>"Cancel"</a> })}
+            {close.map(|close| view! { <a class="button" href=close data-keeps-draft>{leave}</a> })}
             {confirm.map(|label| view! { <button class=if danger { "button danger" } else { "button primary" }>{label}</button> })}
         </div>
     }

@@ -18,7 +18,7 @@ pub fn Form(
     children: Children,
 ) -> impl IntoView {
     let visit = current_visit();
-    let was_sent = visit.posted.get(FUNCTION_FIELD).map_or(action.is_none(), |sent| sent == function);
+    let was_sent = visit.posted.get(FUNCTION_FIELD).map_or(uploads, |sent| sent == function);
     let problem = visit
         .problem()
         .filter(|problem| was_sent && problem.field.as_deref().is_none_or(|field| !fields.contains(&field)));
@@ -57,13 +57,16 @@ pub fn Field(
     #[prop(optional)] autofocus: bool,
 ) -> impl IntoView {
     let visit = current_visit();
-    let error = visit.problem().filter(|problem| problem.field.as_deref() == Some(name));
-    let typed = visit.posted.all(name).pop().filter(|_| !matches!(kind, "password" | "file"));
+    let live = use_context::<Live>();
+    let (problem, sent) =
+        live.as_ref().map_or((visit.problem(), &visit.posted), |live| (live.0.as_ref(), &visit.query));
+    let error = problem.filter(|problem| problem.field.as_deref() == Some(name));
+    let typed = sent.all(name).pop().filter(|_| !matches!(kind, "password" | "file"));
     let value = typed.unwrap_or(value);
     let (id, note) = (format!("field-{name}"), format!("note-{name}"));
-    let described = (hint.is_some() || error.is_some()).then(|| note.clone());
-    let invalid = error.map(|_| "true");
-    let autofocus = error.is_some() || autofocus && visit.problem().is_none_or(|problem| problem.field.is_none());
+    let described = note.clone();
+    let invalid = error.filter(|_| live.is_none()).map(|_| "true");
+    let autofocus = invalid.is_some() || autofocus && visit.problem().is_none_or(|problem| problem.field.is_none());
 
     let control = match kind {
         "textarea" => view! {
@@ -77,13 +80,33 @@ pub fn Field(
         }
         .into_any(),
     };
-    let note = match error {
-        Some(problem) => {
-            Some(view! { <p id=note class="field-error" role="alert">{prose(&problem.message)}</p> }.into_any())
-        }
-        None => hint.map(|hint| view! { <p id=note class="hint">{prose(hint)}</p> }.into_any()),
+    let message = match error {
+        Some(problem) => Some(view! { <p class="field-error" role="alert">{prose(&problem.message)}</p> }.into_any()),
+        None => hint.map(|hint| view! { <p class="hint">{prose(hint)}</p> }.into_any()),
     };
-    view! { <div class="field"><label for=id>{label}</label>{control}{note}</div> }.into_any()
+    view! { <div class="field"><label for=id>{label}</label>{control}<div id=note data-region=live.map(|_| "")>{message}</div></div> }.into_any()
+}
+
+/// Marks the fields of a `LiveForm`, and holds what is wrong with them.
+#[derive(Clone)]
+struct Live(Option<api::Problem>);
+
+/// A form that is the state of its page: filling it in changes the address, and what the page shows for it.
+#[component]
+pub fn LiveForm(
+    #[prop(optional_no_strip)] problem: Option<api::Problem>,
+    #[prop(optional)] hidden: Vec<(&'static str, String)>,
+    children: Children,
+) -> impl IntoView {
+    let state = hidden_fields(current_visit().page_state().0);
+    view! {
+        <form class="stack" data-live>
+            {state}{hidden_fields(hidden)}
+            <leptos::context::Provider value=Live(problem)>{children()}</leptos::context::Provider>
+            <button class="button until-hydrated">"Show the effect"</button>
+        </form>
+    }
+    .into_any()
 }
 
 /// A tick or a radio button with its label, in a list of choices.

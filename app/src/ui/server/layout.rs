@@ -48,8 +48,7 @@ pub fn notice(tone: Tone, content: impl IntoView + 'static) -> AnyView {
 pub fn problem_notice(problem: &Problem) -> AnyView {
     let visit = current_visit();
     let fix = problem.fix.as_deref().map(|fix| {
-        let url =
-            problem.fix_url.as_deref().and_then(|url| url.strip_prefix(visit.service.public_url())).map(str::to_owned);
+        let url = problem.fix_url.as_deref().and_then(|url| visit.local(url));
         view! { <p>{prose(fix)}" "{url.map(|url| view! { <a href=url>"Open the page for it"</a> })}</p> }
     });
     let checked = problem
@@ -92,14 +91,52 @@ pub fn Action(
     }
 }
 
+/// The actions at the end of a row: each a label, and the fields that open its dialog.
+pub fn row_actions(of: &str, unless: Option<String>, actions: &[(&str, &[(&str, &str)])]) -> AnyView {
+    let visit = current_visit();
+    let action = |(label, fields): &(&str, &[(&str, &str)])| view! { <Action label=*label class="button quiet" href=visit.url_with(fields) of=of unless=unless.clone() /> };
+    view! { <div class="actions">{actions.iter().map(action).collect_view()}</div> }.into_any()
+}
+
+/// Each tab's label and address, or the reason why it is closed to this viewer.
+pub fn tabs(label: &'static str, current: &str, tabs: Vec<(&'static str, String, Option<String>)>) -> AnyView {
+    let tab = |(name, href, unless): (&'static str, String, Option<String>)| match unless {
+        None => view! { <a href=href aria-current=(name == current).then_some("page")>{name}</a> }.into_any(),
+        Some(reason) => view! { <a role="link" tabindex="0" aria-disabled="true" title=reason>{name}</a> }.into_any(),
+    };
+    view! { <nav class="tabs" aria-label=label>{tabs.into_iter().map(tab).collect_view()}</nav> }.into_any()
+}
+
+/// A secret that the page shows this once.
+pub fn shown_once(label: &'static str, secret: String, advice: String) -> AnyView {
+    view! {
+        <div class="field">
+            <label for="secret">{label}</label>
+            <input id="secret" class="secret" readonly value=secret autofocus data-selects />
+            <p class="hint">{advice}</p>
+        </div>
+    }
+    .into_any()
+}
+
+/// A browser reads `//host` and `/\host` as another site, and drops tabs and line breaks first.
+pub fn own_page(next: Option<String>) -> String {
+    let is_own = |next: &String| {
+        next.starts_with('/')
+            && !next.starts_with("//")
+            && next.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'\\')
+    };
+    next.filter(is_own).unwrap_or("/".into())
+}
+
 /// Where to go after a change, with the word that says what was done.
 pub fn after(path: &str, done: &str) -> String {
-    paths::with_query(path, [("done", done)])
+    format!("{path}{}done={done}", if path.contains('?') { '&' } else { '?' })
 }
 
 pub fn after_commit(path: &str, saved: &api::Saved) -> String {
     match saved.commit.as_deref().filter(|_| saved.changed) {
-        Some(commit) => paths::with_query(path, [("done", "committed"), ("commit", api::short_commit(commit))]),
+        Some(commit) => format!("{}&commit={}", after(path, "committed"), api::short_commit(commit)),
         None => after(path, "unchanged"),
     }
 }
@@ -117,6 +154,7 @@ pub fn Done() -> impl IntoView {
         "unchanged" => "Nothing changed, so nothing was committed.".into(),
         "saved" => "Saved. It applies from now on.".into(),
         "created" => "Created.".into(),
+        "deleted" => "Deleted.".into(),
         _ => return None,
     };
     Some(notice(Tone::Good, view! { <p>{prose(&message)}</p> }))

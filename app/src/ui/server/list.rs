@@ -3,12 +3,18 @@
 use crate::web::current_visit;
 use leptos::prelude::*;
 
+/// The start of the name of each field that holds a list's cursor.
+pub const CURSOR: &str = "after-";
+
 #[component]
-pub fn Search(label: &'static str) -> impl IntoView {
-    let value = current_visit().query.get("q").map(str::to_owned);
+pub fn Search(label: &'static str, #[prop(default = "q")] field: &'static str) -> impl IntoView {
+    let mut state = current_visit().page_state();
+    let value = state.get(field).map(str::to_owned);
+    state.0.retain(|(name, _)| name != field && !name.starts_with(CURSOR));
     view! {
-        <form class="search" role="search" data-live>
-            <input type="search" name="q" value=value aria-label=label placeholder=label autocomplete="off" />
+        <form class="search" role="search" aria-label=label data-live>
+            {super::hidden_fields(state.0)}
+            <input type="search" name=field value=value aria-label=label placeholder=label autocomplete="off" />
         </form>
     }
 }
@@ -23,10 +29,13 @@ pub fn Table(
     rows: Vec<Vec<AnyView>>,
     next: Option<String>,
     #[prop(into)] empty: String,
+    /// The field that searches it. If empty, it follows every field.
+    #[prop(default = "q")]
+    searched_by: &'static str,
 ) -> impl IntoView {
     let visit = current_visit();
     let content = if rows.is_empty() {
-        let message = visit.query.get("q").map_or(empty, |q| format!("No {of} match “{q}”."));
+        let message = visit.query.get(searched_by).map_or(empty, |q| format!("No {of} match “{q}”."));
         view! { <p class="empty">{crate::ui::prose(&message)}</p> }.into_any()
     } else {
         let heading = |column: &&'static str| match *column {
@@ -42,14 +51,16 @@ pub fn Table(
         }
         .into_any()
     };
+    let cursor = format!("{CURSOR}{of}");
     let first = visit
         .query
-        .get(of)
-        .map(|_| view! { <a class="button small" href=visit.url_with(&[(of, "")])>"First page"</a> });
-    let next = next.map(|next| view! { <a class="button small" href=visit.url_with(&[(of, &next)])>"Next page"</a> });
+        .get(&cursor)
+        .map(|_| view! { <a class="button small" href=visit.url_with(&[(&cursor, "")])>"First page"</a> });
+    let next =
+        next.map(|next| view! { <a class="button small" href=visit.url_with(&[(&cursor, &next)])>"Next page"</a> });
     let pages = (first.is_some() || next.is_some())
         .then(|| view! { <nav class="pages" aria-label=format!("Pages of {of}")>{first}{next}</nav> });
-    view! { <div class="card" id=format!("list-{of}") data-region="q">{content}{pages}</div> }.into_any()
+    view! { <div class="card" id=format!("list-{}", of.replace(' ', "-")) data-region=searched_by>{content}{pages}</div> }.into_any()
 }
 
 /// The first cell of a row: a name, its badges, and a line below.
@@ -69,4 +80,17 @@ pub fn cell(text: impl Into<String>) -> AnyView {
 /// A moment as everyone reads it alike.
 pub fn utc(time: jiff::Timestamp) -> String {
     time.strftime("%Y-%m-%d %H:%M UTC").to_string()
+}
+
+pub fn expiry(expires_at: Option<jiff::Timestamp>) -> AnyView {
+    cell(expires_at.map_or("Never".into(), utc))
+}
+
+/// A few names, and how many more there are.
+pub fn some_of(names: &[String], most: usize) -> String {
+    match names.len().saturating_sub(most) {
+        _ if names.is_empty() => "None".into(),
+        0 => names.join(", "),
+        more => format!("{} and {more} more", names[..most].join(", ")),
+    }
 }

@@ -3,6 +3,7 @@ mod dialog;
 mod form;
 mod layout;
 mod list;
+mod picker;
 mod review;
 
 pub use changes::*;
@@ -10,4 +11,5 @@ pub use dialog::*;
 pub use form::*;
 pub use layout::*;
 pub use list::*;
+pub use picker::*;
 pub use review::*;

@@ -1,9 +1,11 @@
 //! The audit log: what is recorded, and how. Nothing edits or removes an event.
 
+mod export;
+mod index;
 mod query;
 
 use crate::batch::Batcher;
-use crate::snapshot::{Id, Project, Time, now};
+use crate::snapshot::{Id, Person, Project, Time, now};
 use crate::store::{Arg, Store, sql};
 use crate::{Result, unavailable};
 use api::{Code, excerpt};
@@ -48,8 +50,17 @@ impl Event {
         Self::new(ANONYMOUS.into(), action, resource)
     }
 
+    /// What a person does to their own account before they are signed in.
+    pub fn own(person: &Person, action: &'static str) -> Self {
+        Self::new(person.who(), action, person.who())
+    }
+
     pub fn within(self, project: &Project) -> Self {
         Self { project: Some((project.id, project.slug.clone())), ..self }
+    }
+
+    pub fn slug(&self) -> Option<&str> {
+        self.project.as_ref().map(|(_, slug)| slug.as_str())
     }
 
     pub fn changing(self, before: impl Serialize, after: impl Serialize) -> Self {
@@ -114,7 +125,7 @@ impl Recorder {
         let batches = Batcher::spawn(move |events| {
             let store = store.clone();
             async move {
-                let mut transaction = store.begin_write().await.map_err(unavailable)?;
+                let (mut transaction, _) = store.begin_write().await.map_err(unavailable)?;
                 append(events, &mut transaction).await.map_err(unavailable)?;
                 transaction.commit().await.map_err(unavailable)
             }

@@ -4,7 +4,7 @@ use super::{Caller, Decided, Failure, Presented};
 use crate::Service;
 use crate::audit::Event;
 use crate::credentials::Kind;
-use crate::snapshot::{Id, Person, Project, Snapshot, Time, now, public_id};
+use crate::snapshot::{Credential, Person, Project, Snapshot, Time, now, public_id};
 use api::{Code, excerpt};
 use policy::{AccountRole, Permission, PersonDenial, PersonPermissions};
 use std::sync::Arc;
@@ -21,7 +21,7 @@ pub struct Acting<'s> {
     /// Every expiry is compared with this.
     pub now: Time,
     pub(super) public_url: &'s str,
-    token: Option<Id>,
+    pub token: Option<&'s Credential>,
 }
 
 impl Service {
@@ -31,7 +31,7 @@ impl Service {
         match &caller.0 {
             Presented::StoreAccess => Ok(acting(Principal::Operator, None)),
             Presented::Token(digest) => match snapshot.holder(Kind::PersonalToken, digest) {
-                Some((token, person)) => Ok(acting(Principal::Person(person), Some(token.id))),
+                Some((token, person)) => Ok(acting(Principal::Person(person), Some(token))),
                 None => Err(Failure::unauthenticated("This token is not valid. It may have expired or been revoked.")),
             },
             Presented::SignIn(digest) => match snapshot.holder(Kind::SignIn, digest) {
@@ -51,18 +51,35 @@ impl<'s> Acting<'s> {
         }
     }
 
-    pub fn account_role(&self) -> AccountRole {
+    /// Refuses a token that is for one project only.
+    pub fn account_role(&self) -> Result<AccountRole, PersonDenial> {
         match self.principal {
-            Principal::Operator => AccountRole::Owner,
-            Principal::Person(person) => person.role,
+            Principal::Operator => Ok(AccountRole::Owner),
+            Principal::Person(_) if self.scope().is_some() => Err(PersonDenial::ScopedToken),
+            Principal::Person(person) => Ok(person.role),
         }
+    }
+
+    pub fn is_admin(&self) -> bool {
+        self.account_role().and_then(AccountRole::may_administer).is_ok()
     }
 
     pub fn held_in(&self, project: &Project) -> PersonPermissions {
         match self.principal {
             Principal::Operator => PersonPermissions::new(Some(AccountRole::Owner), [], self.now),
+            Principal::Person(_) if self.scope().is_some_and(|scope| scope != project.id) => {
+                PersonPermissions::new(None, [], self.now)
+            }
             Principal::Person(person) => self.snapshot.held_by(person, project, self.now),
         }
+    }
+
+    pub fn holds(&self, project: &Project, permission: Permission) -> bool {
+        self.held_in(project).decide(permission).is_ok()
+    }
+
+    fn scope(&self) -> Option<crate::snapshot::Id> {
+        self.token?.project
     }
 
     /// The project, if they hold `permission` in it. One that they can't read is not found.
@@ -79,7 +96,7 @@ impl<'s> Acting<'s> {
 
     /// `attempt` is the event that the operation would record.
     pub fn require_admin(&self, attempt: &Event) -> Decided<()> {
-        self.check(self.account_role().may_administer(), attempt)
+        self.check(self.account_role().and_then(AccountRole::may_administer), attempt)
     }
 
     pub fn check(&self, verdict: Result<(), PersonDenial>, attempt: &Event) -> Decided<()> {
@@ -89,9 +106,9 @@ impl<'s> Acting<'s> {
     pub fn event(&self, action: &'static str, resource: String) -> Event {
         let actor = match self.principal {
             Principal::Operator => "operator".to_owned(),
-            Principal::Person(person) => format!("user:{}", person.email),
+            Principal::Person(person) => person.who(),
         };
-        Event { token: self.token.map(public_id), ..Event::new(actor, action, resource) }
+        Event { token: self.token.map(|token| public_id(token.id)), ..Event::new(actor, action, resource) }
     }
 }
 

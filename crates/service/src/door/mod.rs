@@ -11,7 +11,6 @@ pub use refusal::{Decided, Failure};
 
 use crate::credentials::digest;
 use crate::snapshot::{Snapshot, now};
-use crate::store::sql;
 use crate::{Result, Service, effect, unavailable};
 use api::Effect;
 use sqlx::{Any, Transaction};
@@ -132,15 +131,13 @@ impl Service {
         &self,
         operation: impl FnOnce(&Snapshot, &mut Plan) -> Decided<T>,
     ) -> Result<(T, Option<(Transaction<'static, Any>, Arc<Snapshot>)>)> {
-        let mut transaction = self.0.store.begin_write().await.map_err(unavailable)?;
-        let next = sql!("UPDATE revision SET value = value + 1 RETURNING value");
-        let (revision,) = next.fetch_one::<(i64,)>(&mut transaction).await.map_err(unavailable)?;
-        let snapshot = self.0.snapshots.at(revision - 1, &mut transaction).await.map_err(unavailable)?;
+        let (mut transaction, revision) = self.0.store.begin_write().await.map_err(unavailable)?;
+        let snapshot = self.0.snapshots.at(revision, &mut transaction).await.map_err(unavailable)?;
 
         let mut plan = Plan::default();
         match operation(&snapshot, &mut plan) {
             Ok(answer) if !plan.is_empty() => {
-                plan.execute(revision, &mut transaction).await?;
+                plan.execute(revision + 1, &mut transaction).await?;
                 Ok((answer, Some((transaction, snapshot))))
             }
             decided => {

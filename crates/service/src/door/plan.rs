@@ -44,6 +44,7 @@ impl Plan {
         if self.events.is_empty() {
             return Err(unavailable("a change without an audit event was stopped"));
         }
+        sql!("UPDATE revision SET value = $1", revision).execute(connection).await.map_err(unavailable)?;
         for (statement, must_change) in self.statements {
             if statement.execute(connection).await.map_err(unavailable)? == 0 && must_change {
                 return Err(unavailable("a compare-and-set found another value than the snapshot held"));

@@ -33,23 +33,38 @@ impl Failure {
 
 impl Acting<'_> {
     pub(super) fn refuse(&self, denial: PersonDenial, attempt: Event) -> Failure {
-        let action = attempt.action;
-        let slug = attempt.project.as_ref().map(|(_, slug)| slug.as_str());
-        let fix_url = self.public_url.to_owned() + &slug.map_or(paths::ACCESS.into(), paths::project_access);
-        let problem = match denial {
-            PersonDenial::NoAccess => no_such_project(slug.unwrap_or_default()),
-            PersonDenial::ProjectRole => Code::ProjectRoleInsufficient
-                .because(format!("Your role in this project doesn't include `{action}`."))
-                .with_fix(action, "Ask a manager of the project, or an admin, to change your project role.", &fix_url),
-            PersonDenial::AdminsOnly => Code::AccountRoleInsufficient.because("Only an admin can do this.").with_fix(
-                action,
-                "Ask an admin.",
-                &fix_url,
+        let (code, message, fix) = match denial {
+            PersonDenial::NoAccess => {
+                return Failure::refusal(no_such_project(attempt.slug().unwrap_or_default()), attempt);
+            }
+            PersonDenial::ProjectRole => (
+                Code::ProjectRoleInsufficient,
+                format!("Your role in this project doesn't include `{}`.", attempt.action),
+                "Ask a manager of the project, or an admin, to change your project role.",
             ),
-            PersonDenial::OwnersOnly => Code::AccountRoleInsufficient
-                .because("Only an owner can make, unmake or deactivate an owner.")
-                .with_fix(action, "Ask an owner.", &fix_url),
+            PersonDenial::AdminsOnly => {
+                (Code::AccountRoleInsufficient, "Only an admin can do this.".into(), "Ask an admin.")
+            }
+            PersonDenial::OwnersOnly => (
+                Code::AccountRoleInsufficient,
+                "Only an owner can make, unmake or deactivate an owner.".into(),
+                "Ask an owner.",
+            ),
+            PersonDenial::ScopedToken => (
+                Code::AccountRoleInsufficient,
+                "This token is for one project, so it does no account operation and makes no token.".into(),
+                "Use the panel, or a token that is not limited to a project.",
+            ),
         };
-        Failure::refusal(problem, attempt)
+        self.forbid(code, message, fix, attempt)
+    }
+
+    /// A 403, with the action that was checked, the fix, and the screen for it.
+    pub fn forbid(&self, code: Code, message: String, fix: &str, attempt: Event) -> Failure {
+        let screen = paths::fix(code, attempt.slug(), &attempt.actor).unwrap_or(paths::ACCESS.into());
+        Failure::refusal(
+            code.because(message).with_fix(attempt.action, fix, &format!("{}{screen}", self.public_url)),
+            attempt,
+        )
     }
 }

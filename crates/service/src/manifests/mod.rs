@@ -8,9 +8,9 @@ pub use prepare::Draft;
 use crate::door::{Acting, Decided};
 use crate::landing::Landing;
 use crate::{Caller, Result, Service, blocking, unavailable};
-use api::{Code, CommitOptions, Issue, ManifestFile, ManifestPut, Saved};
+use api::{AgentChange, Code, CommitOptions, Issue, ManifestFile, ManifestPut, Saved};
 use manifest::Manifest;
-use policy::{Permission, PermissionSet};
+use policy::{AccessChange, Permission, PermissionSet};
 use prepare::{Prepared, text_at};
 
 impl Service {
@@ -96,10 +96,20 @@ impl Service {
             let access = service.read(&caller, |acting| {
                 authorize(acting)?;
                 prepared.refuse_new_errors()?;
-                Ok(project
+                let changes = project
                     .tip
                     .manifest
-                    .access_changes(&prepared.manifest, |agent| acting.snapshot.ceiling(&project, agent).permissions))
+                    .access_changes(&prepared.manifest, |agent| acting.snapshot.ceiling(&project, agent).permissions);
+                let in_full = |change: AccessChange| {
+                    let (agent, runners) =
+                        (change.agent.clone(), acting.snapshot.runners(&project, &change.agent, acting.now).len());
+                    AgentChange {
+                        project: slug.clone(),
+                        change: change.at_real_doors(|app| Some(project.apps.get(app)?.door(&agent))),
+                        runners,
+                    }
+                };
+                Ok(changes.into_iter().map(in_full).collect())
             });
             let access = access.await?;
 

@@ -8,7 +8,7 @@ pub use passwords::Passwords;
 pub use store::SignIns;
 
 use crate::audit::Event;
-use crate::credentials::{Kind, NewCredential, digest, from_now, new_secret};
+use crate::credentials::{Kind, NewCredential, digest, new_secret};
 use crate::door::Failure;
 use crate::people::{NewPerson, plan_new_person};
 use crate::snapshot::{Person, Snapshot};
@@ -39,11 +39,41 @@ impl Service {
             }
             (_, person) => {
                 // What was typed for an unknown email may well be a password.
-                let resource = person.map_or("account".into(), |person| format!("user:{}", person.email));
+                let resource = person.map_or("account".into(), |person| person.who());
                 self.0.recorder.record(Event::anonymous("sign_in", resource).denied(Code::Unauthenticated)).await?;
                 Err(Code::Unauthenticated.because("The email or the password is wrong."))
             }
         }
+    }
+
+    /// Ends the person's other sign-ins. It is throttled like a sign-in, since it tests a password too.
+    pub async fn change_password(
+        &self,
+        session: &Session,
+        current: SecretString,
+        new: SecretString,
+        from: IpAddr,
+    ) -> Result<()> {
+        let caller = Caller::with_session(session);
+        let person = self.read(&caller, |acting| Ok(acting.person()?.clone())).await?;
+        let attempt = Attempt::begin(&self.0.store, &person.email, from).await?;
+        if person.password_hash.is_some() && !self.0.passwords.verify(current, person.password_hash.clone()).await? {
+            let wrong = api::Problem::bad_field("current_password", "That is not your current password.");
+            return self
+                .read(&caller, |acting| {
+                    Err(Failure::refusal(wrong, acting.event("user.change_password", person.who())))
+                })
+                .await;
+        }
+        attempt.succeed().await?;
+        let hash = self.0.passwords.hash(new).await?;
+        self.change(&caller, |acting, plan| {
+            plan.set_password(acting.snapshot, &person, &hash);
+            plan.record(acting.event("user.change_password", person.who()));
+            Ok(())
+        })
+        .await?;
+        start(session, &Person { password_hash: Some(hash), ..person }, "password").await
     }
 
     pub async fn sign_out(&self, session: &Session) -> Result<()> {
@@ -69,13 +99,7 @@ impl Service {
                 return Ok(None);
             }
             let secret = new_secret();
-            plan.issue(&NewCredential {
-                kind: Kind::SetupLink,
-                secret: &secret,
-                person: None,
-                name: "",
-                expires_at: from_now(SETUP_LINK_LIFETIME),
-            });
+            plan.issue(&NewCredential::new(Kind::SetupLink, &secret, None).lasting(SETUP_LINK_LIFETIME));
             plan.record(acting.event("setup_link.create", "account".into()));
             Ok(Some(format!("{}{}?token={}", self.public_url(), paths::SETUP, secret.expose_secret())))
         })
@@ -103,8 +127,7 @@ impl Service {
         self.transact(|snapshot, plan| {
             check_setup_link(snapshot, token)?;
             plan.revoke_where(snapshot, |credential| credential.is(Kind::SetupLink));
-            let who = format!("user:{}", owner.email);
-            plan_new_person(snapshot, plan, &owner, Event::new(who.clone(), "user.create", who))
+            plan_new_person(snapshot, plan, &owner, Event::own(&owner, "user.create"))
         })
         .await?;
         start(session, &owner, "setup link").await
@@ -116,14 +139,14 @@ impl Service {
 }
 
 /// Ends whatever sign-in the browser had, so that the new one has an id that nobody saw before.
-async fn start(session: &Session, person: &Person, method: &str) -> Result<()> {
+pub(crate) async fn start(session: &Session, person: &Person, method: &str) -> Result<()> {
     session.cycle_id().await.map_err(unavailable)?;
     session.insert(Proof::KEY, Proof::new(person, method)).await.map_err(unavailable)?;
     session.save().await.map_err(unavailable)
 }
 
 fn has_owner(snapshot: &Snapshot) -> bool {
-    snapshot.people.iter().any(|person| person.active && person.role == AccountRole::Owner)
+    snapshot.people.iter().any(|person| person.is_active_owner())
 }
 
 fn check_setup_link(snapshot: &Snapshot, token: &str) -> std::result::Result<(), Failure> {
@@ -134,7 +157,7 @@ fn check_setup_link(snapshot: &Snapshot, token: &str) -> std::result::Result<(),
     }
 }
 
-fn dead_link(advice: &str) -> Failure {
+pub(crate) fn dead_link(advice: &str) -> Failure {
     let problem = Code::NotFound.because(format!("This link doesn't work any more. {advice}"));
     Failure::refusal(problem, Event::anonymous("sign_in", "account".into()))
 }

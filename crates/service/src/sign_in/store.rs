@@ -2,7 +2,7 @@
 //! and ends on every replica at once.
 
 use crate::audit::Event;
-use crate::credentials::{Kind, NewCredential, digest, from_now};
+use crate::credentials::{Kind, NewCredential, digest};
 use crate::snapshot::{Id, Person, now};
 use crate::{SIGN_IN_LIFETIME, Service};
 use api::{Code, Problem};
@@ -52,14 +52,8 @@ impl SessionStore for SignIns {
                 person.ok_or_else(|| Code::Unauthenticated.because("the account changed during the sign-in"))?;
             let now = now();
             plan.revoke_where(snapshot, |credential| credential.is(Kind::SignIn) && credential.has_expired(now));
-            plan.issue(&NewCredential {
-                kind: Kind::SignIn,
-                secret: &secret,
-                person: Some(person.id),
-                name: "",
-                expires_at: from_now(SIGN_IN_LIFETIME),
-            });
-            plan.record(own_event(person, "sign_in").creating(json!({ "method": proof.method })));
+            plan.issue(&NewCredential::new(Kind::SignIn, &secret, Some(person.id)).lasting(SIGN_IN_LIFETIME));
+            plan.record(Event::own(person, "sign_in").creating(json!({ "method": proof.method })));
             Ok(())
         });
         created.await.map_err(backend)
@@ -82,17 +76,12 @@ impl SessionStore for SignIns {
         let deleted = self.0.transact(|snapshot, plan| {
             if let Some((credential, person)) = snapshot.holder(Kind::SignIn, &digest(&id.to_string())) {
                 plan.revoke(credential.id);
-                plan.record(own_event(person, "sign_out"));
+                plan.record(Event::own(person, "sign_out"));
             }
             Ok(())
         });
         deleted.await.map_err(backend)
     }
-}
-
-fn own_event(person: &Person, action: &'static str) -> Event {
-    let who = format!("user:{}", person.email);
-    Event::new(who.clone(), action, who)
 }
 
 fn backend(problem: Problem) -> Error {

@@ -43,9 +43,7 @@ impl<'a> Attempt<'a> {
 
     /// False, and nothing counted, if it is past a limit.
     async fn count(&self) -> sqlx::Result<bool> {
-        let mut transaction = self.store.begin_write().await?;
-        // Attempts share rows, and would deadlock on PostgreSQL if they didn't take turns.
-        sql!("UPDATE revision SET value = value").execute(&mut transaction).await?;
+        let (mut transaction, _) = self.store.begin_write().await?;
         sql!("DELETE FROM sign_in_attempts WHERE since < $1", now() - WINDOW_MINUTES * 60_000_000)
             .execute(&mut transaction)
             .await?;

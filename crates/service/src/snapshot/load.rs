@@ -1,43 +1,49 @@
 //! Reads parts of the snapshot from SQL. One query serves for one row and for all, by a range of ids.
 
-use super::{Credential, Group, Id, Member, Person, Project, Role, Snapshot, Time, Tip};
-use crate::store::sql;
+use super::{App, Credential, Group, Id, Member, Person, Project, Role, RunGrants, Snapshot, Tip};
+use crate::store::{Statement, sql};
 use manifest::Manifest;
-use policy::{AccountRole, BuiltInRole, Permission};
-use sqlx::AnyConnection;
+use policy::{AccountRole, AppMode, BuiltInRole, Permission};
+use sqlx::any::AnyRow;
+use sqlx::{AnyConnection, FromRow};
 use std::collections::{BTreeMap, HashMap};
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-/// What a change can touch, each by an id. They load in this order: a project before its parts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Part {
-    Person,
-    Group,
-    Role,
-    Credential,
-    Project,
-    Members,
-    Ceilings,
+type Ids = RangeInclusive<Id>;
+
+macro_rules! parts {
+    ($($part:ident $key:literal,)*) => {
+        /// What a change can touch, each by an id. They load in this order: a project before its parts.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+        pub enum Part { $($part,)* }
+
+        impl Part {
+            const ALL: &[(Self, &str)] = &[$((Self::$part, $key),)*];
+        }
+    };
+}
+
+parts! {
+    Person "person",
+    Group "group",
+    Role "role",
+    Credential "credential",
+    Project "project",
+    Members "members",
+    Ceilings "ceilings",
+    Runners "runners",
+    Suspensions "suspensions",
+    Apps "apps",
 }
 
 impl Part {
-    pub const ALL: [(Self, &str); 7] = [
-        (Self::Person, "person"),
-        (Self::Group, "group"),
-        (Self::Role, "role"),
-        (Self::Credential, "credential"),
-        (Self::Project, "project"),
-        (Self::Members, "members"),
-        (Self::Ceilings, "ceilings"),
-    ];
-
     pub fn key(self) -> &'static str {
         Self::ALL[self as usize].1
     }
 
     pub fn parse(key: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|(_, known)| *known == key).map(|(part, _)| part)
+        Self::ALL.iter().find(|(_, known)| *known == key).map(|(part, _)| *part)
     }
 }
 
@@ -58,101 +64,145 @@ impl Loader<'_> {
             built_in: true,
         });
         self.snapshot.roles.replace(Id::MIN..=0, built_in);
-        for (part, _) in Part::ALL {
+        for &(part, _) in Part::ALL {
             self.load(part, 1..=Id::MAX).await?;
         }
         Ok(())
     }
 
-    pub async fn load(&mut self, part: Part, ids: RangeInclusive<Id>) -> sqlx::Result<()> {
-        let (first, last) = (*ids.start(), *ids.end());
+    pub async fn load(&mut self, part: Part, ids: Ids) -> sqlx::Result<()> {
         match part {
-            Part::Person => {
-                let links = sql!(
-                    "SELECT person_id, group_id FROM group_members WHERE person_id BETWEEN $1 AND $2",
-                    first,
-                    last
-                );
-                let mut groups = by_owner::<_, Vec<Id>>(links.fetch::<(Id, Id)>(self.connection).await?);
-                let rows = sql!(
-                    "SELECT id, email, name, role, active, password_hash FROM people WHERE id BETWEEN $1 AND $2",
-                    first,
-                    last
-                );
-                let rows = rows.fetch::<(Id, String, String, String, i64, Option<String>)>(self.connection).await?;
-                let people = rows.into_iter().map(|(id, email, name, role, active, password_hash)| Person {
-                    id,
-                    email,
-                    name,
-                    role: AccountRole::parse(&role).unwrap_or(AccountRole::Member),
-                    active: active != 0,
-                    password_hash,
-                    groups: groups.remove(&id).unwrap_or_default(),
-                });
-                self.snapshot.people.replace(ids, people);
-            }
+            Part::Person => self.load_people(ids).await?,
             Part::Group => {
-                let rows = sql!("SELECT id, name FROM groups WHERE id BETWEEN $1 AND $2", first, last);
-                let rows = rows.fetch::<(Id, String)>(self.connection).await?;
-                self.snapshot
-                    .groups
-                    .replace(ids, rows.into_iter().map(|(id, name)| Group { id, key: name.to_lowercase(), name }));
+                let links = "SELECT group_id, person_id FROM group_members WHERE group_id BETWEEN $1 AND $2";
+                let mut members = by_owner::<Id, Vec<_>>(self.rows(links, &ids).await?);
+                let rows =
+                    self.rows::<(Id, String)>("SELECT id, name FROM groups WHERE id BETWEEN $1 AND $2", &ids).await?;
+                let group = |(id, name): (Id, String)| Group {
+                    id,
+                    key: name.to_lowercase(),
+                    name,
+                    members: members.remove(&id).unwrap_or_default(),
+                };
+                self.snapshot.groups.replace(ids, rows.into_iter().map(group));
             }
             Part::Role => {
-                let rows = sql!("SELECT id, key, name, permissions FROM roles WHERE id BETWEEN $1 AND $2", first, last);
-                let rows = rows.fetch::<(Id, String, String, String)>(self.connection).await?;
-                let roles = rows.into_iter().map(|(id, key, name, permissions)| Role {
+                let rows =
+                    self.rows("SELECT id, key, name, permissions FROM roles WHERE id BETWEEN $1 AND $2", &ids).await?;
+                let role = |(id, key, name, permissions): (_, _, _, String)| Role {
                     id,
                     key,
                     name,
                     permissions: permissions.split(' ').filter_map(Permission::parse).collect(),
                     built_in: false,
-                });
-                self.snapshot.roles.replace(ids, roles);
+                };
+                self.snapshot.roles.replace(ids, rows.into_iter().map(role));
             }
             Part::Credential => {
-                let rows = sql!(
-                    "SELECT id, digest, kind, person_id, expires_at FROM credentials WHERE id BETWEEN $1 AND $2",
-                    first,
-                    last
-                );
-                let rows = rows.fetch(self.connection).await?.into_iter();
-                let credentials = rows.map(|(id, digest, kind, person, expires_at)| Credential {
+                let select = "SELECT id, digest, kind, person_id, project_id, name, created_at, expires_at FROM credentials WHERE id BETWEEN $1 AND $2";
+                let rows = self.rows(select, &ids).await?;
+                let credential = |(id, digest, kind, person, project, name, created_at, expires_at)| Credential {
                     id,
                     digest,
                     kind,
                     person,
+                    project,
+                    name,
+                    created_at,
                     expires_at,
-                });
-                self.snapshot.credentials.replace(ids, credentials);
+                };
+                self.snapshot.credentials.replace(ids, rows.into_iter().map(credential));
             }
             Part::Project => self.load_projects(ids).await?,
             Part::Members => {
-                let rows = sql!(
-                    "SELECT project_id, subject_id, role, expires_at FROM members WHERE project_id BETWEEN $1 AND $2",
-                    first,
-                    last
-                );
-                let rows = rows.fetch::<(Id, Id, String, Option<Time>)>(self.connection).await?.into_iter();
-                let members =
-                    rows.map(|(project, subject, role, expires_at)| (project, (subject, Member { role, expires_at })));
+                let rows = self.rows("SELECT project_id, subject_id, role, expires_at FROM members WHERE project_id BETWEEN $1 AND $2", &ids).await?;
+                let members = rows
+                    .into_iter()
+                    .map(|(project, subject, role, expires_at)| (project, (subject, Member { role, expires_at })));
                 self.set_in_projects(ids, members, |project| &mut project.members);
             }
             Part::Ceilings => {
-                let rows = sql!(
-                    "SELECT project_id, agent, role FROM ceilings WHERE project_id BETWEEN $1 AND $2",
-                    first,
-                    last
+                let rows = self
+                    .rows::<(Id, String, String)>(
+                        "SELECT project_id, agent, role FROM ceilings WHERE project_id BETWEEN $1 AND $2",
+                        &ids,
+                    )
+                    .await?;
+                self.set_in_projects(
+                    ids,
+                    rows.into_iter().map(|(project, agent, role)| (project, (agent, role))),
+                    |project| &mut project.ceilings,
                 );
-                let rows = rows.fetch::<(Id, String, String)>(self.connection).await?.into_iter();
-                let ceilings = rows.map(|(project, agent, role)| (project, (agent, role)));
-                self.set_in_projects::<_, BTreeMap<_, _>>(ids, ceilings, |project| &mut project.ceilings);
             }
+            Part::Runners => {
+                let select =
+                    "SELECT project_id, agent, subject_id, expires_at FROM runners WHERE project_id BETWEEN $1 AND $2";
+                let mut grants = BTreeMap::<(Id, String), RunGrants>::new();
+                for (project, agent, subject, expires_at) in self.rows(select, &ids).await? {
+                    grants.entry((project, agent)).or_default().insert(subject, expires_at);
+                }
+                self.set_in_projects(
+                    ids,
+                    grants.into_iter().map(|((project, agent), grants)| (project, (agent, grants))),
+                    |project| &mut project.runners,
+                );
+            }
+            Part::Suspensions => {
+                let rows = self
+                    .rows::<(Id, String)>(
+                        "SELECT project_id, agent FROM suspensions WHERE project_id BETWEEN $1 AND $2",
+                        &ids,
+                    )
+                    .await?;
+                self.set_in_projects(ids, rows, |project| &mut project.suspended);
+            }
+            Part::Apps => self.load_apps(ids).await?,
         }
         Ok(())
     }
 
-    async fn load_projects(&mut self, ids: RangeInclusive<Id>) -> sqlx::Result<()> {
+    async fn rows<T: for<'r> FromRow<'r, AnyRow>>(&mut self, select: &'static str, ids: &Ids) -> sqlx::Result<Vec<T>> {
+        Statement::new(select, vec![(*ids.start()).into(), (*ids.end()).into()]).fetch(self.connection).await
+    }
+
+    async fn load_people(&mut self, ids: Ids) -> sqlx::Result<()> {
+        let links = "SELECT person_id, group_id FROM group_members WHERE person_id BETWEEN $1 AND $2";
+        let mut groups = by_owner::<Id, Vec<_>>(self.rows(links, &ids).await?);
+        let select =
+            "SELECT id, email, name, role, active, invited, password_hash FROM people WHERE id BETWEEN $1 AND $2";
+        let rows = self.rows::<(Id, _, _, String, i64, i64, _)>(select, &ids).await?;
+        let people = rows.into_iter().map(|(id, email, name, role, active, invited, password_hash)| Person {
+            id,
+            email,
+            name,
+            role: AccountRole::parse(&role).unwrap_or(AccountRole::Member),
+            active: active != 0,
+            invited: invited != 0,
+            password_hash,
+            groups: groups.remove(&id).unwrap_or_default(),
+        });
+        self.snapshot.people.replace(ids, people);
+        Ok(())
+    }
+
+    async fn load_apps(&mut self, ids: Ids) -> sqlx::Result<()> {
+        let select =
+            "SELECT app_id, subject_id FROM app_people JOIN apps ON id = app_id WHERE project_id BETWEEN $1 AND $2";
+        let mut people = by_owner::<Id, _>(self.rows(select, &ids).await?);
+        let select = "SELECT app_id, agent FROM app_blocks JOIN apps ON id = app_id WHERE project_id BETWEEN $1 AND $2";
+        let mut blocked = by_owner::<String, _>(self.rows(select, &ids).await?);
+        let select = "SELECT project_id, id, slug, name, url, mode, owner_id, password_hash FROM apps WHERE project_id BETWEEN $1 AND $2";
+        let rows = self.rows::<(Id, Id, String, _, _, String, _, _)>(select, &ids).await?;
+        let apps = rows.into_iter().map(|(project, id, slug, name, url, mode, owner, password_hash)| {
+            let (people, blocked) = (people.remove(&id).unwrap_or_default(), blocked.remove(&id).unwrap_or_default());
+            let mode = AppMode::parse(&mode).unwrap_or(AppMode::Private);
+            (project, (slug.clone(), App { id, slug, name, url, mode, owner, password_hash, people, blocked }))
+        });
+        self.set_in_projects(ids, apps, |project| &mut project.apps);
+        Ok(())
+    }
+
+    async fn load_projects(&mut self, ids: Ids) -> sqlx::Result<()> {
         let rows = sql!(
             "SELECT id, slug, name, apps_enabled, default_ceiling, commit_id
              FROM projects LEFT JOIN manifests ON project_id = id WHERE id BETWEEN $1 AND $2",
@@ -189,7 +239,7 @@ impl Loader<'_> {
 
     fn set_in_projects<T, C: Default + Extend<T>>(
         &mut self,
-        ids: RangeInclusive<Id>,
+        ids: Ids,
         rows: impl IntoIterator<Item = (Id, T)>,
         part: fn(&mut Project) -> &mut Arc<C>,
     ) {

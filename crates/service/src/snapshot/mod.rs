@@ -2,16 +2,18 @@
 
 mod fresh;
 mod load;
+mod lookup;
 mod table;
 
 pub use fresh::{Snapshots, locked};
 pub use load::Part;
+pub use lookup::Subject;
 pub use table::{Row, Table};
 
-use api::CeilingSource;
+use foldhash::HashMap;
 use manifest::Manifest;
-use policy::{AccountRole, Membership, PermissionSet, PersonPermissions};
-use std::collections::{BTreeMap, HashMap};
+use policy::{AccountRole, AppMode, PermissionSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 pub type Id = i64;
@@ -46,12 +48,14 @@ pub struct Snapshot {
     pub credentials: Table<Credential>,
 }
 
+#[derive(Clone)]
 pub struct Person {
     pub id: Id,
     pub email: String,
     pub name: String,
     pub role: AccountRole,
     pub active: bool,
+    pub invited: bool,
     pub password_hash: Option<String>,
     pub groups: Vec<Id>,
 }
@@ -61,6 +65,7 @@ pub struct Group {
     pub name: String,
     /// The name in lower case.
     pub key: String,
+    pub members: Vec<Id>,
 }
 
 pub struct Role {
@@ -83,6 +88,27 @@ pub struct Project {
     pub members: Arc<HashMap<Id, Member>>,
     /// From an agent's name to a role's key.
     pub ceilings: Arc<BTreeMap<String, String>>,
+    /// By an agent's name.
+    pub runners: Arc<BTreeMap<String, RunGrants>>,
+    pub suspended: Arc<BTreeSet<String>>,
+    /// By slug.
+    pub apps: Arc<BTreeMap<String, App>>,
+}
+
+/// From a person's or group's id to when their grant expires.
+pub type RunGrants = BTreeMap<Id, Option<Time>>;
+
+#[derive(Clone, PartialEq)]
+pub struct App {
+    pub id: Id,
+    pub slug: String,
+    pub name: String,
+    pub url: String,
+    pub mode: AppMode,
+    pub owner: Option<Id>,
+    pub password_hash: Option<String>,
+    pub people: BTreeSet<Id>,
+    pub blocked: BTreeSet<String>,
 }
 
 /// The tip of a project's default branch.
@@ -104,73 +130,10 @@ pub struct Credential {
     pub digest: String,
     pub kind: String,
     pub person: Option<Id>,
+    pub project: Option<Id>,
+    pub name: String,
+    pub created_at: Time,
     pub expires_at: Option<Time>,
-}
-
-/// A person or a group: whatever can be given a role.
-#[derive(Clone, Copy)]
-pub enum Subject<'s> {
-    Person(&'s Person),
-    Group(&'s Group),
-}
-
-/// What caps an agent, and why.
-#[derive(Clone, Copy)]
-pub struct Ceiling<'s> {
-    pub source: CeilingSource,
-    pub role: Option<&'s Role>,
-    /// `None` for the Default agent ceiling.
-    pub permissions: Option<PermissionSet>,
-}
-
-impl Snapshot {
-    pub fn held_by(&self, person: &Person, project: &Project, now: Time) -> PersonPermissions {
-        let subjects = std::iter::once(&person.id).chain(&person.groups);
-        let memberships = subjects.filter_map(|id| project.members.get(id)).map(|member| self.membership(member));
-        PersonPermissions::new(person.active.then_some(person.role), memberships, now)
-    }
-
-    pub fn membership(&self, member: &Member) -> Membership {
-        Membership { role: self.role_permissions(&member.role), expires_at: member.expires_at }
-    }
-
-    pub fn ceiling(&self, project: &Project, agent: &str) -> Ceiling<'_> {
-        let (source, key) = match (project.ceilings.get(agent), &project.default_ceiling) {
-            (Some(key), _) => (CeilingSource::Agent, Some(key)),
-            (None, Some(key)) => (CeilingSource::Project, Some(key)),
-            (None, None) => (CeilingSource::Default, None),
-        };
-        let role = key.and_then(|key| self.roles.find(key)).map(Arc::as_ref);
-        Ceiling { source, role, permissions: key.map(|key| self.role_permissions(key)) }
-    }
-
-    /// A role that is in use can't be deleted. Should one be missing all the same, it holds nothing.
-    fn role_permissions(&self, key: &str) -> PermissionSet {
-        self.roles.find(key).map_or(PermissionSet::NONE, |role| role.permissions)
-    }
-}
-
-impl<'s> Subject<'s> {
-    pub fn id(self) -> Id {
-        match self {
-            Self::Person(person) => person.id,
-            Self::Group(group) => group.id,
-        }
-    }
-
-    pub fn who(self) -> String {
-        match self {
-            Self::Person(person) => format!("user:{}", person.email),
-            Self::Group(group) => format!("group:{}", group.name),
-        }
-    }
-
-    pub fn name(self) -> &'s str {
-        match self {
-            Self::Person(person) => &person.name,
-            Self::Group(group) => &group.name,
-        }
-    }
 }
 
 macro_rules! rows {

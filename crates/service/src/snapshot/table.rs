@@ -10,7 +10,7 @@ pub trait Row {
 
 /// Rows by id and by key. A copy shares its structure, so a change costs only what it touches.
 pub struct Table<T> {
-    by_id: imbl::OrdMap<Id, Arc<T>>,
+    by_id: imbl::GenericHashMap<Id, Arc<T>, foldhash::fast::RandomState, imbl::shared_ptr::DefaultSharedPtr>,
     by_key: imbl::OrdMap<String, Arc<T>>,
 }
 
@@ -29,7 +29,10 @@ impl<T: Row> Table<T> {
     }
 
     pub fn within(&self, ids: RangeInclusive<Id>) -> Vec<Arc<T>> {
-        self.by_id.range(ids).map(|(_, row)| row.clone()).collect()
+        match ids.start() == ids.end() {
+            true => self.get(*ids.start()).cloned().into_iter().collect(),
+            false => self.by_id.values().filter(|row| ids.contains(&row.id())).cloned().collect(),
+        }
     }
 
     /// Makes `rows` the only ones among `ids`.
@@ -56,6 +59,6 @@ impl<T> Clone for Table<T> {
 
 impl<T> Default for Table<T> {
     fn default() -> Self {
-        Self { by_id: imbl::OrdMap::new(), by_key: imbl::OrdMap::new() }
+        Self { by_id: Default::default(), by_key: imbl::OrdMap::new() }
     }
 }

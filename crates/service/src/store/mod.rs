@@ -94,11 +94,16 @@ impl Store {
             .await
     }
 
-    /// A transaction in which each query sees all that was committed before it.
-    pub async fn begin_write(&self) -> sqlx::Result<Transaction<'static, Any>> {
-        self.writers
-            .begin_with(if self.is_postgres { "BEGIN ISOLATION LEVEL READ COMMITTED" } else { "BEGIN IMMEDIATE" })
-            .await
+    /// A transaction that holds the writers' lock, and the revision that it found. Since writers take
+    /// turns, events are committed in the order of their ids.
+    pub async fn begin_write(&self) -> sqlx::Result<(Transaction<'static, Any>, i64)> {
+        let (begin, lock) = match self.is_postgres {
+            true => ("BEGIN ISOLATION LEVEL READ COMMITTED", sql!("SELECT value FROM revision FOR UPDATE")),
+            false => ("BEGIN IMMEDIATE", sql!("SELECT value FROM revision")),
+        };
+        let mut transaction = self.writers.begin_with(begin).await?;
+        let (revision,) = lock.fetch_one(&mut transaction).await?;
+        Ok((transaction, revision))
     }
 
     pub async fn close(&self) {

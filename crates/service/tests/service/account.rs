@@ -1,6 +1,6 @@
 use crate::*;
 use api::{ListQuery, PersonPatch};
-use beeuni_service::{Mode, NewPerson};
+use beeuni_service::NewPerson;
 use jiff::{SignedDuration, Timestamp};
 
 const DEACTIVATE: PersonPatch = PersonPatch { role: None, active: Some(false) };
@@ -45,7 +45,7 @@ async fn two_owners_who_demote_each_other_at_once_leave_one() {
             replica.update_person(&other, &world.owner.email, &demote, Mode::Save),
         );
         assert_ne!(first.is_ok(), second.is_ok());
-        let people = world.list_people(&other, &ListQuery::default()).await.unwrap().items;
+        let people = world.list_people(&other, None, &ListQuery::default()).await.unwrap().items;
         assert_eq!(people.iter().filter(|person| person.role == AccountRole::Owner).count(), 1);
         let (winner, loser) = if first.is_ok() { (&world.owner, &other) } else { (&other, &world.owner) };
         world.update_person(winner, &loser.email, &make(AccountRole::Owner), Mode::Save).await.unwrap();
@@ -130,9 +130,9 @@ async fn a_custom_role_is_completed_and_kept_while_in_use() {
     );
     refused(world.update_role(&world.owner, "member", &role_put("member", &[]), Mode::Save).await, Code::BuiltInRole);
     refused(world.delete_role(&world.owner, "manager").await, Code::BuiltInRole);
-    refused(world.create_role(&world.owner, &role_put("member", &[])).await, Code::AlreadyExists);
+    refused(world.create_role(&world.owner, &role_put("member", &[]), Mode::Save).await, Code::AlreadyExists);
     assert!(
-        refused(world.create_role(&world.owner, &role_put("typo", &["app.raed"])).await, Code::BadInput)
+        refused(world.create_role(&world.owner, &role_put("typo", &["app.raed"]), Mode::Save).await, Code::BadInput)
             .message
             .contains("`project.app.read`?")
     );
@@ -167,5 +167,54 @@ async fn a_new_person_is_checked_field_by_field() {
             password: Some(password.into()),
         };
         assert_eq!(world.add_person(new).await.unwrap_err().field.as_deref(), Some(field), "{email} {name}");
+    }
+}
+
+#[tokio::test]
+async fn an_invitation_cannot_be_turned_into_more_than_it_was_made_for() {
+    let world = World::new().await;
+    let admin = world.person("admin", AccountRole::Admin).await;
+    let invite = async |caller: &Caller, role| {
+        let made = world.invite(caller, &api::NewInvitation { email: " New@Example.com ".into(), role }).await?;
+        Result::Ok(made.link.split_once("token=").unwrap().1.to_owned())
+    };
+    refused(invite(&world.manager, AccountRole::Member).await, Code::AccountRoleInsufficient);
+    refused(invite(&admin, AccountRole::Owner).await, Code::AccountRoleInsufficient);
+    let (first, second) =
+        (invite(&admin, AccountRole::Member).await.unwrap(), invite(&admin, AccountRole::Member).await.unwrap());
+    refused(world.check_invitation(&first).await, Code::NotFound);
+    assert_eq!(world.check_invitation(&second).await.unwrap(), "new@example.com");
+
+    world.update_person(&world.owner, "new@example.com", &make(AccountRole::Owner), Mode::Save).await.unwrap();
+    refused(world.check_invitation(&second).await, Code::NotFound);
+    refused(invite(&admin, AccountRole::Member).await, Code::AccountRoleInsufficient);
+    refused(world.update_person(&world.owner, &world.owner.email, &DEACTIVATE, Mode::Save).await, Code::LastOwner);
+    refused(
+        world
+            .invite(&admin, &api::NewInvitation { email: world.member.email.clone(), role: AccountRole::Member })
+            .await,
+        Code::AlreadyExists,
+    );
+
+    let third = invite(&world.owner, AccountRole::Owner).await.unwrap();
+    world.tamper("UPDATE credentials SET expires_at = 1 WHERE kind = 'invitation'").await;
+    refused(world.replica().await.check_invitation(&third).await, Code::NotFound);
+}
+
+#[tokio::test]
+async fn a_person_sees_where_each_of_their_accesses_comes_from() {
+    let world = World::new().await;
+    world.team().await;
+    world.give("group:team", "manager").await;
+    world.let_run("group:team", "root").await;
+    let access = world.get_person(&world.member, &world.member.email).await.unwrap().projects.remove(0);
+    let sources: Vec<_> =
+        access.sources.iter().map(|source| format!("{} {}", source.role_name, source.through)).collect();
+    assert_eq!(
+        (sources, access.runs),
+        (strings(&["Member user:member@example.com", "Manager group:team"]), strings(&["root"]))
+    );
+    for email in [world.owner.email.as_str(), "ghost@example.com"] {
+        refused(world.get_person(&world.member, email).await, Code::AccountRoleInsufficient);
     }
 }

@@ -98,3 +98,39 @@ async fn the_log_is_filtered_paged_and_closed_to_those_without_the_permission() 
         AuditQuery { since: Some(first.items[0].time), action: Some("member.set".into()), ..AuditQuery::default() };
     assert_eq!(world.audit_log(&world.owner, None, &since).await.unwrap().items, first.items[..1]);
 }
+
+#[tokio::test]
+async fn the_index_changes_no_answer() {
+    let world = World::new().await;
+    let fill = "INSERT INTO events (time, actor, initiator, action, resource, code)
+        WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 5000)
+        SELECT CAST(n AS BIGINT) * 1000000, 'agent:a' || (n % 7), 'trigger', 'act' || (n / 900), 'thing' || (n % 1500), CASE WHEN n % 11 = 0 THEN 'not_found' END FROM numbers";
+    world.tamper(fill).await;
+    let (text, second) = (|text: &str| Some(text.to_owned()), |seconds| jiff::Timestamp::from_second(seconds).ok());
+    let queries = [
+        AuditQuery::default(),
+        AuditQuery { actor: text("agent:a3"), outcome: Some(Outcome::Denied), ..AuditQuery::default() },
+        AuditQuery { action: text("act2"), outcome: Some(Outcome::Allowed), ..AuditQuery::default() },
+        AuditQuery { resource: text("thing1023"), ..AuditQuery::default() },
+        AuditQuery { actor: text("owner@example.com"), ..AuditQuery::default() },
+        AuditQuery { since: second(1000), until: second(2050), ..AuditQuery::default() },
+    ];
+    let answers = async || {
+        let mut all = Vec::new();
+        for (project, query) in queries.iter().map(|query| (None, query)).chain([(Some("p"), &queries[0])]) {
+            let (mut query, mut ids) = (AuditQuery { limit: Some(700), ..query.clone() }, Vec::new());
+            while ids.is_empty() || query.cursor.is_some() {
+                let page = world.audit_log(&world.owner, project, &query).await.unwrap();
+                assert!(!page.items.is_empty(), "{query:?}");
+                ids.extend(page.items.iter().map(|event| event.id));
+                query.cursor = page.next;
+            }
+            all.push(ids);
+        }
+        all
+    };
+    let before = answers().await;
+    assert_eq!((before[3].len(), before[5].len()), (3, 1050));
+    assert_eq!(world.index().await, 4, "whole blocks");
+    assert_eq!(answers().await, before);
+}

@@ -1,6 +1,5 @@
 use crate::*;
 use api::{CeilingSource, CommitOptions, ListQuery, NewAgent};
-use beeuni_service::Mode;
 
 #[tokio::test]
 async fn a_ceiling_cuts_down_what_is_declared_and_its_preview_changes_nothing() {

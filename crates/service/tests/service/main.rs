@@ -2,15 +2,18 @@
 #![cfg(test)]
 
 mod account;
+mod apps;
 mod audit;
 mod ceilings;
 mod landing;
 mod manifests;
 mod projects;
+mod runners;
+mod tokens;
 
 use api::{AgentPatch, Assignment, AuditQuery, Code, Event, ManifestPut, NewProject, Problem, RolePut};
 use beeuni_service::testing::{TestPerson, TestStore};
-use beeuni_service::{Caller, Result};
+use beeuni_service::{Caller, Mode, Result};
 use policy::{AccountRole, Grant};
 use std::ops::Deref;
 use std::process::Command;
@@ -85,7 +88,25 @@ impl World {
 
     /// `permissions` are without their `project.`.
     async fn role(&self, key: &str, permissions: &[&str]) -> api::Role {
-        self.create_role(&self.owner, &role_put(key, permissions)).await.unwrap()
+        self.create_role(&self.owner, &role_put(key, permissions), Mode::Save).await.unwrap()
+    }
+
+    async fn let_run(&self, who: &str, agent: &str) -> api::Effect {
+        self.set_runners(&self.manager, "p", agent, &[who.into()], Some(Default::default()), Mode::Save).await.unwrap()
+    }
+
+    /// The group `team`, of the member and the outsider.
+    async fn team(&self) {
+        self.create_group(&self.owner, "team").await.unwrap();
+        self.set_group_members(
+            &self.owner,
+            "team",
+            &[self.member.email.clone(), self.outsider.email.clone()],
+            true,
+            Mode::Save,
+        )
+        .await
+        .unwrap();
     }
 
     async fn agent(&self, name: &str) -> api::Agent {

@@ -1,7 +1,10 @@
 //! People, groups and roles.
 
 use super::{Answer, Call, Created, Done, DryRun, Routes, created};
-use api::{Effect, Group, List, ListQuery, Person, PersonPatch, Role, RolePut, SavedRole};
+use api::{
+    Effect, Group, GroupMembers, Invitation, List, ListQuery, NewGroup, NewInvitation, Person, PersonAccess,
+    PersonPatch, Role, RolePut, SavedRole,
+};
 use axum::Json;
 use axum::extract::{Path, Query};
 use axum::http::StatusCode;
@@ -10,9 +13,11 @@ use utoipa_axum::routes;
 pub fn routes() -> Routes {
     Routes::new()
         .routes(routes!(list_people))
-        .routes(routes!(update_person, delete_person))
+        .routes(routes!(get_person, update_person, delete_person))
+        .routes(routes!(invite))
         .routes(routes!(list_groups, create_group))
-        .routes(routes!(delete_group))
+        .routes(routes!(get_group, delete_group))
+        .routes(routes!(list_group_members, add_several_to_group))
         .routes(routes!(add_to_group, remove_from_group))
         .routes(routes!(list_roles, create_role))
         .routes(routes!(get_role, update_role, delete_role))
@@ -21,7 +26,7 @@ pub fn routes() -> Routes {
 /// The people of the account
 #[utoipa::path(get, path = "/v1/users", tag = "People", params(ListQuery), responses((status = 200, body = List<Person>)))]
 async fn list_people(Call(service, caller): Call, Query(query): Query<ListQuery>) -> Answer<List<Person>> {
-    Ok(Json(service.list_people(&caller, &query).await?))
+    Ok(Json(service.list_people(&caller, None, &query).await?))
 }
 
 /// Change a person's account role, or deactivate them
@@ -53,7 +58,7 @@ async fn list_groups(Call(service, caller): Call, Query(query): Query<ListQuery>
 
 /// Create a group
 #[utoipa::path(post, path = "/v1/groups", tag = "Groups", responses((status = 201, body = Group)))]
-async fn create_group(Call(service, caller): Call, Json(group): Json<Group>) -> Created<Group> {
+async fn create_group(Call(service, caller): Call, Json(group): Json<NewGroup>) -> Created<Group> {
     created(service.create_group(&caller, &group.name).await?)
 }
 
@@ -96,7 +101,7 @@ async fn list_roles(Call(service, caller): Call, Query(query): Query<ListQuery>)
 /// Create a role. It is completed with what its permissions bring along
 #[utoipa::path(post, path = "/v1/roles", tag = "Roles", responses((status = 201, body = Role)))]
 async fn create_role(Call(service, caller): Call, Json(new): Json<RolePut>) -> Created<Role> {
-    created(service.create_role(&caller, &new).await?)
+    created(service.create_role(&caller, &new, service::Mode::Save).await?)
 }
 
 /// One role
@@ -121,4 +126,43 @@ async fn update_role(
 async fn delete_role(Call(service, caller): Call, Path(key): Path<String>) -> Done {
     service.delete_role(&caller, &key).await?;
     Ok(StatusCode::NO_CONTENT)
+}
+
+/// A person, with where each of their accesses comes from
+#[utoipa::path(get, path = "/v1/users/{email}", tag = "People", responses((status = 200, body = PersonAccess)))]
+async fn get_person(Call(service, caller): Call, Path(email): Path<String>) -> Answer<PersonAccess> {
+    Ok(Json(service.get_person(&caller, &email).await?))
+}
+
+/// Invite a person, by a link that works once and expires
+#[utoipa::path(post, path = "/v1/invitations", tag = "People", responses((status = 201, body = Invitation)))]
+async fn invite(Call(service, caller): Call, Json(new): Json<NewInvitation>) -> Created<Invitation> {
+    created(service.invite(&caller, &new).await?)
+}
+
+/// One group, and what its members get
+#[utoipa::path(get, path = "/v1/groups/{name}", tag = "Groups", responses((status = 200, body = Group)))]
+async fn get_group(Call(service, caller): Call, Path(name): Path<String>) -> Answer<Group> {
+    Ok(Json(service.get_group(&caller, &name).await?))
+}
+
+/// A group's members
+#[utoipa::path(get, path = "/v1/groups/{name}/members", tag = "Groups", params(ListQuery), responses((status = 200, body = List<Person>)))]
+async fn list_group_members(
+    Call(service, caller): Call,
+    Path(name): Path<String>,
+    Query(query): Query<ListQuery>,
+) -> Answer<List<Person>> {
+    Ok(Json(service.list_people(&caller, Some(&name), &query).await?))
+}
+
+/// Put several people into a group, all or nothing
+#[utoipa::path(post, path = "/v1/groups/{name}/members", tag = "Groups", params(DryRun), responses((status = 200, body = Effect)))]
+async fn add_several_to_group(
+    Call(service, caller): Call,
+    Path(name): Path<String>,
+    Query(query): Query<DryRun>,
+    Json(members): Json<GroupMembers>,
+) -> Answer<Effect> {
+    Ok(Json(service.set_group_members(&caller, &name, &members.emails, true, query.mode()).await?))
 }

@@ -1,5 +1,5 @@
-use super::{Answer, Call, Created, Routes};
-use api::{Agent, AgentPatch, CommitOptions, List, ListQuery, NewAgent, Saved};
+use super::{Answer, Call, Created, DryRun, Routes};
+use api::{Agent, AgentInProject, AgentPatch, CommitOptions, Effect, List, ListQuery, NewAgent, Saved};
 use axum::Json;
 use axum::extract::{Path, Query};
 use axum::http::StatusCode;
@@ -10,6 +10,8 @@ pub fn routes() -> Routes {
         .routes(routes!(list_agents, add_agent))
         .routes(routes!(get_agent, patch_agent, remove_agent))
         .routes(routes!(make_default_agent))
+        .routes(routes!(suspend, resume))
+        .routes(routes!(list_all_agents))
 }
 
 /// A project's agents, and what each can do
@@ -63,4 +65,30 @@ async fn make_default_agent(
     Query(options): Query<CommitOptions>,
 ) -> Answer<Saved> {
     Ok(Json(service.make_default_agent(&caller, &slug, &name, options).await?))
+}
+
+/// Stop an agent from starting, without touching the manifest
+#[utoipa::path(put, path = "/v1/projects/{slug}/agents/{name}/suspension", tag = "Agents", params(DryRun), responses((status = 200, body = Effect)))]
+async fn suspend(
+    Call(service, caller): Call,
+    Path((slug, name)): Path<(String, String)>,
+    Query(query): Query<DryRun>,
+) -> Answer<Effect> {
+    Ok(Json(service.set_suspended(&caller, &slug, &name, true, query.mode()).await?))
+}
+
+/// Let a suspended agent start again
+#[utoipa::path(delete, path = "/v1/projects/{slug}/agents/{name}/suspension", tag = "Agents", params(DryRun), responses((status = 200, body = Effect)))]
+async fn resume(
+    Call(service, caller): Call,
+    Path((slug, name)): Path<(String, String)>,
+    Query(query): Query<DryRun>,
+) -> Answer<Effect> {
+    Ok(Json(service.set_suspended(&caller, &slug, &name, false, query.mode()).await?))
+}
+
+/// The agents of every project that the caller can see, riskiest first
+#[utoipa::path(get, path = "/v1/agents", tag = "Agents", params(ListQuery), responses((status = 200, body = List<AgentInProject>)))]
+async fn list_all_agents(Call(service, caller): Call, Query(query): Query<ListQuery>) -> Answer<List<AgentInProject>> {
+    Ok(Json(service.list_all_agents(&caller, &query).await?))
 }

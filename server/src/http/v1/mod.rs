@@ -2,10 +2,13 @@
 
 mod account;
 mod agents;
+mod apps;
 mod audit;
 mod members;
 mod openapi;
 mod projects;
+mod runners;
+mod tokens;
 
 use super::problem::{Failed, from_rejection};
 use api::Code;
@@ -30,6 +33,9 @@ fn routes() -> Routes {
         .merge(agents::routes())
         .merge(members::routes())
         .merge(account::routes())
+        .merge(runners::routes())
+        .merge(apps::routes())
+        .merge(tokens::routes())
         .merge(audit::routes())
 }
 
@@ -84,4 +90,16 @@ impl DryRun {
 
 fn created<T>(answer: T) -> Created<T> {
     Ok((StatusCode::CREATED, Json(answer)))
+}
+
+/// A JSON body whose every field is optional, so that it may be left out.
+struct OrDefault<T>(T);
+
+impl<T: serde::de::DeserializeOwned + Default> axum::extract::FromRequest<Service> for OrDefault<T> {
+    type Rejection = axum::extract::rejection::JsonRejection;
+
+    async fn from_request(request: axum::extract::Request, service: &Service) -> Result<Self, Self::Rejection> {
+        let body = axum::body::Bytes::from_request(request, service).await?;
+        Ok(Self(if body.is_empty() { T::default() } else { Json::from_bytes(&body)?.0 }))
+    }
 }

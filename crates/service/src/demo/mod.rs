@@ -1,8 +1,10 @@
 //! A made-up account to try Beeuni on. It is built through the same operations as any other.
 
+mod content;
+
 use crate::credentials::{Kind, NewCredential, new_secret};
 use crate::{Caller, NewPerson, Result, Service};
-use api::{Assignment, NewProject, paths};
+use api::paths;
 use policy::AccountRole;
 use secrecy::{ExposeSecret, SecretString};
 
@@ -15,7 +17,7 @@ const PEOPLE: [(&str, &str, AccountRole); 3] = [
     (MANAGER, "Demo Manager", AccountRole::Member),
     (MEMBER, "Demo Member", AccountRole::Member),
 ];
-const TOKEN_NAME: &str = "Demo";
+const TOKEN_NAME: &str = "Printed by the demo";
 
 pub struct Demo {
     pub project: &'static str,
@@ -37,25 +39,21 @@ impl Service {
         }
         let demo = self.issue_demo_credentials().await?;
         if is_new {
-            self.fill_demo(&Caller::with_token(demo.token.expose_secret())).await?;
+            content::fill(self, &Caller::with_token(demo.token.expose_secret())).await?;
         }
         Ok(demo)
     }
 
     async fn issue_demo_credentials(&self) -> Result<Demo> {
         self.change(&Caller::OPERATOR, |acting, plan| {
-            plan.revoke_where(acting.snapshot, |credential| credential.is(Kind::DemoLink));
+            plan.revoke_where(acting.snapshot, |credential| {
+                credential.is(Kind::DemoLink) || credential.name == TOKEN_NAME
+            });
             plan.record(acting.event("demo.start", "account".into()));
             let mut demo = Demo { project: PROJECT, links: Vec::new(), token: new_secret() };
             for person in PEOPLE.iter().filter_map(|(email, ..)| acting.snapshot.people.find(email)) {
                 let mut issue = |kind, secret| {
-                    plan.issue(&NewCredential {
-                        kind,
-                        secret,
-                        person: Some(person.id),
-                        name: TOKEN_NAME,
-                        expires_at: None,
-                    })
+                    plan.issue(&NewCredential { name: TOKEN_NAME, ..NewCredential::new(kind, secret, Some(person.id)) })
                 };
                 let link = new_secret();
                 issue(Kind::DemoLink, &link);
@@ -70,28 +68,5 @@ impl Service {
             Ok(demo)
         })
         .await
-    }
-
-    async fn fill_demo(&self, admin: &Caller) -> Result<()> {
-        let manifest = Some(include_str!("../../../examples/beeuni.yaml").into());
-        self.create_project(admin, NewProject { slug: PROJECT.into(), name: "Reports".into(), manifest }).await?;
-        for (role, email, agents) in [
-            ("manager", MANAGER, &["release-manager"][..]),
-            ("member", MEMBER, &["chart-builder", "data-checker", "support-digest"]),
-        ] {
-            let agents = agents.iter().map(|agent| (*agent).to_owned()).collect();
-            self.assign(
-                admin,
-                PROJECT,
-                &Assignment {
-                    members: vec![format!("user:{email}")],
-                    agents,
-                    role: Some(role.into()),
-                    ..Assignment::default()
-                },
-            )
-            .await?;
-        }
-        Ok(())
     }
 }

@@ -1,0 +1,97 @@
+//! An App's Access dialog. Its list of agents is exactly the set that the gate admits.
+
+use crate::pages::settings::setting;
+use crate::ui::{Action, Buttons, Done, Modal, Search, Table, Tone, badge, cell, named, prose, some_of, who_in_words};
+use crate::web::{Dialog, Visit};
+use api::{App, AppAgent, Problem, paths};
+use leptos::prelude::*;
+use policy::{AppMode, Listing, Permission};
+
+const SEARCH: &str = "agents-q";
+const ADMITTED: &str = "agents that get in";
+const KEPT_OUT: &str = "agents that stay out";
+
+pub async fn open(visit: &Visit, app: App) -> Result<Dialog, Problem> {
+    let side = async |admitted, list| {
+        visit
+            .service
+            .list_app_agents(
+                &visit.caller,
+                visit.in_path("project"),
+                &app.slug,
+                Some(admitted),
+                &visit.search(SEARCH, list, 20),
+            )
+            .await
+    };
+    let (admitted, kept_out) = (side(true, ADMITTED).await?, side(false, KEPT_OUT).await?);
+    let visit = visit.clone();
+    Ok(Dialog::new(move || {
+        let unless = (!app.can_manage).then(|| {
+            "Only its owner, or someone with project.app.write, can change this. Ask the App's owner.".to_owned()
+        });
+        let action = |label: &'static str, dialog: &str, unless: Option<String>| {
+            view! { <Action label=label class="button small" href=visit.url_with(&[("dialog", dialog)]) unless=unless /> }.into_any()
+        };
+        let people: Vec<_> = app.people.iter().map(|who| who_in_words(who)).collect();
+        let picked =
+            if app.mode == AppMode::Restricted { format!(" Picked: {}.", some_of(&people, 8)) } else { String::new() };
+        let mode = format!("{}. {}{picked}", app.mode.label(), app.mode.meaning());
+        let rows =
+            |agents: Vec<AppAgent>| agents.into_iter().map(|agent| row(&visit, &app, agent, unless.clone())).collect();
+        let (admitted_rows, kept_out_rows) = (rows(admitted.items), rows(kept_out.items));
+        let add = matches!(app.mode, AppMode::Restricted | AppMode::Private)
+            .then(|| action("Add an agent", "add-agent", visit.lacks(Permission::AgentWrite)));
+        let own = view! { <div class="actions">{action("Edit", "edit", visit.lacks(Permission::AppWrite))}{action("Delete", "delete", visit.lacks(Permission::AppWrite))}</div> };
+        let settings = [
+            setting("Mode", &mode, action("Change mode and people", "mode", unless.clone())),
+            setting("Owner", app.owner.as_deref().unwrap_or("Nobody"), action("Hand over", "owner", unless)),
+            setting("Address", &app.url, own.into_any()),
+        ];
+        let close = visit.url_with(&[("app", ""), (SEARCH, "")]);
+        view! {
+            <Modal title=format!("Access to {}", app.name) close=close wide=true>
+                <Done />
+                <div class="card broad">{settings}</div>
+                <div class="heading"><div><h3>"Agents that get in"</h3></div><div class="actions"><Search label="Search agents" field=SEARCH />{add}</div></div>
+                <Table of=ADMITTED columns=&["Agent", "Why", "People who reach the App through it", ""] rows=admitted_rows next=admitted.next empty="No agent gets in." searched_by=SEARCH />
+                <h3>"Agents that list it and stay out"</h3>
+                <Table of=KEPT_OUT columns=&["Agent", "Why", ""] rows=kept_out_rows next=kept_out.next empty="None." searched_by=SEARCH />
+                <Buttons leave="Done" />
+            </Modal>
+        }
+    }))
+}
+
+fn row(visit: &Visit, app: &App, agent: AppAgent, unless: Option<String>) -> Vec<AnyView> {
+    let action = |label: &'static str, dialog: &str, unless| {
+        view! { <Action label=label class="button quiet" href=visit.url_with(&[("dialog", dialog), ("agent", &agent.name)]) of=agent.name.clone() unless=unless /> }
+    };
+    let remove = (agent.listing == Listing::BySlug)
+        .then(|| action("Remove", "remove-agent", visit.lacks(Permission::AgentWrite)));
+    let block = match agent.blocked {
+        true => action("Unblock", "unblock", unless),
+        false => action(
+            "Block",
+            "block",
+            unless
+                .or((app.mode == AppMode::Public)
+                    .then(|| "A public App admits everyone. Change its mode first.".into())),
+        ),
+    };
+    let marks =
+        [(agent.listing == Listing::ByAll, Tone::Warning, "apps: all"), (agent.blocked, Tone::Danger, "Blocked")];
+    let badges =
+        marks.into_iter().filter(|(applies, ..)| *applies).map(|(_, tone, label)| badge(tone, label)).collect();
+    let tab = |tab| paths::agent_tab(visit.in_path("project"), &agent.name, tab);
+    let people = agent.admitted.then(|| match agent.people.emails.is_empty() && agent.people.count > 0 {
+        true => cell(api::count_people(agent.people.count)),
+        false => view! { <a class="plain-link" href=tab("people")>{agent.people.in_words(2)}</a> }.into_any(),
+    });
+    let actions = view! { <div class="actions">{remove}{block}</div> }.into_any();
+    [named(agent.name.clone(), Some(tab("apps")), badges, None), prose(&agent.reason)]
+        .into_iter()
+        .chain(people)
+        .chain([actions])
+        .collect()
+}

@@ -1,0 +1,107 @@
+//! Creating, editing and deleting an App.
+
+use crate::fault::Fault;
+use crate::pages::projects::slug_from;
+use crate::ui::{Buttons, Field, Form, LiveForm, Modal, Tone, after, notice, prose, some_of};
+use crate::web::{Dialog, Visit, current_visit};
+use api::{App, AppPatch, NewApp, Problem, paths};
+use leptos::prelude::*;
+use policy::Listing;
+use service::Mode;
+
+const URL_HINT: &str = "Where people and agents reach it, through the proxy that asks Beeuni's gate.";
+
+/// The agents that would get in at once are shown as the slug is typed.
+pub async fn new_app(visit: &Visit) -> Result<Dialog, Problem> {
+    let project = visit.in_path("project").to_owned();
+    let typed = |field| visit.query.get(field).unwrap_or_default().to_owned();
+    let (name, url) = (typed("name"), typed("url"));
+    let slug = visit.query.get("slug").map_or_else(|| slug_from(&name), |slug| slug.trim().into());
+    let listing = visit.service.agents_listing(&visit.caller, &project, &slug).await?;
+    let problem = visit.problem().cloned();
+    Ok(Dialog::new(move || {
+        let agents = |wanted: Listing, text: String| {
+            let names: Vec<_> =
+                listing.iter().filter(|(_, listing)| *listing == wanted).map(|(name, _)| name.clone()).collect();
+            (!names.is_empty()).then(|| {
+                notice(Tone::Warning, view! { <p>{prose(&text)}" "<strong>{some_of(&names, 10)}</strong></p> })
+            })
+        };
+        let notices = [
+            agents(Listing::BySlug, format!("These agents already list `{slug}`:")),
+            agents(Listing::ByAll, "These agents have `apps: all`:".into()),
+        ];
+        let hidden = vec![("project", project), ("name", name), ("slug", slug), ("url", url)];
+        view! {
+            <Modal title="New App">
+                <LiveForm problem=problem hidden=vec![("dialog", "new".into())]>
+                    <Field label="Name" name="name" autofocus=true />
+                    <Field label="Slug" name="slug" hint="What agents list under `apps`. Leave it empty to make one from the name." />
+                    <Field label="URL" name="url" placeholder="https://" hint=URL_HINT />
+                </LiveForm>
+                <div id="effect" class="stack" data-region="">
+                    {notices}
+                    <p class="muted">{prose("A new App is private and yours. Agents that list it get in if they hold `project.app.read`.")}</p>
+                    <Form function="apps/create" hidden=hidden fields=&["name", "slug", "url"]><Buttons confirm="Create App" /></Form>
+                </div>
+            </Modal>
+        }
+    }))
+}
+
+pub fn edit(project: String, app: App) -> Dialog {
+    Dialog::new(move || {
+        view! {
+            <Modal title=format!("Edit {}", app.name)>
+                <Form function="apps/update" hidden=vec![("project", project), ("app", app.slug)] fields=&["name", "url"]>
+                    <Field label="Name" name="name" value=app.name required=true autofocus=true />
+                    <Field label="URL" name="url" value=app.url hint=URL_HINT required=true />
+                    <Buttons confirm="Save" />
+                </Form>
+            </Modal>
+        }
+    })
+}
+
+pub fn delete(project: String, app: App) -> Dialog {
+    Dialog::new(move || {
+        view! {
+            <Modal title=format!("Delete {}", app.name)>
+                <Form function="apps/delete" hidden=vec![("project", project), ("app", app.slug)]>
+                    <p>"Its gate will admit nobody. Its people and blocks are forgotten: a new App of this slug would begin without them."</p>
+                    <Buttons confirm="Delete" danger=true />
+                </Form>
+            </Modal>
+        }
+    })
+}
+
+#[server(prefix = "/fn", endpoint = "apps/create")]
+async fn create_app(project: String, name: String, slug: String, url: String) -> Result<String, Fault> {
+    let visit = current_visit();
+    let app = visit.service.create_app(&visit.caller, &project, &NewApp { slug, name, url }).await?;
+    Ok(after(&paths::app_access(&project, &app.slug), "created"))
+}
+
+#[server(prefix = "/fn", endpoint = "apps/update")]
+async fn update_app(project: String, app: String, name: String, url: String) -> Result<String, Fault> {
+    let visit = current_visit();
+    visit
+        .service
+        .update_app(
+            &visit.caller,
+            &project,
+            &app,
+            &AppPatch { name: Some(name), url: Some(url), owner: None },
+            Mode::Save,
+        )
+        .await?;
+    Ok(after(&paths::app_access(&project, &app), "saved"))
+}
+
+#[server(prefix = "/fn", endpoint = "apps/delete")]
+async fn delete_app(project: String, app: String) -> Result<String, Fault> {
+    let visit = current_visit();
+    visit.service.delete_app(&visit.caller, &project, &app).await?;
+    Ok(after(&paths::apps(&project), "deleted"))
+}

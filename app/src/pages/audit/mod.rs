@@ -1,0 +1,126 @@
+//! Access hub → Audit log. Its filters are its address.
+
+use super::hub;
+use crate::ui::{Action, CURSOR, Table, Tone, badge, cell, parse_time, problem_notice};
+use crate::web::{Page, Visit, current_visit};
+use api::{AuditQuery, Code, Event, ExportFormat, List, ListQuery, Outcome, Problem, paths};
+use axum::body::Body;
+use axum::response::IntoResponse;
+use leptos::prelude::*;
+use policy::Permission;
+
+pub async fn page(visit: Visit) -> Result<Page, Problem> {
+    let all = ListQuery { limit: Some(ListQuery::MAX_LIMIT), ..ListQuery::default() };
+    let mut projects = visit.service.list_projects(&visit.caller, &all).await?.items;
+    projects.retain(|project| project.permissions.contains(Permission::AuditRead));
+    // The whole log is for admins, so anyone else begins with a project of theirs.
+    let project = visit
+        .query
+        .get("project")
+        .map(String::from)
+        .or_else(|| projects.first().filter(|_| !visit.is_admin()).map(|first| first.slug.clone()));
+    let events = match async { visit.service.audit_log(&visit.caller, project.as_deref(), &query(&visit)?).await }.await
+    {
+        Err(problem) if problem.code != Code::BadInput => return Err(problem),
+        events => events,
+    };
+    Ok(Page::new("Audit log", move || {
+        let export = |label: &'static str, format: &str| {
+            let mut query = visit.page_state();
+            query.0.retain(|(name, _)| name != "project");
+            query.push("project", project.as_deref().unwrap_or_default());
+            query.push("format", format);
+            view! { <Action label=label href=query.url(&format!("{}/export", paths::AUDIT)) /> }
+        };
+        let exports = view! { <div id="exports" class="actions" data-region="">{export("Export CSV", "csv")}{export("Export JSON Lines", "jsonl")}</div> };
+        let scopes = visit
+            .is_admin()
+            .then(|| (String::new(), "Whole account".into()))
+            .into_iter()
+            .chain(projects.into_iter().map(|project| (project.slug, project.name)));
+        view! {
+            {hub::heading("Audit log", "Every change and every refusal, newest first. Times are in UTC.", exports.into_any())}
+            <form class="filters" role="search" data-live>
+                {select("Project", "project", project.as_deref(), scopes.collect())}
+                {filter("Actor", "actor", "search", "An email, or agent:NAME")}
+                {filter("Action", "action", "search", "Such as ceiling.set")}
+                {filter("Resource", "resource", "search", "Such as agent:NAME")}
+                {select("Outcome", "outcome", visit.query.get("outcome"), [("", "Any"), ("allowed", "Allowed"), ("denied", "Denied")].map(|(value, label)| (value.into(), label.into())).to_vec())}
+                {filter("Since", "since", "datetime-local", "")}
+                {filter("Until", "until", "datetime-local", "")}
+                <button class="button until-hydrated">"Filter"</button>
+            </form>
+            <div id="events" data-region="">{events.map_or_else(|problem| problem_notice(&problem), event_table)}</div>
+        }
+    }))
+}
+
+pub async fn export(visit: Visit) -> Result<Page, Problem> {
+    let format = if visit.query.get("format") == Some("jsonl") { ExportFormat::Jsonl } else { ExportFormat::Csv };
+    let file = visit.service.export_audit(&visit.caller, visit.query.get("project"), &query(&visit)?, format).await?;
+    Ok(Page::Download((format.headers(), Body::from_stream(file)).into_response()))
+}
+
+fn query(visit: &Visit) -> Result<AuditQuery, Problem> {
+    let text = |field| visit.query.get(field).map(String::from);
+    Ok(AuditQuery {
+        actor: text("actor"),
+        action: text("action"),
+        resource: text("resource"),
+        session: text("session"),
+        outcome: visit
+            .query
+            .get("outcome")
+            .map(|outcome| if outcome == "denied" { Outcome::Denied } else { Outcome::Allowed }),
+        since: parse_time("since", visit.query.get("since"))?,
+        until: parse_time("until", visit.query.get("until"))?,
+        limit: Some(50),
+        cursor: text(&format!("{CURSOR}events")),
+    })
+}
+
+fn filter(label: &'static str, name: &'static str, kind: &'static str, example: &'static str) -> AnyView {
+    let value = current_visit().query.get(name).map(String::from);
+    view! { <label class="field"><span>{label}</span><input type=kind name=name value=value placeholder=example autocomplete="off" /></label> }.into_any()
+}
+
+fn select(label: &'static str, name: &'static str, picked: Option<&str>, options: Vec<(String, String)>) -> AnyView {
+    let option = |(value, label): (String, String)| {
+        let is_picked = picked == Some(&value);
+        view! { <option value=value selected=is_picked>{label}</option> }
+    };
+    view! { <div class="field"><label for=name>{label}</label><select id=name name=name>{options.into_iter().map(option).collect_view()}</select></div> }.into_any()
+}
+
+pub fn event_table(events: List<Event>) -> AnyView {
+    let rows = events.items.into_iter().map(row).collect();
+    view! { <Table of="events" columns=&["Time", "Actor", "Action", "Resource", "Outcome"] rows=rows next=events.next empty="No event matches." searched_by="none" /> }.into_any()
+}
+
+fn row(event: Event) -> Vec<AnyView> {
+    let two_lines = |first: AnyView, second: Option<String>| {
+        view! { <div>{first}{second.map(|second| view! { <p class="below">{second}</p> })}</div> }.into_any()
+    };
+    let on_behalf = event.on_behalf_of.map(|email| format!("for {email}"));
+    let origin: Vec<_> = on_behalf.into_iter().chain([format!("initiator {}", event.initiator)]).collect();
+    let action = view! { <code>{event.action}</code> };
+    let action = match event.before.is_null() && event.after.is_null() {
+        true => action.into_any(),
+        false => {
+            let change = format!("before: {:#}\nafter: {:#}", event.before, event.after);
+            view! { <details><summary>{action}</summary><pre class="recorded">{change}</pre></details> }.into_any()
+        }
+    };
+    let fix = event.fix_url.and_then(|url| current_visit().local(&url)).map(|href| view! { <a href=href>"Fix"</a> });
+    let outcome = match event.outcome {
+        Outcome::Allowed => badge(Tone::Plain, "Allowed"),
+        Outcome::Denied => view! { <div class="named">{badge(Tone::Danger, "Denied")}{fix}</div> }.into_any(),
+    };
+    vec![
+        view! { <span class="time">{event.time.strftime("%Y-%m-%d %H:%M:%S").to_string()}</span> }.into_any(),
+        two_lines(cell(event.actor), Some(origin.join(", "))),
+        action,
+        two_lines(cell(event.resource), event.project.map(|project| format!("in {project}"))),
+        two_lines(outcome, event.code),
+    ]
+}

@@ -1,0 +1,97 @@
+//! Access hub → Members.
+
+pub mod person;
+
+use super::hub;
+use crate::fault::Fault;
+use crate::ui::{
+    Action, Buttons, Field, Form, Modal, Search, Table, Tone, badge, cell, named, radios, shown_once, utc,
+};
+use crate::web::{Dialog, Page, Visit, current_visit};
+use api::{Invitation, NewInvitation, Person, Problem, paths};
+use leptos::prelude::*;
+use policy::AccountRole;
+
+pub async fn list(visit: Visit) -> Result<Page, Problem> {
+    let people = visit.service.list_people(&visit.caller, None, &visit.list_query("members")).await?;
+    let dialog =
+        invitation_link(&visit).or_else(|| (visit.param("dialog") == Some("invite")).then(|| Dialog::new(invite)));
+    let body = move || {
+        let invite =
+            view! { <Action label="Invite" class="button primary" href=visit.url_with(&[("dialog", "invite")]) /> };
+        let rows =
+            people.items.into_iter().map(|person| vec![name_cell(&person), cell(role_label(person.role))]).collect();
+        view! {
+            {hub::heading("Members", "Everyone in the account. Open a person to see where each of their accesses comes from.", invite.into_any())}
+            <Search label="Search members" />
+            <Table of="members" columns=&["Member", "Account role"] rows=rows next=people.next empty="Nobody is here yet." />
+        }
+    };
+    Ok(Page::new("Members", body).with_dialog(dialog))
+}
+
+pub fn name_cell(person: &Person) -> AnyView {
+    named(
+        person.name.clone(),
+        Some(paths::below(paths::MEMBERS, &person.email)),
+        state_badges(person),
+        Some(person.email.clone()),
+    )
+}
+
+fn state_badges(person: &Person) -> Vec<AnyView> {
+    let states = [(!person.active, Tone::Warning, "Deactivated"), (person.invited, Tone::Plain, "Invited")];
+    states.into_iter().filter(|(applies, ..)| *applies).map(|(_, tone, label)| badge(tone, label)).collect()
+}
+
+fn role_label(role: AccountRole) -> &'static str {
+    match role {
+        AccountRole::Owner => "Owner",
+        AccountRole::Admin => "Admin",
+        AccountRole::Member => "Member",
+    }
+}
+
+fn role_radios(picked: &str) -> AnyView {
+    let meanings = [
+        (AccountRole::Member, "Only what their project roles allow"),
+        (AccountRole::Admin, "Manages people, roles, ceilings and every project"),
+        (AccountRole::Owner, "Also makes and unmakes owners"),
+    ];
+    radios(
+        "Account role",
+        "role",
+        picked,
+        meanings.map(|(role, meaning)| (role.key().into(), role_label(role).into(), meaning.into())).to_vec(),
+    )
+}
+
+fn invite() -> impl IntoView {
+    let role = role_radios(current_visit().param("role").unwrap_or(AccountRole::Member.key()));
+    view! {
+        <Modal title="Invite a person">
+            <Form function="members/invite" fields=&["email"]>
+                <Field label="Email" name="email" kind="email" hint="Beeuni sends no mail. You get a link to pass on." required=true autofocus=true />
+                {role}
+                <Buttons confirm="Make the link" />
+            </Form>
+        </Modal>
+    }
+}
+
+fn invitation_link(visit: &Visit) -> Option<Dialog> {
+    let Invitation { email, link, expires_at } = visit.answer()?;
+    let advice = format!(
+        "Send it to them by a way that you trust. It is shown only now, and works once, until {}.",
+        utc(expires_at)
+    );
+    Some(Dialog::new(
+        move || view! { <Modal title=format!("{email} is invited")>{shown_once("Invitation link", link, advice)}<Buttons leave="Done" /></Modal> },
+    ))
+}
+
+#[server(prefix = "/fn", endpoint = "members/invite")]
+async fn invite_person(email: String, role: AccountRole) -> Result<Invitation, Fault> {
+    let visit = current_visit();
+    Ok(visit.service.invite(&visit.caller, &NewInvitation { email, role }).await?)
+}

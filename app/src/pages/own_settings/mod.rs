@@ -1,0 +1,159 @@
+//! A person's own name, password and tokens.
+
+use super::settings::setting;
+use crate::fault::Fault;
+use crate::ui::{
+    Action, Buttons, Field, Form, Heading, Modal, Table, Tone, after, badge, cell, expiry, expiry_field, named,
+    parse_time, radios, row_actions, shown_once, utc,
+};
+use crate::web::{Dialog, Page, Visit, current_visit};
+use api::{IssuedToken, ListQuery, NewToken, Problem, Token, paths};
+use leptos::prelude::*;
+use policy::Permission;
+
+pub async fn page(visit: Visit) -> Result<Page, Problem> {
+    let tokens = visit.service.list_tokens(&visit.caller, &visit.list_query("tokens")).await?;
+    let (name, email) =
+        visit.viewer().map(|viewer| (viewer.person.name.clone(), viewer.person.email.clone())).unwrap_or_default();
+    let dialog = match (issued_token(&visit), visit.param("dialog")) {
+        (Some(issued), _) => Some(issued),
+        (_, Some("name")) => Some(Dialog::new(rename)),
+        (_, Some("password")) => Some(Dialog::new(password)),
+        (_, Some("token")) => Some(new_token(&visit).await?),
+        (_, Some("revoke")) => revoke(&visit, &tokens.items, "tokens/revoke", Vec::new()),
+        _ => None,
+    };
+    let body = move || {
+        let action = |label: &'static str, dialog: &str| {
+            view! { <Action label=label href=visit.url_with(&[("dialog", dialog)]) /> }.into_any()
+        };
+        let access = view! { <Action label="See your access" href=paths::below(paths::MEMBERS, &email) /> };
+        let rows = tokens
+            .items
+            .into_iter()
+            .map(|token| token_row(token.project.clone().unwrap_or("Everything that you can do".into()), token, None))
+            .collect();
+        view! {
+            <Heading title="Your settings" lead=email.into_any()>{access}</Heading>
+            <div class="card">
+                {setting("Name", &name, action("Change name", "name"))}
+                {setting("Password", "Changing it ends your other sign-ins.", action("Change password", "password"))}
+                {setting("Personal tokens", "A token acts as you, in the API and on the command line.", action("New token", "token"))}
+            </div>
+            <Table of="tokens" columns=&["Token", "Good for", "Expires", ""] rows=rows next=tokens.next empty="You have no tokens." />
+        }
+    };
+    Ok(Page::new("Your settings", body).with_dialog(dialog))
+}
+
+pub fn token_row(good_for: String, token: Token, unless: Option<String>) -> Vec<AnyView> {
+    let actions = row_actions(&token.name, unless, &[("Revoke", &[("dialog", "revoke"), ("id", &token.id)])]);
+    let badges = token.expired.then(|| badge(Tone::Warning, "Expired")).into_iter().collect();
+    vec![
+        named(token.name, None, badges, Some(format!("Made {}", utc(token.created_at)))),
+        cell(good_for),
+        expiry(token.expires_at),
+        actions,
+    ]
+}
+
+pub fn issued_token(visit: &Visit) -> Option<Dialog> {
+    let IssuedToken { token, .. } = visit.answer()?;
+    let advice = "Copy it now. Beeuni keeps only its hash, and can't show it again.".to_owned();
+    Some(Dialog::new(
+        || view! { <Modal title="Your new token">{shown_once("Token", token, advice)}<Buttons leave="Done" /></Modal> },
+    ))
+}
+
+pub fn revoke(
+    visit: &Visit,
+    tokens: &[Token],
+    function: &'static str,
+    mut hidden: Vec<(&'static str, String)>,
+) -> Option<Dialog> {
+    let token = tokens.iter().find(|token| Some(token.id.as_str()) == visit.param("id"))?;
+    hidden.push(("id", token.id.clone()));
+    let title = format!("Revoke {}", token.name);
+    Some(Dialog::new(move || {
+        view! { <Modal title=title><Form function=function hidden=hidden><p>"Whatever uses it is refused from its next request on."</p><Buttons confirm="Revoke" danger=true /></Form></Modal> }
+    }))
+}
+
+fn rename() -> impl IntoView {
+    let name = current_visit().viewer().map(|viewer| viewer.person.name.clone()).unwrap_or_default();
+    view! {
+        <Modal title="Your name">
+            <Form function="me/name" fields=&["name"]><Field label="Name" name="name" value=name required=true autofocus=true /><Buttons confirm="Save" /></Form>
+        </Modal>
+    }
+}
+
+fn password() -> impl IntoView {
+    view! {
+        <Modal title="Change your password">
+            <Form function="me/password" fields=&["current_password", "password"]>
+                <Field label="Current password" name="current_password" kind="password" autocomplete="current-password" autofocus=true />
+                <Field label="New password" name="password" kind="password" autocomplete="new-password" hint="At least 8 characters." required=true />
+                <Buttons confirm="Save" />
+            </Form>
+        </Modal>
+    }
+}
+
+async fn new_token(visit: &Visit) -> Result<Dialog, Problem> {
+    let projects = visit
+        .service
+        .list_projects(&visit.caller, &ListQuery { limit: Some(ListQuery::MAX_LIMIT), ..ListQuery::default() })
+        .await?;
+    let projects =
+        projects.items.into_iter().filter(|project| project.permissions.contains(Permission::CredentialsIssue));
+    let everything = (String::new(), "Everything that you can do".into(), String::new());
+    let scopes = std::iter::once(everything)
+        .chain(projects.map(|project| (project.slug, project.name, "Only this project".into())))
+        .collect();
+    let picked = visit.param("project").unwrap_or_default().to_owned();
+    Ok(Dialog::new(move || {
+        view! {
+            <Modal title="New token">
+                <Form function="tokens/create" fields=&["name", "expires_at"]>
+                    <Field label="Name" name="name" hint="What will use it." required=true autofocus=true />
+                    {radios("Good for", "project", &picked, scopes)}
+                    {expiry_field("Optional. Without one it works until you revoke it.")}
+                    <Buttons confirm="Create token" />
+                </Form>
+            </Modal>
+        }
+    }))
+}
+
+#[server(prefix = "/fn", endpoint = "me/name")]
+async fn change_name(name: String) -> Result<String, Fault> {
+    let visit = current_visit();
+    visit.service.rename_self(&visit.caller, &name).await?;
+    Ok(after(paths::OWN_SETTINGS, "saved"))
+}
+
+#[server(prefix = "/fn", endpoint = "me/password")]
+async fn change_password(#[server(default)] current_password: String, password: String) -> Result<String, Fault> {
+    let visit = current_visit();
+    visit.service.change_password(&visit.session, current_password.into(), password.into(), visit.from).await?;
+    Ok(after(paths::OWN_SETTINGS, "saved"))
+}
+
+#[server(prefix = "/fn", endpoint = "tokens/create")]
+async fn create_token(name: String, project: Option<String>, expires_at: Option<String>) -> Result<IssuedToken, Fault> {
+    let visit = current_visit();
+    let new = NewToken {
+        name,
+        project: project.filter(|slug| !slug.is_empty()),
+        expires_at: parse_time("expires_at", expires_at.as_deref())?,
+    };
+    Ok(visit.service.create_token(&visit.caller, &new).await?)
+}
+
+#[server(prefix = "/fn", endpoint = "tokens/revoke")]
+async fn revoke_token(id: String) -> Result<String, Fault> {
+    let visit = current_visit();
+    visit.service.revoke_token(&visit.caller, &id).await?;
+    Ok(after(paths::OWN_SETTINGS, "saved"))
+}

@@ -1,0 +1,90 @@
+use crate::pages::agents::suspension;
+use crate::pages::change::{Change, Preview};
+use crate::ui::{Choice, Finder, choices, expiry_field, parse_time, people_choices, radios, role_options};
+use crate::web::{Dialog, Visit};
+use api::{Assignment, Ceiling, DEFAULT_CEILING_NAME, List, Problem, Project};
+use leptos::prelude::*;
+use policy::{BuiltInRole, Permission};
+use service::Pool;
+
+pub async fn open(visit: &Visit, project: &Project) -> Result<Option<Dialog>, Problem> {
+    let slug = project.slug.clone();
+    let picked =
+        Assignment { members: visit.query.all("who"), agents: visit.query.all("agent"), ..Assignment::default() };
+    Ok(Some(match visit.param("dialog") {
+        Some("add") => add(visit, project, picked).await?,
+        Some("default") => default_ceiling(visit, project).await?,
+        Some(kind @ ("suspend" | "resume")) => {
+            suspension(visit, slug, visit.param("agent").unwrap_or_default().into(), kind == "suspend").await
+        }
+        Some("remove") => {
+            let (title, note) = match picked.members.is_empty() {
+                true => ("Remove the ceiling", "The agent goes back under the default ceiling."),
+                false => ("Remove from the project", "Any role that they have through a group stays."),
+            };
+            Change::Assignment { project: slug, assignment: picked }.dialog(visit, title.into(), note, "Remove").await
+        }
+        _ => return Ok(None),
+    }))
+}
+
+async fn add(visit: &Visit, project: &Project, picked: Assignment) -> Result<Dialog, Problem> {
+    let (service, caller, slug, found) = (&visit.service, &visit.caller, &project.slug, visit.choices_query());
+    let role = visit.query.get("role").unwrap_or(BuiltInRole::MEMBER.key).to_owned();
+    let picked = Assignment { role: Some(role.clone()), runs: visit.query.all("runs"), ..picked };
+    let change = parse_time("expires_at", visit.query.get("expires_at")).map(|expires_at| Change::Assignment {
+        project: slug.clone(),
+        assignment: Assignment { expires_at, ..picked.clone() },
+    });
+    let preview =
+        Preview::of(visit, (picked.members.len() + picked.agents.len() + picked.runs.len() > 0).then_some(change))
+            .await;
+
+    let candidates = service.list_candidates(caller, Pool::Project(slug), &found, &picked.members).await?;
+    let agents = async |wanted: bool, picked: &[String]| match wanted {
+        true => service.list_ceilings(caller, slug, &found, picked).await.map(Some),
+        false => Ok(None),
+    };
+    let (ceilings, runnable) = (
+        agents(visit.is_admin(), &picked.agents).await?,
+        agents(visit.holds(Permission::AgentRead), &picked.runs).await?,
+    );
+    let roles = role_options(visit).await?;
+
+    Ok(preview.dialog(format!("Add to {}", project.name), "Save", move || {
+        let ceilings = match ceilings {
+            Some(ceilings) => agent_choices("Agents", "agent", ceilings, &picked.agents),
+            None => view! { <fieldset><legend>"Agents"</legend><p class="hint">"Only an admin can set an agent's ceiling. Ask one."</p></fieldset> }.into_any(),
+        };
+        let has_runs = !picked.runs.is_empty();
+        let runs = runnable.map(|agents| agent_choices("They may run", "runs", agents, &picked.runs));
+        let people = people_choices("People and groups", "checkbox", candidates, &picked.members);
+        view! {
+            <Finder>{people}{ceilings}</Finder>
+            {radios("Role", "role", &role, roles)}
+            {runs.map(|runs| view! { <details open=has_runs><summary>"Also let these people run agents"</summary><div id="runs" data-region="find">{runs}</div></details> })}
+            {expiry_field("Optional, for people and groups. A ceiling never expires.")}
+        }
+        .into_any()
+    }))
+}
+
+fn agent_choices(legend: &'static str, name: &'static str, agents: List<Ceiling>, picked: &[String]) -> AnyView {
+    choices(legend, agents, |agent| {
+        let checked = picked.contains(&agent.agent);
+        view! { <Choice name=name value=agent.agent.clone() checked=checked detail=agent.label() label=agent.agent /> }
+            .into_any()
+    })
+}
+
+async fn default_ceiling(visit: &Visit, project: &Project) -> Result<Dialog, Problem> {
+    let present = project.default_ceiling.as_ref().map(|role| role.key.clone()).unwrap_or_default();
+    let picked = visit.query.all("role").pop();
+    let change = picked.clone().map(|role| {
+        Ok(Change::DefaultCeiling { project: project.slug.clone(), role: Some(role).filter(|role| !role.is_empty()) })
+    });
+    let mut roles = role_options(visit).await?;
+    roles.push((String::new(), DEFAULT_CEILING_NAME.into(), "Caps nothing".into()));
+    let picker = move || radios("For agents without a ceiling of their own", "role", &picked.unwrap_or(present), roles);
+    Ok(Preview::of(visit, change).await.dialog("Project default ceiling".into(), "Save", picker))
+}

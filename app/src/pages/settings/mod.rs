@@ -1,0 +1,100 @@
+//! A project's settings.
+
+use crate::fault::Fault;
+use crate::ui::{Action, Buttons, Field, Form, Heading, Modal, after, crumb, prose};
+use crate::web::{Dialog, Page, Visit, current_visit};
+use api::{Features, Problem, Project, ProjectPatch, paths};
+use leptos::prelude::*;
+use policy::Permission;
+
+pub async fn page(visit: Visit) -> Result<Page, Problem> {
+    let project = visit.project().await?;
+    let shown = project.clone();
+    let dialog = match visit.param("dialog") {
+        Some("rename") => Some(Dialog::new(|| rename(shown))),
+        Some("apps") => Some(Dialog::new(|| switch_apps(shown))),
+        Some("delete") => Some(Dialog::new(|| delete(shown))),
+        _ => None,
+    };
+    let body = move || {
+        let action = |label: &'static str, dialog: &str, needs| {
+            view! { <Action label=label href=visit.url_with(&[("dialog", dialog)]) unless=visit.lacks(needs) /> }
+                .into_any()
+        };
+        let apps = match project.features.apps {
+            true => ("On. Each App's mode decides who gets in.", "Switch Apps off"),
+            false => ("Off. Their pages are hidden, and their gate admits nobody.", "Switch Apps on"),
+        };
+        view! {
+            <Heading title="Settings" trail=vec![crumb("Project", None)] />
+            <div class="card narrow">
+                {setting("Name", &format!("{}, with the slug `{}`", project.name, project.slug), action("Rename", "rename", Permission::Write))}
+                {setting("Apps", apps.0, action(apps.1, "apps", Permission::Write))}
+                {setting("Delete this project", "Its repository and everyone's access go with it. Its audit log stays.", action("Delete", "delete", Permission::Delete))}
+            </div>
+        }
+    };
+    Ok(Page::new("Settings", body).with_dialog(dialog))
+}
+
+pub fn setting(title: &'static str, text: &str, action: AnyView) -> AnyView {
+    view! { <div class="setting"><div><h2>{title}</h2><p class="muted">{prose(text)}</p></div>{action}</div> }
+        .into_any()
+}
+
+fn rename(project: Project) -> impl IntoView {
+    view! {
+        <Modal title="Rename the project">
+            <Form function="projects/update" hidden=vec![("project", project.slug)] fields=&["name"]>
+                <Field label="Name" name="name" value=project.name required=true autofocus=true /><Buttons confirm="Save" />
+            </Form>
+        </Modal>
+    }
+}
+
+fn switch_apps(project: Project) -> impl IntoView {
+    let (title, text) = match project.features.apps {
+        true => (
+            "Switch Apps off",
+            "Nobody will get into any of this project's Apps, public ones included. Their settings are kept.",
+        ),
+        false => {
+            ("Switch Apps on", "Any Apps that this project had before open again, each to those whom its mode admits.")
+        }
+    };
+    let hidden = vec![("project", project.slug), ("apps", (!project.features.apps).to_string())];
+    view! { <Modal title=title><Form function="projects/update" hidden=hidden><p>{text}</p><Buttons confirm=title /></Form></Modal> }
+}
+
+fn delete(project: Project) -> impl IntoView {
+    let warning =
+        format!("This deletes the git repository of `{}`, with all its history. It can't be undone.", project.slug);
+    view! {
+        <Modal title=format!("Delete {}", project.name)>
+            <Form function="projects/delete" hidden=vec![("project", project.slug)] fields=&["slug"]>
+                <p>{prose(&warning)}</p>
+                <Field label="Type its slug to confirm" name="slug" required=true autofocus=true /><Buttons confirm="Delete the project" danger=true />
+            </Form>
+        </Modal>
+    }
+}
+
+#[server(prefix = "/fn", endpoint = "projects/update")]
+async fn update_project(project: String, name: Option<String>, apps: Option<bool>) -> Result<String, Fault> {
+    let visit = current_visit();
+    visit
+        .service
+        .update_project(&visit.caller, &project, &ProjectPatch { name, features: apps.map(|apps| Features { apps }) })
+        .await?;
+    Ok(after(&paths::settings(&project), "saved"))
+}
+
+#[server(prefix = "/fn", endpoint = "projects/delete")]
+async fn delete_project(project: String, slug: String) -> Result<String, Fault> {
+    let visit = current_visit();
+    if slug.trim() != project {
+        return Err(Problem::bad_field("slug", "That is not this project's slug.").into());
+    }
+    visit.service.delete_project(&visit.caller, &project).await?;
+    Ok(after(paths::PROJECTS, "deleted"))
+}

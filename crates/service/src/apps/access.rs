@@ -1,0 +1,118 @@
+//! Changing who gets into an App: its mode, its people, and its blocks.
+
+use super::{event, managed, recorded};
+use crate::snapshot::{App, Part};
+use crate::store::sql;
+use crate::{Caller, Mode, Result, Service, agents, input};
+use api::{AppAccess, Effect, Problem};
+use policy::AppMode;
+use serde_json::json;
+
+impl Service {
+    /// A preview needs no password, so that a form can show the effect before one is typed.
+    pub async fn set_app_access(
+        &self,
+        caller: &Caller,
+        slug: &str,
+        app: &str,
+        access: AppAccess,
+        mode: Mode,
+    ) -> Result<Effect> {
+        self.read(caller, |acting| managed(acting, slug, app).map(drop)).await?;
+        let new_hash = match access.password.filter(|password| !password.is_empty()) {
+            Some(_) if access.mode != AppMode::Password => {
+                return Err(Problem::bad_field("password", "Only the mode `password` takes a password."));
+            }
+            Some(password) => Some(self.0.passwords.hash(password.into()).await?),
+            None => None,
+        };
+        self.change_access(caller, mode, |acting, plan| {
+            let (project, old) = managed(acting, slug, app)?;
+            input::at_once("people", access.people.as_ref().map_or(0, Vec::len))?;
+            let people = match &access.people {
+                Some(people) => {
+                    people.iter().map(|who| Ok(acting.snapshot.subject_named(who)?.id())).collect::<Result<_>>()?
+                }
+                None => old.people.clone(),
+            };
+            let is_new_password = new_hash.is_some();
+            let password_hash = new_hash.or(old.password_hash.clone()).filter(|_| access.mode == AppMode::Password);
+            if access.mode == AppMode::Password && password_hash.is_none() && mode == Mode::Save {
+                return Err(Problem::bad_field("password", "Give the App a password.").into());
+            }
+            let new = App { mode: access.mode, people, password_hash, ..old.clone() };
+            if new == *old {
+                return Ok(());
+            }
+            plan.write(
+                Part::Apps,
+                project.id,
+                sql!(
+                    "UPDATE apps SET mode = $2, password_hash = $3 WHERE id = $1",
+                    old.id,
+                    new.mode.key(),
+                    new.password_hash.clone()
+                ),
+            );
+            for subject in old.people.difference(&new.people) {
+                plan.write(
+                    Part::Apps,
+                    project.id,
+                    sql!("DELETE FROM app_people WHERE app_id = $1 AND subject_id = $2", old.id, *subject),
+                );
+            }
+            for subject in new.people.difference(&old.people) {
+                plan.write(
+                    Part::Apps,
+                    project.id,
+                    sql!("INSERT INTO app_people (app_id, subject_id) VALUES ($1, $2)", old.id, *subject),
+                );
+            }
+            let mut after = recorded(acting, &new);
+            after["new_password"] = is_new_password.into();
+            plan.record(event(acting, "app.set_access", project, old).changing(recorded(acting, old), after));
+            Ok(())
+        })
+        .await
+    }
+
+    /// A block keeps an agent out at once, whatever the manifest says.
+    pub async fn set_app_block(
+        &self,
+        caller: &Caller,
+        slug: &str,
+        app: &str,
+        agent: &str,
+        blocked: bool,
+        mode: Mode,
+    ) -> Result<Effect> {
+        self.change_access(caller, mode, |acting, plan| {
+            let (project, app) = managed(acting, slug, app)?;
+            if !app.blocked.contains(agent) {
+                agents::known(project, agent)?;
+            }
+            if blocked && app.mode == AppMode::Public {
+                return Err(Problem::bad_field(
+                    "agent",
+                    "A public App admits everyone, so a block would do nothing. Change its mode first.",
+                )
+                .into());
+            }
+            if app.blocked.contains(agent) != blocked {
+                let (action, statement) = match blocked {
+                    true => {
+                        ("app.block", sql!("INSERT INTO app_blocks (app_id, agent) VALUES ($1, $2)", app.id, agent))
+                    }
+                    false => {
+                        ("app.unblock", sql!("DELETE FROM app_blocks WHERE app_id = $1 AND agent = $2", app.id, agent))
+                    }
+                };
+                plan.write(Part::Apps, project.id, statement);
+                let side = |blocked: bool| json!({ "agent": agent, "blocked": blocked });
+                plan.record(event(acting, action, project, app).changing(side(!blocked), side(blocked)));
+            }
+            Ok(())
+        })
+        .await
+    }
+}

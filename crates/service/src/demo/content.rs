@@ -1,0 +1,108 @@
+//! What the demo holds.
+
+use super::{ADMIN, MANAGER, MEMBER, PROJECT};
+use crate::{Caller, Mode, NewPerson, Result, Service};
+use api::{AppAccess, AppPatch, Assignment, Features, NewApp, NewProject, ProjectPatch, RolePut, RunnerPut};
+use policy::{AccountRole, AppMode};
+
+fn strings(items: &[&str]) -> Vec<String> {
+    items.iter().map(|item| (*item).to_owned()).collect()
+}
+
+pub async fn fill(service: &Service, admin: &Caller) -> Result<()> {
+    let manifest = Some(include_str!("../../../../examples/beeuni.yaml").into());
+    service.create_project(admin, NewProject { slug: PROJECT.into(), name: "Reports".into(), manifest }).await?;
+    people(service, admin).await?;
+    apps(service, admin).await
+}
+
+async fn people(service: &Service, admin: &Caller) -> Result<()> {
+    let mut analysts = strings(&[MEMBER]);
+    for number in 1..=5 {
+        let email = format!("analyst{number}@example.com");
+        service
+            .add_person(NewPerson {
+                email: email.clone(),
+                name: Some(format!("Demo Analyst {number}")),
+                role: AccountRole::Member,
+                password: None,
+            })
+            .await?;
+        analysts.push(email);
+    }
+    service.create_group(admin, "Analysts").await?;
+    service.set_group_members(admin, "Analysts", &analysts, true, Mode::Save).await?;
+    let permissions =
+        strings(&["project.file.read", "project.connector.read", "project.trigger.read", "project.app.read"]);
+    service
+        .create_role(admin, &RolePut { key: Some("reader".into()), name: "Reader".into(), permissions }, Mode::Save)
+        .await?;
+
+    let [admin_who, manager, member] = [ADMIN, MANAGER, MEMBER].map(|email| format!("user:{email}"));
+    for (role, members, agents) in [
+        ("manager", &[&*manager][..], &["release-manager"][..]),
+        ("member", &[&member, "group:Analysts"], &["chart-builder", "data-checker"]),
+        ("reader", &[], &["support-digest"]),
+    ] {
+        service
+            .assign(
+                admin,
+                PROJECT,
+                &Assignment {
+                    members: strings(members),
+                    agents: strings(agents),
+                    role: Some(role.into()),
+                    ..Assignment::default()
+                },
+            )
+            .await?;
+    }
+    for (agent, runners) in [
+        ("report-writer", &["group:Analysts", &manager, &admin_who][..]),
+        ("ops-assistant", &["group:Analysts", &admin_who]),
+        ("chart-builder", &[&member]),
+        ("data-checker", &[&manager, &admin_who]),
+        ("release-manager", &[&manager]),
+    ] {
+        service.set_runners(admin, PROJECT, agent, &strings(runners), Some(RunnerPut::default()), Mode::Save).await?;
+    }
+    Ok(())
+}
+
+async fn apps(service: &Service, admin: &Caller) -> Result<()> {
+    service
+        .update_project(admin, PROJECT, &ProjectPatch { features: Some(Features { apps: true }), name: None })
+        .await?;
+    for (slug, name, mode, owner, people) in [
+        ("reports-dashboard", "Reports dashboard", AppMode::Restricted, MEMBER, &["group:Analysts"][..]),
+        ("salary-planner", "Salary planner", AppMode::Private, MEMBER, &[]),
+        ("data-dictionary", "Data dictionary", AppMode::Project, MANAGER, &[]),
+    ] {
+        service
+            .create_app(
+                admin,
+                PROJECT,
+                &NewApp { slug: slug.into(), name: name.into(), url: format!("https://{slug}.example.com") },
+            )
+            .await?;
+        service
+            .set_app_access(
+                admin,
+                PROJECT,
+                slug,
+                AppAccess { mode, people: Some(strings(people)), password: None },
+                Mode::Save,
+            )
+            .await?;
+        service
+            .update_app(
+                admin,
+                PROJECT,
+                slug,
+                &AppPatch { owner: Some(owner.into()), ..AppPatch::default() },
+                Mode::Save,
+            )
+            .await?;
+    }
+    Ok(())
+}

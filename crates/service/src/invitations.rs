@@ -1,0 +1,92 @@
+//! Inviting a person by a link that works once. They exist from then on, so roles can be given ahead.
+
+use crate::audit::Event;
+use crate::credentials::{Kind, NewCredential, digest, new_secret};
+use crate::door::Decided;
+use crate::people::plan_new_person;
+use crate::sign_in::{dead_link, start};
+use crate::snapshot::{Part, Person, Snapshot, timestamp};
+use crate::store::sql;
+use crate::{Caller, NewPerson, Result, Service, input};
+use api::{Invitation, NewInvitation, paths};
+use secrecy::{ExposeSecret, SecretString};
+use serde_json::json;
+use std::time::Duration;
+use tower_sessions::Session;
+
+const LIFETIME: Duration = Duration::from_secs(7 * 24 * 3600);
+
+impl Service {
+    /// Inviting someone again, before they have accepted, replaces their link.
+    pub async fn invite(&self, caller: &Caller, new: &NewInvitation) -> Result<Invitation> {
+        let invited = self
+            .prepare_person(NewPerson { email: new.email.clone(), name: None, role: new.role, password: None })
+            .await;
+        self.change(caller, |acting, plan| {
+            let event = acting.event("user.invite", format!("user:{}", input::normal_email(&new.email)));
+            let pending =
+                acting.snapshot.person_named(&new.email).ok().filter(|person| person.invited && person.active);
+            acting.check(
+                acting
+                    .account_role()
+                    .and_then(|own| own.may_change_person(pending.map_or(new.role, |person| person.role), new.role)),
+                &event,
+            )?;
+            let invited = Person { invited: true, ..invited? };
+            let id = match pending {
+                Some(person) => {
+                    plan.revoke_where(acting.snapshot, |credential| credential.person == Some(person.id));
+                    plan.write(
+                        Part::Person,
+                        person.id,
+                        sql!("UPDATE people SET role = $2 WHERE id = $1", person.id, new.role.key()),
+                    );
+                    plan.record(event.changing(person.view(), invited.view()));
+                    person.id
+                }
+                None => plan_new_person(acting.snapshot, plan, &invited, event).map(|()| invited.id)?,
+            };
+            let secret = new_secret();
+            let link = NewCredential::new(Kind::Invitation, &secret, Some(id)).lasting(LIFETIME);
+            plan.issue(&link);
+            Ok(Invitation {
+                email: invited.email,
+                link: format!("{}{}?token={}", self.public_url(), paths::INVITATION, secret.expose_secret()),
+                expires_at: timestamp(link.expires_at.unwrap_or_default()),
+            })
+        })
+        .await
+    }
+
+    /// The email that a link invites.
+    pub async fn check_invitation(&self, token: &str) -> Result<String> {
+        let snapshot = self.0.snapshots.current().await?;
+        Ok(self.answer(invitee(&snapshot, token)).await?.email.clone())
+    }
+
+    pub async fn accept_invitation(
+        &self,
+        session: &Session,
+        token: &str,
+        name: &str,
+        password: SecretString,
+    ) -> Result<()> {
+        self.check_invitation(token).await?;
+        let (name, hash) = (input::person_name(name)?, self.0.passwords.hash(password).await?);
+        let accepted = self.transact(|snapshot, plan| {
+            let person = invitee(snapshot, token)?;
+            plan.set_password(snapshot, person, &hash);
+            plan.write(Part::Person, person.id, sql!("UPDATE people SET name = $2 WHERE id = $1", person.id, &name));
+            plan.record(Event::own(person, "user.accept_invitation").creating(json!({ "name": name })));
+            Ok(Person { password_hash: Some(hash.clone()), ..person.clone() })
+        });
+        start(session, &accepted.await?, "invitation").await
+    }
+}
+
+fn invitee<'s>(snapshot: &'s Snapshot, token: &str) -> Decided<&'s Person> {
+    let holder = snapshot.holder(Kind::Invitation, &digest(token));
+    holder
+        .map(|(_, person)| person)
+        .ok_or_else(|| dead_link("It was used, or has expired. Sign in, or ask an admin for a new one."))
+}

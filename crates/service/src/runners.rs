@@ -1,0 +1,165 @@
+//! Who may run an agent. Running one lends its power, so this right is the authorization.
+
+use crate::door::{Acting, Decided, Plan};
+use crate::paging::Pager;
+use crate::snapshot::{Part, Project, Subject, Time, timestamp};
+use crate::store::sql;
+use crate::{Caller, Mode, Result, Service, agents, input};
+use api::{Effect, List, ListQuery, Loan, Runner, RunnerPut};
+use itertools::Itertools;
+use policy::{GrantKind, Permission};
+use serde_json::json;
+
+impl Service {
+    pub async fn list_runners(
+        &self,
+        caller: &Caller,
+        slug: &str,
+        agent: &str,
+        query: &ListQuery,
+    ) -> Result<List<Runner>> {
+        self.read(caller, |acting| {
+            let project = readable(acting, slug, agent)?;
+            let pager = Pager::new(query)?;
+            let grants = project.runners.get(agent).into_iter().flatten();
+            let grants = grants.filter_map(|(id, expiry)| {
+                acting.snapshot.subject(*id).map(|subject| (subject.who().to_lowercase(), subject, *expiry))
+            });
+            let grants =
+                grants.filter(|(key, subject, _)| pager.wants(key, &[subject.name()])).sorted_by(|a, b| a.0.cmp(&b.0));
+            let view = |(_, subject, expires_at): (_, Subject, Option<Time>)| {
+                let named = acting.snapshot.people_of([&subject.id()]);
+                let able = named.iter().filter(|person| {
+                    acting.snapshot.held_by(person, project, acting.now).may_run([expires_at], acting.now).is_ok()
+                });
+                let expired = !policy::is_current(expires_at, acting.now);
+                Runner {
+                    who: subject.who(),
+                    name: subject.name().into(),
+                    expires_at: expires_at.map(timestamp),
+                    expired,
+                    named: named.len(),
+                    able: able.count(),
+                }
+            };
+            Ok(pager.page(grants.map(view), |runner| runner.who.to_lowercase()))
+        })
+        .await
+    }
+
+    /// Each person who can run the agent, and what that lends them.
+    pub async fn list_loans(&self, caller: &Caller, slug: &str, agent: &str, query: &ListQuery) -> Result<List<Loan>> {
+        self.read(caller, |acting| {
+            let (project, snapshot) = (readable(acting, slug, agent)?, acting.snapshot);
+            let pager = Pager::new(query)?;
+            let mut people = snapshot.runners(project, agent, acting.now);
+            people.retain(|person| pager.wants(&person.email, &[&person.name]));
+            people.sort_by_key(|person| &person.email);
+
+            let access = snapshot.access(project, agent);
+            let apps = project.apps.values().filter(|_| project.apps_enabled);
+            let entered: Vec<_> = apps
+                .filter(|app| access.is_some_and(|access| app.door(agent).admit(access, &app.slug).is_ok()))
+                .collect();
+            let loans = people.into_iter().map(|person| {
+                let mut lends = access
+                    .map(|access| access.lends(snapshot.held_by(person, project, acting.now).held()))
+                    .unwrap_or_default();
+                lends.retain(|item| item.kind != GrantKind::Apps);
+                let closed =
+                    entered.iter().filter(|app| snapshot.admit_person(person, project, app, acting.now).is_err());
+                lends.extend(closed.map(|app| policy::Item { kind: GrantKind::Apps, name: app.slug.clone() }));
+                let is_granted = |id: &&i64| {
+                    project
+                        .runners
+                        .get(agent)
+                        .and_then(|grants| grants.get(id))
+                        .is_some_and(|expiry| policy::is_current(*expiry, acting.now))
+                };
+                let through = person
+                    .subjects()
+                    .filter(is_granted)
+                    .filter_map(|id| snapshot.subject(*id))
+                    .map(Subject::who)
+                    .collect();
+                Loan { email: person.email.clone(), name: person.name.clone(), through, lends }
+            });
+            Ok(pager.page(loans, |loan| loan.email.clone()))
+        })
+        .await
+    }
+
+    /// `None` takes their grants away. All or nothing.
+    pub async fn set_runners(
+        &self,
+        caller: &Caller,
+        slug: &str,
+        agent: &str,
+        who: &[String],
+        grant: Option<RunnerPut>,
+        mode: Mode,
+    ) -> Result<Effect> {
+        self.change_access(caller, mode, |acting, plan| {
+            let project = acting.project(slug, Permission::MembersManage)?;
+            input::at_once("who", who.len())?;
+            let grant = grant.map(|grant| input::expiry(grant.expires_at, acting.now)).transpose()?;
+            let subjects: Vec<_> = who.iter().map(|who| acting.snapshot.subject_named(who)).try_collect()?;
+            subjects
+                .into_iter()
+                .unique_by(|subject| subject.id())
+                .try_for_each(|subject| self::plan(acting, plan, project, agent, subject, grant))
+        })
+        .await
+    }
+}
+
+fn readable<'s>(acting: &Acting<'s>, slug: &str, agent: &str) -> Decided<&'s Project> {
+    let project = acting.project(slug, Permission::MembersRead)?;
+    acting.require(project, Permission::AgentRead)?;
+    agents::known(project, agent)?;
+    Ok(project)
+}
+
+/// `grant` holds its expiry, if any. The caller has checked `project.members.manage`.
+pub(crate) fn plan(
+    acting: &Acting,
+    plan: &mut Plan,
+    project: &Project,
+    agent: &str,
+    subject: Subject,
+    grant: Option<Option<Time>>,
+) -> Decided<()> {
+    agents::known(project, agent)?;
+    let old = project.runners.get(agent).and_then(|grants| grants.get(&subject.id())).copied();
+    if old == grant {
+        return Ok(());
+    }
+    let (action, statement) = match grant {
+        Some(expires_at) => (
+            "runner.set",
+            sql!(
+                "INSERT INTO runners (project_id, agent, subject_id, expires_at) VALUES ($1, $2, $3, $4)
+                 ON CONFLICT (project_id, agent, subject_id) DO UPDATE SET expires_at = $4",
+                project.id,
+                agent,
+                subject.id(),
+                expires_at,
+            ),
+        ),
+        None => (
+            "runner.remove",
+            sql!(
+                "DELETE FROM runners WHERE project_id = $1 AND agent = $2 AND subject_id = $3",
+                project.id,
+                agent,
+                subject.id()
+            ),
+        ),
+    };
+    plan.write(Part::Runners, project.id, statement);
+    let side = |grant: Option<Option<Time>>| {
+        grant.map(|expiry| json!({ "who": subject.who(), "expires_at": expiry.map(timestamp) }))
+    };
+    plan.record(acting.event(action, format!("agent:{agent}")).within(project).changing(side(old), side(grant)));
+    Ok(())
+}

@@ -1,0 +1,161 @@
+//! Gathers from the snapshot the facts that `policy` decides on.
+
+use super::{App, Group, Id, Member, Person, Project, Role, Snapshot, Time};
+use api::CeilingSource;
+use policy::{
+    Access, Admission, AppDenial, AppDoor, AppVisitor, Membership, PermissionSet, PersonPermissions, RunDenial,
+};
+use std::sync::Arc;
+
+/// A person or a group: whatever can be given a role.
+#[derive(Clone, Copy)]
+pub enum Subject<'s> {
+    Person(&'s Person),
+    Group(&'s Group),
+}
+
+/// What caps an agent, and why.
+#[derive(Clone, Copy)]
+pub struct Ceiling<'s> {
+    pub source: CeilingSource,
+    pub role: Option<&'s Role>,
+    /// `None` for the Default agent ceiling.
+    pub permissions: Option<PermissionSet>,
+}
+
+impl Snapshot {
+    pub fn held_by(&self, person: &Person, project: &Project, now: Time) -> PersonPermissions {
+        let memberships =
+            person.subjects().filter_map(|id| project.members.get(id)).map(|member| self.membership(member));
+        PersonPermissions::new(person.active.then_some(person.role), memberships, now)
+    }
+
+    pub fn membership(&self, member: &Member) -> Membership {
+        Membership { role: self.role_permissions(&member.role), expires_at: member.expires_at }
+    }
+
+    pub fn ceiling(&self, project: &Project, agent: &str) -> Ceiling<'_> {
+        let (source, key) = match (project.ceilings.get(agent), &project.default_ceiling) {
+            (Some(key), _) => (CeilingSource::Agent, Some(key)),
+            (None, Some(key)) => (CeilingSource::Project, Some(key)),
+            (None, None) => (CeilingSource::Default, None),
+        };
+        let role = key.and_then(|key| self.roles.find(key)).map(Arc::as_ref);
+        Ceiling { source, role, permissions: key.map(|key| self.role_permissions(key)) }
+    }
+
+    /// `None` if the manifest doesn't declare it.
+    pub fn access<'p>(&self, project: &'p Project, name: &str) -> Option<Access<'p>> {
+        let agent = project.tip.manifest.agents.get(name)?;
+        Some(Access {
+            enabled: agent.enabled && !project.suspended.contains(name),
+            ..agent.access(self.ceiling(project, name).permissions)
+        })
+    }
+
+    /// Every declared agent, by name.
+    pub fn accesses<'p>(&self, project: &'p Project) -> impl Iterator<Item = (&'p String, Access<'p>)> {
+        project.tip.manifest.agents.keys().filter_map(move |name| Some((name, self.access(project, name)?)))
+    }
+
+    pub fn may_run(&self, person: &Person, project: &Project, agent: &str, now: Time) -> Result<(), RunDenial> {
+        let grants = project.runners.get(agent);
+        self.held_by(person, project, now).may_run(person.subjects().filter_map(|id| grants?.get(id).copied()), now)
+    }
+
+    /// The agents that a grant names this person for, and that they can use.
+    pub fn runnable<'p>(&self, person: &Person, project: &'p Project, now: Time) -> impl Iterator<Item = &'p String> {
+        let held = self.held_by(person, project, now);
+        let may_run = move |grants: &super::RunGrants| {
+            held.may_run(person.subjects().filter_map(|id| grants.get(id).copied()), now).is_ok()
+        };
+        project
+            .runners
+            .iter()
+            .filter(move |(name, grants)| may_run(grants) && project.tip.manifest.agents.contains_key(*name))
+            .map(|(name, _)| name)
+    }
+
+    pub fn runners(&self, project: &Project, agent: &str, now: Time) -> Vec<&Person> {
+        let mut named = self.people_of(project.runners.get(agent).into_iter().flat_map(|grants| grants.keys()));
+        named.retain(|person| self.may_run(person, project, agent, now).is_ok());
+        named
+    }
+
+    pub fn admit_person(
+        &self,
+        person: &Person,
+        project: &Project,
+        app: &App,
+        now: Time,
+    ) -> Result<Admission, AppDenial> {
+        let is_listed = person.subjects().any(|id| app.people.contains(id));
+        app.mode.admit_person(
+            Some(AppVisitor {
+                permissions: self.held_by(person, project, now),
+                is_owner: app.owner == Some(person.id),
+                is_listed,
+            }),
+            false,
+        )
+    }
+
+    pub fn subject(&self, id: Id) -> Option<Subject<'_>> {
+        self.groups
+            .get(id)
+            .map(|group| Subject::Group(group))
+            .or_else(|| self.people.get(id).map(|person| Subject::Person(person)))
+    }
+
+    /// The people that some persons and groups come to, each once.
+    pub fn people_of<'i>(&self, subjects: impl IntoIterator<Item = &'i Id>) -> Vec<&Person> {
+        let mut ids = Vec::new();
+        for subject in subjects {
+            ids.extend(self.groups.get(*subject).map_or(std::slice::from_ref(subject), |group| &group.members));
+        }
+        ids.sort_unstable();
+        ids.dedup();
+        ids.into_iter().filter_map(|id| self.people.get(id)).map(Arc::as_ref).collect()
+    }
+
+    /// A role that is in use can't be deleted. Should one be missing all the same, it holds nothing.
+    fn role_permissions(&self, key: &str) -> PermissionSet {
+        self.roles.find(key).map_or(PermissionSet::NONE, |role| role.permissions)
+    }
+}
+
+impl<'s> Subject<'s> {
+    pub fn id(self) -> Id {
+        match self {
+            Self::Person(person) => person.id,
+            Self::Group(group) => group.id,
+        }
+    }
+
+    pub fn who(self) -> String {
+        match self {
+            Self::Person(person) => person.who(),
+            Self::Group(group) => format!("group:{}", group.name),
+        }
+    }
+
+    pub fn name(self) -> &'s str {
+        match self {
+            Self::Person(person) => &person.name,
+            Self::Group(group) => &group.name,
+        }
+    }
+}
+
+impl Person {
+    /// Their own id and their groups'.
+    pub fn subjects(&self) -> impl Iterator<Item = &Id> {
+        std::iter::once(&self.id).chain(&self.groups)
+    }
+}
+
+impl App {
+    pub fn door(&self, agent: &str) -> AppDoor {
+        AppDoor { mode: self.mode, is_blocked: self.blocked.contains(agent) }
+    }
+}

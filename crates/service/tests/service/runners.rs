@@ -1,0 +1,115 @@
+use crate::*;
+use api::{CommitOptions, ListQuery, NewAgent, RunnerPut};
+use jiff::{SignedDuration, Timestamp};
+
+#[tokio::test]
+async fn agents_are_closed_until_a_grant_names_someone_who_can_start_sessions() {
+    let world = World::new().await;
+    assert_eq!(world.agent("writer").await.runners, 0, "not even managers and admins");
+    refused(
+        world
+            .set_runners(&world.member, "p", "writer", &[world.member.who()], Some(RunnerPut::default()), Mode::Save)
+            .await,
+        Code::ProjectRoleInsufficient,
+    );
+
+    world.team().await;
+    let change = world.let_run("group:team", "writer").await.runs.remove(0);
+    assert_eq!(change.gained.emails, ["member@example.com"], "the outsider has no role");
+    assert_eq!(change.lends.iter().map(policy::Item::label).collect::<Vec<_>>(), ["project.file.write", "secret KEY"]);
+    let grant = world.list_runners(&world.member, "p", "writer", &ListQuery::default()).await.unwrap().items.remove(0);
+    assert_eq!((grant.named, grant.able), (2, 1));
+    assert_eq!(
+        world.list_loans(&world.member, "p", "writer", &ListQuery::default()).await.unwrap().items[0].lends,
+        change.lends
+    );
+
+    world.role("idle", &[]).await;
+    let demoted = Assignment { members: vec![world.member.who()], role: Some("idle".into()), ..Assignment::default() };
+    assert_eq!(world.assign(&world.owner, "p", &demoted).await.unwrap().runs[0].lost.count, 1);
+}
+
+#[tokio::test]
+async fn a_change_of_a_group_shows_who_may_newly_run_what() {
+    let world = World::new().await;
+    world.team().await;
+    world.let_run("group:team", "root").await;
+    let joined = world
+        .set_group_members(&world.owner, "team", std::slice::from_ref(&world.manager.email), true, Mode::Preview)
+        .await
+        .unwrap();
+    assert_eq!(
+        (joined.runs[0].agent.as_str(), &joined.runs[0].gained.emails),
+        ("root", &strings(&["manager@example.com"]))
+    );
+    assert_eq!(
+        world.delete_group(&world.owner, "team", Mode::Save).await.unwrap().runs[0].lost.emails,
+        ["member@example.com"]
+    );
+    world.team().await;
+    assert_eq!(world.agent("root").await.runners, 0);
+}
+
+#[tokio::test]
+async fn a_grant_expires() {
+    let world = World::new().await;
+    let grant = async |seconds| {
+        let put = RunnerPut { expires_at: Some(Timestamp::now() + SignedDuration::from_secs(seconds)) };
+        world.set_runners(&world.manager, "p", "root", &[world.member.who()], Some(put), Mode::Save).await
+    };
+    refused(grant(-1).await, Code::BadInput);
+    grant(2).await.unwrap();
+    assert_eq!(world.agent("root").await.runners, 1);
+    tokio::time::sleep(std::time::Duration::from_secs(2)).await;
+    assert_eq!(world.agent("root").await.runners, 0);
+}
+
+#[tokio::test]
+async fn the_add_dialog_gives_a_role_and_agents_to_run_all_or_nothing() {
+    let world = World::new().await;
+    let add = |runs: &[&str]| Assignment {
+        members: vec![world.outsider.who()],
+        role: Some("member".into()),
+        runs: strings(runs),
+        ..Assignment::default()
+    };
+    refused(world.assign(&world.manager, "p", &add(&["root", "nobody"])).await, Code::NotFound);
+    refused(world.get_project(&world.outsider, "p").await, Code::NotFound);
+    assert_eq!(world.assign(&world.manager, "p", &add(&["root", "writer"])).await.unwrap().runs.len(), 2);
+}
+
+#[tokio::test]
+async fn runners_and_a_suspension_stay_with_the_name() {
+    let world = World::new().await;
+    refused(world.set_suspended(&world.manager, "p", "root", true, Mode::Save).await, Code::AccountRoleInsufficient);
+    world.let_run(&world.member.who(), "root").await;
+    let tip = world.tip().await;
+    let effect = world.set_suspended(&world.owner, "p", "root", true, Mode::Save).await.unwrap();
+    assert_eq!((effect.agents[0].change.losses.len(), effect.agents[0].runners, world.tip().await), (33, 1, tip));
+
+    world.remove_agent(&world.manager, "p", "root", CommitOptions::default()).await.unwrap();
+    let left = world.list_ceilings(&world.owner, "p", &ListQuery::default(), &[]).await.unwrap().items.remove(0);
+    assert_eq!((left.in_manifest, left.suspended, left.runners), (false, true, 1));
+    world
+        .add_agent(&world.manager, "p", NewAgent { name: "root".into(), let_me_run: true, ..NewAgent::default() })
+        .await
+        .unwrap();
+    let back = world.agent("root").await;
+    assert_eq!((back.suspended, back.runners), (true, 2));
+}
+
+#[tokio::test]
+async fn the_overview_has_the_riskiest_first_and_only_what_the_caller_may_see() {
+    let world = World::new().await;
+    world.create("a", "agents: {mild: , risky: {beeuni_permissions: [project.delete]}, off: {enabled: false, beeuni_permissions: all}}").await.unwrap();
+    let names = async |caller: &Caller, cursor| {
+        let page = world.list_all_agents(caller, &ListQuery { limit: Some(3), cursor, q: None }).await.unwrap();
+        (page.items.into_iter().map(|item| item.agent.name).collect::<Vec<_>>(), page.next)
+    };
+    let (first, next) = names(&world.owner, None).await;
+    assert_eq!(
+        (first, names(&world.owner, next).await.0),
+        (strings(&["root", "risky", "writer"]), strings(&["mild", "off"]))
+    );
+    assert_eq!(names(&world.member, None).await.0, ["root", "writer"]);
+}

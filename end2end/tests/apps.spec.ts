@@ -8,13 +8,17 @@ test("an App's owner, a plain member, finds an agent with apps: all and blocks i
   const page = await signIn("Member");
   await press(page, "Apps");
   await press(page, "Access to Salary planner");
-  await expect(getsIn(page).getByRole("row").nth(1)).toContainText(/ops-assistant.*It has apps: all.*admin@example.com.*and 5 more/);
+  await expect(getsIn(page).getByRole("row").nth(1)).toContainText(
+    /ops-assistant.*It has apps: all.*admin@example.com.*and 5 more/,
+  );
   await press(page, "Block ops-assistant");
   await expect(page.getByRole("dialog")).toContainText("− App salary-planner");
   await press(page, "Block");
   await expect(page.getByText("No agent gets in.")).toBeVisible();
   await expect(staysOut(page)).toContainText("It is blocked from this App.");
-  expect((await demo.api("GET", `${APPS}/salary-planner/agents`)).items).toMatchObject([{ name: "ops-assistant", admitted: false }]);
+  expect((await demo.api("GET", `${APPS}/salary-planner/agents`)).items).toMatchObject([
+    { name: "ops-assistant", admitted: false },
+  ]);
 
   await press(page, "Done");
   await press(page, "Access to Data dictionary");
@@ -45,7 +49,11 @@ test("going public asks first, a password is asked for, and the App is handed ov
   await expect(page.getByRole("button", { name: "Hand over" })).toBeDisabled();
 });
 
-test("a manager creates an App, and adds and removes an agent right in its dialog", async ({ demo, signIn, expectedStatuses }) => {
+test("a manager creates an App, and adds and removes an agent right in its dialog", async ({
+  demo,
+  signIn,
+  expectedStatuses,
+}) => {
   expectedStatuses.push(400);
   const page = await signIn("Manager", APPS);
   await press(page, "New App");
@@ -71,7 +79,10 @@ test("a manager creates an App, and adds and removes an agent right in its dialo
   expect(demo.git("reports", "log", "-1", "--format=%s")).toBe("Take App team-wiki from docs-gardener\n");
 });
 
-test("a ticked App that stays closed says why, its fix is one click, and the tabs share the draft", async ({ demo, signIn }) => {
+test("a ticked App that stays closed says why, its fix is one click, and the tabs share the draft", async ({
+  demo,
+  signIn,
+}) => {
   const page = await signIn("Manager", `${AGENTS}/report-writer/apps`);
   const app = (slug: string) => page.getByRole("checkbox", { name: slug });
   await expect(app("reports-dashboard")).toHaveAccessibleName(/Stays closed/);
@@ -83,13 +94,21 @@ test("a ticked App that stays closed says why, its fix is one click, and the tab
   for (const tab of ["People", "Beeuni permissions"]) {
     await hydrated(page);
     await page.getByRole("navigation", { name: "Agent" }).getByRole("link", { name: tab }).click();
-    await expect(page.getByRole("link", { name: tab })).toHaveAttribute("aria-current", "page");
-    await expect(page.getByRole("region", { name: "Unsaved change" })).toContainText("Gains project.app.read and 2 more, for 8 people.");
+    await expect(page.getByRole("navigation", { name: "Agent" }).getByRole("link", { name: tab })).toHaveAttribute(
+      "aria-current",
+      "page",
+    );
+    await expect(page.getByRole("region", { name: "Unsaved change" })).toContainText(
+      "Gains project.app.read and 2 more, for 8 people.",
+    );
   }
   await press(page, "Review and commit");
   await press(page, "Commit");
   await expect(page.getByText("Committed")).toBeVisible();
-  expect((await demo.api("GET", "/projects/reports/agents/report-writer")).declared.apps).toEqual(["reports-dashboard", "salary-planner"]);
+  expect((await demo.api("GET", "/projects/reports/agents/report-writer")).declared.apps).toEqual([
+    "reports-dashboard",
+    "salary-planner",
+  ]);
 });
 
 test("with the feature off the Apps pages are hidden", async ({ demo, signIn, expectedStatuses }) => {

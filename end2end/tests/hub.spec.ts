@@ -7,14 +7,18 @@ const pick = async (page, group: string, name: string) => {
   await page.getByRole("group", { name: group, exact: true }).getByRole("checkbox", { name }).check();
 };
 
-test("an admin builds a role, caps an agent with it and sees what it loses", async ({ demo, signIn, expectedStatuses }) => {
+test("an admin builds a role, caps an agent with it and sees what it loses", async ({
+  demo,
+  signIn,
+  expectedStatuses,
+}) => {
   expectedStatuses.push(409);
   const page = await signIn("Admin", "/access");
   await press(page, "Roles");
   await press(page, "New role");
   await hydrated(page);
   await page.getByLabel("Name", { exact: true }).fill("reader");
-  await expect(page.getByLabel("Key")).toHaveAccessibleDescription(/already a role/);
+  await expect(page.getByLabel("Key", { exact: true })).toHaveAccessibleDescription(/already a role/);
   await page.getByLabel("Name", { exact: true }).fill("App viewer");
   await tick(page, "project.app.read").check();
   await expect(page.getByRole("region", { name: "Effect" })).toContainText("+ project.backend.read");
@@ -34,7 +38,9 @@ test("an admin builds a role, caps an agent with it and sees what it loses", asy
   await page.goto(`${demo.url}/access/roles/app-viewer`);
   await hydrated(page);
   await tick(page, "project.secret.write").check();
-  await expect(change(page)).toContainText(/widens access for 1 agent.*ops-assistant.*project.secret.write · high risk/);
+  await expect(change(page)).toContainText(
+    /widens access for 1 agent.*ops-assistant.*project.secret.write · high risk/,
+  );
   await press(page, "Delete");
   await press(page, "Delete");
   await expect(page.getByRole("alert")).toContainText("in use in reports, as the ceiling of ops-assistant");
@@ -57,14 +63,20 @@ test("a manager lets a group run an agent, and sees what that lends", async ({ d
   expect((await demo.api("GET", "/projects/reports/agents/release-manager")).runners).toBe(7);
 });
 
-test("a member sees the true ceiling but can't change it, in the page or by request", async ({ demo, signIn, expectedStatuses }) => {
+test("a member sees the true ceiling but can't change it, in the page or by request", async ({
+  demo,
+  signIn,
+  expectedStatuses,
+}) => {
   expectedStatuses.push(403);
   const page = await signIn("Member", `${AGENTS}/chart-builder/permissions`);
   await expect(layer(page, "Ceiling: Member")).toContainText("project.file.write");
   await expect(layer(page, "Ceiling: Member").getByRole("button", { name: "Change" })).toBeDisabled();
   await page.goto(`${demo.url}/access/projects/reports`);
   await expect(page.getByRole("button", { name: "Change ceiling chart-builder" })).toBeDisabled();
-  expect((await page.goto(`${demo.url}/access/projects/reports?dialog=add&agent=chart-builder&role=manager`))?.status()).toBe(403);
+  expect(
+    (await page.goto(`${demo.url}/access/projects/reports?dialog=add&agent=chart-builder&role=manager`))?.status(),
+  ).toBe(403);
 
   const forged = { assignment: { project: "reports", assignment: { agents: ["chart-builder"], role: "manager" } } };
   const answer = await page.request.post(`${demo.url}/fn/access/change`, { form: { change: JSON.stringify(forged) } });
@@ -72,7 +84,12 @@ test("a member sees the true ceiling but can't change it, in the page or by requ
   expect((await demo.api("GET", "/projects/reports/agents/chart-builder")).ceiling).toBe("member");
 });
 
-test("an invited person joins, gets access through a group, makes a token, and is deactivated", async ({ demo, signIn, newWindow, expectedStatuses }) => {
+test("an invited person joins, gets access through a group, makes a token, and is deactivated", async ({
+  demo,
+  signIn,
+  newWindow,
+  expectedStatuses,
+}) => {
   expectedStatuses.push(404, 409);
   const admin = await signIn("Admin", "/access/members");
   await press(admin, "Invite");
@@ -144,7 +161,11 @@ test("the Add dialog, the project default and Suspend each show their effect fir
   await expect(row(page, "report-writer")).toContainText("Suspended");
 });
 
-test("the audit log is filtered in its address, links a refusal to its fix, and exports", async ({ demo, signIn, expectedStatuses }) => {
+test("the audit log is filtered in its address, links a refusal to its fix, and exports", async ({
+  demo,
+  signIn,
+  expectedStatuses,
+}) => {
   expectedStatuses.push(403);
   await (await signIn("Member")).goto(`${demo.url}/access/audit?project=reports`);
   const page = await signIn("Admin", "/access/audit");
@@ -155,9 +176,16 @@ test("the audit log is filtered in its address, links a refusal to its fix, and 
   await page.reload();
   await expect(page.getByRole("row")).toHaveCount(2);
 
-  for (const [label, lines] of [["Export CSV", 2], ["Export JSON Lines", 1]] as const) {
+  for (const [label, lines] of [
+    ["Export CSV", 2],
+    ["Export JSON Lines", 1],
+  ] as const) {
     const [download] = await Promise.all([page.waitForEvent("download"), press(page, label)]);
-    expect(readFileSync(await download.path(), "utf8").trim().split("\n")).toHaveLength(lines);
+    expect(
+      readFileSync(await download.path(), "utf8")
+        .trim()
+        .split("\n"),
+    ).toHaveLength(lines);
   }
   await press(page, "Fix");
   await expect(page.getByRole("link", { name: "Change Demo Member" })).toBeVisible();

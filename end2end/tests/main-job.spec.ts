@@ -45,7 +45,10 @@ test("a manager commits a permission, an admin caps the agent, and the panel sho
   await admin.getByRole("table").getByRole("link", { name: "Reports" }).click();
   await press(admin, "Add");
   await hydrated(admin);
-  await admin.getByRole("group", { name: "Agents", exact: true }).getByRole("checkbox", { name: "report-writer" }).check();
+  await admin
+    .getByRole("group", { name: "Agents", exact: true })
+    .getByRole("checkbox", { name: "report-writer" })
+    .check();
   await admin.getByRole("radio", { name: "Member" }).check();
   await expect(admin.getByRole("region", { name: "Change of access" })).toContainText("− project.file.write");
   expect((await demo.api("GET", "/projects/reports/agents/report-writer")).ceiling).toBeNull();

@@ -89,7 +89,7 @@ fn row(visit: &Visit, app: &App, agent: AppAgent, unless: Option<String>) -> Vec
         false => view! { <a class="plain-link" href=tab("people")>{agent.people.in_words(2)}</a> }.into_any(),
     });
     let actions = view! { <div class="actions">{remove}{block}</div> }.into_any();
-    [named(agent.name.clone(), Some(tab("apps")), badges, None), prose(&agent.reason)]
+    [named(agent.name.clone(), Some(tab("apps")), badges, None), view! { <p>{prose(&agent.reason)}</p> }.into_any()]
         .into_iter()
         .chain(people)
         .chain([actions])

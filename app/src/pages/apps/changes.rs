@@ -72,7 +72,7 @@ async fn mode(visit: &Visit, project: String, app: App) -> Result<Dialog, Proble
         AppMode::Password if app.mode == mode => view! { <Field label="New password" name="password" kind="password" autocomplete="new-password" hint="Leave it empty to keep the present one." /> }.into_any(),
         AppMode::Password => view! { <Field label="Password" name="password" kind="password" autocomplete="new-password" hint="At least 8 characters." required=true /> }.into_any(),
         _ if is_going_public => {
-            let question = view! { <label class="choice"><input type="checkbox" required />"Yes, anyone who can reach its address may get in, without signing in."</label> };
+            let question = view! { <label class="choice"><input type="checkbox" required /><span class="choice-label">"Yes, anyone who can reach its address may get in, without signing in."</span></label> };
             notice(Tone::Warning, question)
         }
         _ => ().into_any(),

@@ -49,7 +49,7 @@ fn verdict(effect: &Effect) -> AnyView {
     ];
     let anyone_loses = effect.agents.iter().any(|agent| !agent.change.losses.is_empty())
         || effect.people.len() + effect.runs.len() + effect.apps.len() > 0;
-    let (tone, text) = match gainers.into_iter().flatten().collect::<Vec<_>>().join(" and ") {
+    let (tone, text) = match gainers.into_iter().flatten().collect::<Vec<_>>().join(", and for ") {
         gainers if !gainers.is_empty() => (Tone::Warning, format!("This widens access for {gainers}.")),
         _ if anyone_loses => (Tone::Plain, "This only narrows access.".into()),
         _ => (Tone::Plain, "Nobody gains or loses any access.".into()),

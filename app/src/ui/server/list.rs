@@ -12,7 +12,7 @@ pub fn Search(label: &'static str, #[prop(default = "q")] field: &'static str) -
     let value = state.get(field).map(str::to_owned);
     state.0.retain(|(name, _)| name != field && !name.starts_with(CURSOR));
     view! {
-        <form class="search" role="search" aria-label=label data-live>
+        <form class="search" role="search" data-live>
             {super::hidden_fields(state.0)}
             <input type="search" name=field value=value aria-label=label placeholder=label autocomplete="off" />
         </form>

@@ -68,3 +68,8 @@ triggers:
     timezone: Europe/Paris
     agent: data-checker
     prompt: Check last night's load.
+  - slug: ticket-closed
+    type: webhook
+    secret_env: TICKET_HOOK
+    agent: support-digest
+    prompt: Add this ticket to today's digest.

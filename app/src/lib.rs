@@ -13,4 +13,6 @@ mod web;
 #[cfg(feature = "ssr")]
 pub use pages::PAGES;
 #[cfg(feature = "ssr")]
+pub use ui::own_page;
+#[cfg(feature = "ssr")]
 pub use web::{Assets, MAX_BODY, Panel};

@@ -130,6 +130,9 @@ CREATE TABLE credentials (
     -- The one project that it is good for, if any.
     project_id BIGINT REFERENCES projects (id) ON DELETE CASCADE,
     name TEXT NOT NULL,
+    -- For a project token: the agents that it may run, separated by spaces, and its last channel.
+    agents TEXT NOT NULL,
+    channel TEXT,
     created_at BIGINT NOT NULL,
     expires_at BIGINT
 );

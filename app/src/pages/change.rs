@@ -41,7 +41,7 @@ impl Change {
                 service.set_default_ceiling(caller, &project, role.as_deref(), mode).await
             }
             Self::Suspension { project, agent, suspended } => {
-                service.set_suspended(caller, &project, &agent, suspended, mode).await
+                service.set_suspended(caller, &project, &agent, suspended, mode).await.map(|done| done.effect)
             }
             Self::Runners { project, agent, who, grant } => {
                 service.set_runners(caller, &project, &agent, &who, grant, mode).await
@@ -80,7 +80,7 @@ impl Change {
     }
 
     /// A dialog for a change that needs no further input.
-    pub async fn dialog(self, visit: &Visit, title: String, note: &'static str, confirm: &'static str) -> Dialog {
+    pub async fn dialog(self, visit: &Visit, title: String, note: &str, confirm: &'static str) -> Dialog {
         self.dialog_leading_to(visit, title, note, confirm, after(&visit.without_dialog(), "saved")).await
     }
 
@@ -88,13 +88,13 @@ impl Change {
         self,
         visit: &Visit,
         title: String,
-        note: &'static str,
+        note: &str,
         confirm: &'static str,
         next: String,
     ) -> Dialog {
-        let preview = Preview::of(visit, Some(Ok(self))).await;
+        let (preview, note) = (Preview::of(visit, Some(Ok(self))).await, note.to_owned());
         Dialog::new(
-            move || view! { <Modal title=title wide=true><p class="muted">{prose(note)}</p>{preview.confirmation(confirm, next, &[], ().into_any())}</Modal> },
+            move || view! { <Modal title=title wide=true><p class="muted">{prose(&note)}</p>{preview.confirmation(confirm, next, &[], ().into_any())}</Modal> },
         )
     }
 }
@@ -164,11 +164,9 @@ impl Preview {
             Some(Err(problem)) => view! { {problem_notice(&problem)}<Buttons /> }.into_any(),
             Some(Ok((change, found))) => {
                 let hidden = vec![("change", serde_json::json!(change).to_string()), ("next", next)];
-                let danger =
-                    ["Remove", "Delete", "Suspend", "Block", "Deactivate"].iter().any(|verb| confirm.starts_with(verb));
                 view! {
                     <Form function="access/change" hidden=hidden fields=&["password"]>
-                        {effect(&found, change.is_across_projects())}{beside}<Buttons confirm=confirm danger=danger />
+                        {effect(&found, change.is_across_projects())}{beside}<Buttons confirm=confirm />
                     </Form>
                 }
                 .into_any()

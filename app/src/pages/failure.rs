@@ -16,7 +16,13 @@ pub fn page(problem: Problem) -> Page {
         let visit = current_visit();
         let sign_in = (problem.code == Code::Unauthenticated)
             .then(|| view! { <a class="button" href=paths::LOGIN target="_blank">"Sign in, in a new tab"</a> });
-        let draft: Vec<_> = visit.posted.0.iter().filter(|(name, _)| !name.contains("password")).cloned().collect();
+        let draft: Vec<_> = visit
+            .posted
+            .0
+            .iter()
+            .filter(|(name, _)| !name.contains("password") && !["value", "admin_key"].contains(&name.as_str()))
+            .cloned()
+            .collect();
         let way_on = match draft.is_empty() {
             true => view! { <p><a href="/">"Go to your projects"</a></p> }.into_any(),
             false => view! {

@@ -10,7 +10,11 @@ mod apps;
 #[cfg(feature = "ssr")]
 mod audit;
 #[cfg(feature = "ssr")]
+mod backends;
+#[cfg(feature = "ssr")]
 mod change;
+#[cfg(feature = "ssr")]
+mod connectors;
 #[cfg(feature = "ssr")]
 pub mod failure;
 #[cfg(feature = "ssr")]
@@ -21,6 +25,8 @@ mod manifest;
 #[cfg(feature = "ssr")]
 mod members;
 #[cfg(feature = "ssr")]
+mod my_resources;
+#[cfg(feature = "ssr")]
 mod own_settings;
 #[cfg(feature = "ssr")]
 mod project_access;
@@ -29,9 +35,15 @@ mod projects;
 #[cfg(feature = "ssr")]
 mod roles;
 #[cfg(feature = "ssr")]
+mod secrets;
+#[cfg(feature = "ssr")]
+mod sessions;
+#[cfg(feature = "ssr")]
 mod settings;
 #[cfg(feature = "ssr")]
 mod sign_in;
+#[cfg(feature = "ssr")]
+mod triggers;
 
 #[cfg(feature = "ssr")]
 macro_rules! routes {
@@ -55,6 +67,17 @@ pub static PAGES: &[crate::web::Route] = routes! {
     "/projects/{project}/customize/agents/{agent}/apps" => agent::page::apps,
     "/projects/{project}/customize/agents/{agent}/people" => agent::people::page,
     "/projects/{project}/apps" => apps::page,
+    "/projects/{project}/apps/{app}/enter" (public) => apps::enter::page,
+    "/projects/{project}/customize/agents/{agent}/connectors" => agent::page::connectors,
+    "/projects/{project}/customize/agents/{agent}/secrets" => agent::page::secrets,
+    "/projects/{project}/customize/agents/{agent}/activity" => agent::activity::page,
+    "/projects/{project}/triggers" => triggers::page,
+    "/projects/{project}/connectors" => connectors::page,
+    "/projects/{project}/secrets" => secrets::page,
+    "/projects/{project}/backends" => backends::page,
+    "/projects/{project}/sessions" => sessions::list,
+    "/projects/{project}/sessions/{session}" => sessions::detail::page,
+    "/projects/{project}/my-resources" => my_resources::page,
     "/projects/{project}/settings" => settings::page,
     "/settings" => own_settings::page,
     "/projects/{project}/manifest" => manifest::page::page,

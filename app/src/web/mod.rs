@@ -46,8 +46,14 @@ pub struct Panel {
 type Lazy = Box<dyn FnOnce() -> AnyView + Send>;
 
 pub enum Page {
-    Shown { title: String, body: Lazy, dialog: Option<Lazy> },
+    Shown {
+        title: String,
+        body: Lazy,
+        dialog: Option<Lazy>,
+    },
     Elsewhere(String),
+    /// To another origin. A redirect would do, but not at the end of a form: the policy forbids that.
+    Leaving(String),
     Download(Response),
 }
 
@@ -141,6 +147,11 @@ async fn serve(route: &'static Route, State(panel): State<Panel>, request: Reque
     match page {
         Page::Elsewhere(location) => Redirect::to(&location).into_response(),
         Page::Download(response) => response,
+        Page::Leaving(url) => {
+            let refresh = [("refresh", format!("0; url={url}"))];
+            let link = lazy(|| view! { <h1>"Going on"</h1><p><a href=url>"Open the App"</a></p> });
+            (refresh, Html(document::render(panel.assets, visit, "Going on".into(), link, None))).into_response()
+        }
         Page::Shown { title, body, dialog } => {
             (status(problem), Html(document::render(panel.assets, visit, title, body, dialog))).into_response()
         }

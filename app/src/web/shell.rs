@@ -4,6 +4,7 @@ use super::{Visit, current_visit};
 use crate::ui::{Done, Form};
 use api::paths;
 use leptos::prelude::*;
+use policy::Permission;
 use service::Viewer;
 
 #[component]
@@ -33,13 +34,27 @@ fn sidebar(visit: &Visit, viewer: &Viewer) -> AnyView {
     };
     let mut sections = Vec::new();
     if let Some(project) = &viewer.project {
-        sections.push(section(
-            "Customize",
-            vec![("Agents", paths::agents(&project.slug)), ("Manifest", paths::manifest(&project.slug))],
-        ));
-        let apps = project.features.apps.then(|| ("Apps", paths::apps(&project.slug)));
-        sections
-            .push(section("Project", apps.into_iter().chain([("Settings", paths::settings(&project.slug))]).collect()));
+        let slug = &project.slug;
+        let list =
+            |label, name, needs| project.permissions.contains(needs).then(|| (label, paths::section(slug, name)));
+        let customize = [
+            Some(("Agents", paths::agents(slug))),
+            list("Triggers", "triggers", Permission::TriggerRead),
+            list("Connectors", "connectors", Permission::ConnectorRead),
+            list("Secrets", "secrets", Permission::SecretRead),
+            list("Manifest", "manifest", Permission::AgentRead),
+        ];
+        let own = [
+            list("Apps", "apps", Permission::AppRead).filter(|_| project.features.apps),
+            list("Backends", "backends", Permission::BackendRead),
+            list("Sessions", "sessions", Permission::SessionRead),
+            list("My resources", "my-resources", Permission::Read),
+            list("Settings", "settings", Permission::Read),
+        ];
+        sections.extend(
+            [("Customize", customize), ("Project", own)]
+                .map(|(title, links)| section(title, links.into_iter().flatten().collect())),
+        );
     }
     sections.push(section("Account", vec![("Access hub", paths::ACCESS.into())]));
 

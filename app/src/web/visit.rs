@@ -12,7 +12,7 @@ use std::ops::Deref;
 use std::sync::Arc;
 use tower_sessions::Session;
 
-const DIALOG_FIELDS: [&str; 17] = [
+const DIALOG_FIELDS: [&str; 18] = [
     "dialog",
     "done",
     "commit",
@@ -30,6 +30,7 @@ const DIALOG_FIELDS: [&str; 17] = [
     "url",
     "key",
     "grant",
+    "kind",
 ];
 
 /// One request to the panel. Components find it in their context.

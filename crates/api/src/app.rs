@@ -55,5 +55,7 @@ wire! {
         pub blocked: bool,
         /// Who can reach the App by running it.
         pub people: Crowd,
+        /// When the gate last admitted it.
+        pub last_use: Option<jiff::Timestamp>,
     }
 }

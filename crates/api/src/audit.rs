@@ -8,7 +8,7 @@ wire! {
         pub time: Timestamp,
         /// The slug that the project had. Null for an account operation.
         pub project: Option<String>,
-        /// `user:EMAIL`, `anonymous` or `operator`.
+        /// `agent:NAME`, `user:EMAIL`, `token:ID`, `anonymous` or `operator`.
         pub actor: String,
         pub on_behalf_of: Option<String>,
         pub initiator: String,

@@ -10,6 +10,25 @@ wire! {
         pub agents: Vec<AgentChange>,
         pub runs: Vec<RunChange>,
         pub apps: Vec<AppChange>,
+        pub ceilings: Vec<CeilingRise>,
+        pub expiries: Vec<ExpiryChange>,
+    }
+
+    /// What an agent's ceiling newly allows and the agent doesn't declare. A commit could now give it that.
+    pub struct CeilingRise {
+        pub project: String,
+        pub agent: String,
+        pub allows: PermissionSet,
+    }
+
+    /// A role, or a grant to run an agent, that stays and ends at another time.
+    pub struct ExpiryChange {
+        pub project: String,
+        pub who: String,
+        /// Null for their role.
+        pub agent: Option<String>,
+        pub expires_at: Option<jiff::Timestamp>,
+        pub lasts_longer: bool,
     }
 
     pub struct PersonChange {

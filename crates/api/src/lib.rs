@@ -4,6 +4,7 @@ mod account;
 mod agent;
 mod app;
 mod audit;
+pub mod authzen;
 mod effect;
 mod issue;
 mod list;
@@ -11,7 +12,9 @@ mod member;
 pub mod paths;
 mod problem;
 mod project;
+mod resource;
 mod runner;
+mod session;
 mod token;
 
 pub use account::*;
@@ -24,7 +27,9 @@ pub use list::*;
 pub use member::*;
 pub use problem::*;
 pub use project::*;
+pub use resource::*;
 pub use runner::*;
+pub use session::*;
 pub use token::*;
 
 /// Declares types that travel as JSON and appear in the OpenAPI document.

@@ -27,9 +27,10 @@ impl ListQuery {
 }
 
 impl<T: PartialEq> List<T> {
-    /// Puts first whatever was picked but isn't on this page, so that a search never drops a tick.
+    /// Puts whatever was picked first, on this page or not, so that a tick is never dropped or out of sight.
     pub fn keep_picked(&mut self, picked: impl IntoIterator<Item = T>) {
-        let missing: Vec<_> = picked.into_iter().filter(|item| !self.items.contains(item)).collect();
-        self.items.splice(..0, missing);
+        let picked: Vec<_> = picked.into_iter().collect();
+        self.items.retain(|item| !picked.contains(item));
+        self.items.splice(..0, picked);
     }
 }

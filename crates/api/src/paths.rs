@@ -52,17 +52,40 @@ pub fn below(list: &str, name: &str) -> String {
 }
 
 /// The screen that fixes a refusal. It is worked out from the event, so the log can link to it too.
-pub fn fix(code: Code, project: Option<&str>, actor: &str) -> Option<String> {
+pub fn fix(code: Code, project: Option<&str>, actor: &str, action: &str, resource: &str) -> Option<String> {
     let person = actor.strip_prefix("user:");
-    Some(match (code, project) {
-        (Code::FeatureDisabled, Some(slug)) => settings(slug),
-        (Code::ProjectRoleInsufficient | Code::NotFound, Some(slug)) => {
-            with_query(&project_access(slug), person.map(|email| ("q", email)))
+    let (own, named) = (actor.strip_prefix("agent:"), resource.strip_prefix("agent:"));
+    let Some(slug) = project else {
+        return (code == Code::AccountRoleInsufficient)
+            .then(|| person.map_or(ACCESS.into(), |email| below(MEMBERS, email)));
+    };
+    Some(match code {
+        Code::FeatureDisabled | Code::AgentHumanOnlyAction => settings(slug),
+        Code::ProjectRoleInsufficient => with_query(&project_access(slug), person.map(|email| ("q", email))),
+        Code::NotFound => with_query(&project_access(slug), [("q", person?)]),
+        Code::AccountRoleInsufficient => project_access(slug),
+        Code::AgentScopeInsufficient | Code::AgentGrantEscalation => {
+            let tab = [("app.open", "apps"), ("connector.use", "connectors"), ("secret.use", "secrets")]
+                .into_iter()
+                .find(|(known, _)| *known == action);
+            agent_tab(slug, own?, tab.map_or("permissions", |(_, tab)| tab))
         }
-        (Code::AccountRoleInsufficient, Some(slug)) => project_access(slug),
-        (Code::AccountRoleInsufficient, None) => person.map_or(ACCESS.into(), |email| below(MEMBERS, email)),
+        Code::AgentCeilingInsufficient => with_query(&project_access(slug), [("q", own?)]),
+        Code::AgentNotAccessible => agent_tab(slug, named?, "people"),
+        Code::AgentSuspended => with_query(&agents(slug), [("q", named.or(own)?)]),
+        Code::AppAccessDenied => app_access(slug, resource.strip_prefix("app:")?),
         _ => return None,
     })
+}
+
+/// One of a project's plain lists, such as `secrets`.
+pub fn section(slug: &str, name: &str) -> String {
+    format!("/projects/{slug}/{name}")
+}
+
+/// Where a browser signs in to an App, or gives its password.
+pub fn app_entry(slug: &str, app: &str) -> String {
+    format!("/projects/{slug}/apps/{app}/enter")
 }
 
 pub fn manifest(slug: &str) -> String {

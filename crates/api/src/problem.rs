@@ -9,6 +9,13 @@ wire! {
     pub enum Code {
         BadInput,
         Unauthenticated,
+        AgentScopeInsufficient,
+        AgentCeilingInsufficient,
+        AgentHumanOnlyAction,
+        AgentNotAccessible,
+        AgentGrantEscalation,
+        AgentSuspended,
+        AppAccessDenied,
         ProjectRoleInsufficient,
         AccountRoleInsufficient,
         FeatureDisabled,
@@ -20,12 +27,17 @@ wire! {
         LastOwner,
         BuiltInRole,
         EditConflict,
+        SessionEnded,
+        TriggerDisabled,
+        Replayed,
         TooLarge,
         ManifestInvalid,
         /// The manifest is written in a way that can't be edited without touching something else.
         EditUnsupported,
         TooManyTries,
+        UpstreamFailed,
         Unavailable,
+        UpstreamTimeout,
     }
 
     pub struct Problem {
@@ -53,17 +65,33 @@ impl Code {
         match self {
             Self::BadInput => 400,
             Self::Unauthenticated => 401,
-            Self::ProjectRoleInsufficient
+            Self::AgentScopeInsufficient
+            | Self::AgentCeilingInsufficient
+            | Self::AgentHumanOnlyAction
+            | Self::AgentNotAccessible
+            | Self::AgentGrantEscalation
+            | Self::AgentSuspended
+            | Self::AppAccessDenied
+            | Self::ProjectRoleInsufficient
             | Self::AccountRoleInsufficient
             | Self::FeatureDisabled
             | Self::CrossSiteRequest => 403,
             Self::NotFound => 404,
             Self::MethodNotAllowed => 405,
-            Self::AlreadyExists | Self::InUse | Self::LastOwner | Self::BuiltInRole | Self::EditConflict => 409,
+            Self::AlreadyExists
+            | Self::InUse
+            | Self::LastOwner
+            | Self::BuiltInRole
+            | Self::EditConflict
+            | Self::SessionEnded
+            | Self::TriggerDisabled
+            | Self::Replayed => 409,
             Self::TooLarge => 413,
             Self::ManifestInvalid | Self::EditUnsupported => 422,
             Self::TooManyTries => 429,
+            Self::UpstreamFailed => 502,
             Self::Unavailable => 503,
+            Self::UpstreamTimeout => 504,
         }
     }
 

@@ -69,6 +69,8 @@ wire! {
         /// A unified diff of `beeuni.yaml`.
         pub diff: String,
         pub access: Vec<AgentChange>,
+        /// Newly granted connectors, secrets and Apps that the project doesn't have.
+        pub missing: Vec<policy::Item>,
         /// The issues that remain.
         pub issues: Vec<Issue>,
     }

@@ -11,6 +11,28 @@ wire! {
         pub expires_at: Option<Timestamp>,
     }
 
+    #[derive(Default)]
+    #[serde(deny_unknown_fields)]
+    pub struct NewProjectToken {
+        pub name: String,
+        /// The agents that it may run. Its issuer must be able to run each.
+        #[serde(default)]
+        pub agents: Vec<String>,
+        pub expires_at: Option<Timestamp>,
+    }
+
+    pub struct ProjectToken {
+        #[serde(flatten)]
+        pub token: Token,
+        /// An email.
+        pub issued_by: String,
+        pub agents: Vec<String>,
+        /// Those of `agents` that it can't run now, because its issuer can't.
+        pub stopped: Vec<String>,
+        /// The last channel that it started a session for. Anyone in it can prompt its agents.
+        pub channel: Option<String>,
+    }
+
     pub struct IssuedToken {
         pub id: String,
         /// It is shown once.

@@ -1,5 +1,9 @@
 //! The HTTP client of the command line.
 
+mod keeper;
+
+pub use keeper::Signals;
+
 use api::{List, ListQuery, Problem};
 use reqwest::{RequestBuilder, Url};
 use secrecy::{ExposeSecret, SecretString};

@@ -1,10 +1,10 @@
 //! What a change of the manifest asks of its writer. It looks at values, never at text.
 
-use crate::{Parsed, keys};
+use crate::{Manifest, Parsed, Trigger, keys};
 use api::Issue;
 use policy::{Permission, PermissionSet};
 use std::borrow::Cow;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use yaml::{Document, Node};
 
 /// The permissions needed to turn `before` into `after`.
@@ -24,6 +24,39 @@ pub fn required_permissions(before: &Document, after: &Parsed) -> PermissionSet 
         };
     }
     required
+}
+
+/// The agents that a change puts to use: each with a trigger that is new, changed or newly its own,
+/// and each whose keys change other than its grants and `enabled`.
+pub fn steered_agents(before: &Document, old: &Manifest, after: &Parsed) -> BTreeSet<String> {
+    fn without<'d>(node: Node<'d>, keys: &[&str]) -> BTreeMap<Cow<'d, str>, Node<'d>> {
+        let entries = node.entries().into_iter().flatten().map(|entry| (entry.name(), entry.value));
+        entries.filter(|(key, _)| !keys.contains(&key.as_ref())).collect()
+    }
+    let (old_written, new_written) = (triggers_by_slug(before), triggers_by_slug(&after.document));
+    let old_triggers: HashMap<_, _> = old.triggers.iter().map(|trigger| (&trigger.slug, trigger)).collect();
+    let is_steering = |trigger: &&Trigger| {
+        let [was, is] = [&old_written, &new_written].map(|side| {
+            side.get(&Some(trigger.slug.clone().into()))
+                .map(|nodes| nodes.iter().map(|node| without(*node, &[keys::ENABLED])).collect::<Vec<_>>())
+        });
+        // Switching one off steers nothing.
+        was != is
+            || old_triggers
+                .get(&trigger.slug)
+                .is_none_or(|old| old.agent != trigger.agent || trigger.enabled && !old.enabled)
+    };
+    let mut steered: BTreeSet<_> =
+        after.manifest.triggers.iter().filter(is_steering).map(|trigger| trigger.agent.clone()).collect();
+
+    let governed = [keys::PERMISSIONS, keys::OLD_PERMISSIONS, "connectors", "secrets", "apps", keys::ENABLED];
+    let [old_agents, new_agents] = [before, &after.document]
+        .map(|side| side.get(&[keys::AGENTS]).map(|agents| without(agents, &[])).unwrap_or_default());
+    let differs = |(name, agent): &(&Cow<str>, &Node)| {
+        old_agents.get(*name).is_some_and(|old| without(*old, &governed) != without(**agent, &governed))
+    };
+    steered.extend(new_agents.iter().filter(differs).map(|(name, _)| name.to_string()));
+    steered
 }
 
 /// Absent, null and an empty mapping all declare nothing.

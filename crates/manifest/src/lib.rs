@@ -9,9 +9,9 @@ mod read;
 mod schema;
 mod trigger;
 
-pub use compare::{new_errors, required_permissions};
+pub use compare::{new_errors, required_permissions, steered_agents};
 pub use edit::{Edit, EditError};
-pub use names::{NAME_RULE, is_valid_name, suggest_permission};
+pub use names::{NAME_RULE, SECRET_RULE, is_valid_name, is_valid_secret_name, suggest_permission};
 pub use read::Parsed;
 pub use schema::json_schema;
 pub use trigger::{Schedule, Trigger};
@@ -19,7 +19,7 @@ pub use yaml::Unreadable;
 
 use api::Issue;
 use indexmap::IndexMap;
-use policy::{Access, AccessChange, Declared, PermissionSet};
+use policy::{Access, Declared, PermissionSet};
 
 pub const FILE_NAME: &str = "beeuni.yaml";
 
@@ -30,6 +30,8 @@ pub struct Manifest {
     /// Sorted by name.
     pub agents: IndexMap<String, Agent>,
     pub triggers: Vec<Trigger>,
+    /// Every `secret_env`, those of triggers with errors too. These secrets go to no session.
+    pub webhook_secrets: std::collections::BTreeSet<String>,
     pub issues: Vec<Issue>,
 }
 
@@ -61,21 +63,17 @@ impl Manifest {
         !self.issues.iter().any(Issue::is_error)
     }
 
-    /// What each agent gains and loses when this manifest becomes `after`.
-    pub fn access_changes(
-        &self,
-        after: &Self,
-        ceiling_of: impl Fn(&str) -> Option<PermissionSet>,
-    ) -> Vec<AccessChange> {
-        let removed = self.agents.keys().filter(|name| !after.agents.contains_key(*name));
-        let change_of = |name: &String| match (self.agents.get(name), after.agents.get(name)) {
-            (Some(old), Some(new)) if (old.enabled, &old.declared) == (new.enabled, &new.declared) => None,
-            (old, new) => {
-                let ceiling = ceiling_of(name);
-                AccessChange::between(name, old.map(|old| old.access(ceiling)), new.map(|new| new.access(ceiling)))
-            }
+    /// The agents that are added, removed, switched or granted otherwise when this becomes `after`.
+    pub fn changed_agents<'m>(&'m self, after: &'m Self) -> impl Iterator<Item = &'m String> {
+        let differs = |(name, new): &(&String, &Agent)| {
+            self.agents.get(*name).is_none_or(|old| (old.enabled, &old.declared) != (new.enabled, &new.declared))
         };
-        after.agents.keys().chain(removed).filter_map(change_of).collect()
+        after
+            .agents
+            .iter()
+            .filter(differs)
+            .map(|(name, _)| name)
+            .chain(self.agents.keys().filter(|name| !after.agents.contains_key(*name)))
     }
 }
 

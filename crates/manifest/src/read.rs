@@ -40,6 +40,12 @@ fn read(document: &Document) -> Result<Manifest, Unreadable> {
     let mut manifest = Manifest { default_agent, agents, ..Manifest::default() };
     if let Some(node) = value(keys::TRIGGERS) {
         manifest.triggers = trigger::read_all(node, &manifest, &mut issues);
+        manifest.webhook_secrets = node
+            .items()
+            .into_iter()
+            .flatten()
+            .filter_map(|trigger| Some(trigger.get("secret_env")?.as_str()?.to_owned()))
+            .collect();
     }
     manifest.issues = issues.locate(text)?;
     Ok(manifest)

@@ -22,6 +22,24 @@ pub enum Schedule {
     Webhook { secret_env: String },
 }
 
+impl Schedule {
+    /// The first run after `after`. `None` for a webhook, or a date that never comes.
+    pub fn next_after(&self, after: jiff::Timestamp) -> Option<jiff::Timestamp> {
+        let Self::Cron { expression, timezone } = self else { return None };
+        let local = jiff::Timestamp::from_second(after.as_second()).ok()?.in_tz(timezone).ok()?;
+        Some(parse_cron(expression).ok()?.find_next_occurrence(&local, false).ok()?.timestamp())
+    }
+}
+
+fn parse_cron(expression: &str) -> Result<croner::Cron, croner::errors::CronError> {
+    CronParser::builder()
+        .seconds(Seconds::Optional)
+        .year(Year::Disallowed)
+        .sloppy_ranges(true)
+        .build()
+        .parse(expression)
+}
+
 pub(crate) fn read_all(node: Node, manifest: &Manifest, issues: &mut Issues) -> Vec<Trigger> {
     let Some(items) = node.items() else {
         issues.error(node, keys::TRIGGERS, || format!("`triggers` is a list, but here it is {}.", node.kind_name()));
@@ -130,9 +148,7 @@ fn check_cron(expression: &str) -> Result<(), String> {
     if !matches!(expression.split_whitespace().count(), 5 | 6) || expression.len() > LONGEST {
         return Err(format!("`{quoted}` is not a cron schedule: that has five fields, or six with seconds first."));
     }
-    let parser = CronParser::builder().seconds(Seconds::Optional).year(Year::Disallowed).sloppy_ranges(true).build();
-    parser
-        .parse(expression)
+    parse_cron(expression)
         .map(drop)
         .map_err(|error| format!("`{quoted}` is not a cron schedule. {}", excerpt(&error.to_string())))
 }

@@ -104,11 +104,6 @@ impl AppDoor {
             listing => Ok(Admission::Listed(listing)),
         }
     }
-
-    /// Whether listing the App can make any difference to this agent.
-    pub fn heeds_lists(self) -> bool {
-        matches!(self.mode, AppMode::Restricted | AppMode::Private) && !self.is_blocked
-    }
 }
 
 /// A person as an App sees them.

@@ -1,6 +1,6 @@
 //! Who gains and who loses what.
 
-use crate::{AgentPermissions, AppDoor, Declared, Grant, GrantKind, Permission, PermissionSet};
+use crate::{AgentPermissions, AppDoor, AppMode, Declared, Grant, GrantKind, Permission, PermissionSet};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 
@@ -125,18 +125,51 @@ impl AccessChange {
             losses: held_beyond(before, after),
             blocked: blocked(after) - blocked(before) - effective(before),
         };
-        let stays = matches!(transition, Transition::Changed | Transition::ChangedWhileOff);
-        let is_empty = change.gains.is_empty() && change.losses.is_empty() && change.blocked.is_empty();
-        (!(stays && is_empty)).then_some(change)
+        change.unless_empty()
     }
 
-    /// Leaves out each App that listing can't open or close. `door` is `None` for a slug that names none yet.
-    #[must_use]
-    pub fn at_real_doors(mut self, door: impl Fn(&str) -> Option<AppDoor>) -> Self {
-        for items in [&mut self.gains, &mut self.losses] {
-            items.retain(|item| item.kind != GrantKind::Apps || door(&item.name).is_none_or(AppDoor::heeds_lists));
+    /// Like `between`, but an App that exists is gained or lost just when its gate's verdict changes.
+    /// `doors` has each App's slug with its door before and after.
+    pub fn at_doors<'d>(
+        agent: &str,
+        before: Option<Access>,
+        after: Option<Access>,
+        doors: impl Iterator<Item = (&'d str, [AppDoor; 2])>,
+    ) -> Option<Self> {
+        let unchanged = || Self {
+            agent: agent.into(),
+            transition: Transition::Changed,
+            gains: Vec::new(),
+            losses: Vec::new(),
+            blocked: PermissionSet::NONE,
+        };
+        let mut change = Self::between(agent, before, after).unwrap_or_else(unchanged);
+        let is_off = change.transition == Transition::ChangedWhileOff;
+        let mut moved: [Vec<Item>; 2] = Default::default();
+        for (slug, [old_door, new_door]) in doors {
+            for items in [&mut change.gains, &mut change.losses] {
+                items.retain(|item| item.kind != GrantKind::Apps || item.name != slug);
+            }
+            let gets_in = |door: AppDoor, side: Option<Access>| {
+                side.map_or(door.mode == AppMode::Public, |side| {
+                    door.admit(Access { enabled: side.enabled || is_off, ..side }, slug).is_ok()
+                })
+            };
+            let is_in = gets_in(new_door, after);
+            if is_in != gets_in(old_door, before) {
+                moved[usize::from(is_in)].push(Item { kind: GrantKind::Apps, name: slug.into() });
+            }
         }
-        self
+        let [lost, gained] = moved;
+        change.losses.extend(lost);
+        change.gains.extend(gained);
+        change.unless_empty()
+    }
+
+    fn unless_empty(self) -> Option<Self> {
+        let stays = matches!(self.transition, Transition::Changed | Transition::ChangedWhileOff);
+        let is_empty = self.gains.is_empty() && self.losses.is_empty() && self.blocked.is_empty();
+        (!(stays && is_empty)).then_some(self)
     }
 
     pub fn widens(&self) -> bool {

@@ -6,17 +6,23 @@
 mod agent;
 mod app;
 mod change;
+mod escalation;
 mod grant;
 mod permission;
 mod person;
 mod role;
+mod secret;
+mod session;
 mod set;
 
 pub use agent::{AgentDenial, AgentPermissions};
 pub use app::{Admission, AppDenial, AppDoor, AppMode, AppVisitor, Listing, explain_app_verdict};
 pub use change::{Access, AccessChange, Item, Transition};
+pub use escalation::Writer;
 pub use grant::{Declared, Grant, GrantKind};
 pub use permission::{Area, Permission};
 pub use person::{AccountRole, Membership, PersonDenial, PersonPermissions, RunDenial, is_current};
 pub use role::{BuiltInRole, complete_custom_role};
+pub use secret::steers_a_process;
+pub use session::{personal_reach, session_may_run};
 pub use set::PermissionSet;

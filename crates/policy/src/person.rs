@@ -12,6 +12,8 @@ pub enum PersonDenial {
     OwnersOnly,
     /// Their token is for one project, so it does no account operation and makes no token.
     ScopedToken,
+    /// An agent or a project token, neither of which does any account operation.
+    NotAPerson,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -81,7 +83,7 @@ pub fn is_current(expires_at: Option<i64>, now: i64) -> bool {
 }
 
 /// What one person holds in one project at one moment.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct PersonPermissions(PermissionSet);
 
 impl PersonPermissions {

@@ -12,6 +12,8 @@ use std::path::Path;
 
 pub const DEFAULT_BRANCH: &str = "refs/heads/main";
 
+pub const MAX_FILE_BYTES: usize = 16 << 20;
+
 /// libgit2's switch for fsync makes `git` print a warning if it stands in the repository's own
 /// config, so it has a file that only Beeuni reads.
 const OWN_CONFIG: (&str, &str) = ("beeuni.config", "[core]\n\tfsyncObjectFiles = true\n");
@@ -22,6 +24,8 @@ pub enum Error {
     UnknownCommit,
     #[error("`{0}` is not a regular file")]
     NotAFile(String),
+    #[error("`{0}` is larger than the {limit} MB that the API reads", limit = MAX_FILE_BYTES >> 20)]
+    TooLarge(String),
     #[error("git: {0}")]
     Git(#[from] git2::Error),
     #[error("git folder: {0}")]
@@ -78,13 +82,34 @@ impl Repository {
     /// `None` if the commit has no such file.
     pub fn read(&self, commit: &str, file: &str) -> Result<Option<Vec<u8>>> {
         let tree = self.commit(commit)?.tree()?;
-        let Some(entry) = tree.get_name(file) else {
-            return Ok(None);
+        let is_plain = file.split('/').all(|name| !matches!(name, "" | "." | "..") && !name.contains('\0'));
+        let entry = match is_plain.then(|| tree.get_path(Path::new(file))) {
+            Some(Ok(entry)) => entry,
+            Some(Err(error)) if error.code() != ErrorCode::NotFound || error.class() == git2::ErrorClass::Odb => {
+                return Err(error.into());
+            }
+            _ => return Ok(None),
         };
         if ![FileMode::Blob, FileMode::BlobExecutable].map(i32::from).contains(&entry.filemode()) {
             return Err(Error::NotAFile(file.into()));
         }
+        if self.0.odb()?.read_header(entry.id())?.0 > MAX_FILE_BYTES {
+            return Err(Error::TooLarge(file.into()));
+        }
         Ok(Some(self.0.find_blob(entry.id())?.content().to_vec()))
+    }
+
+    /// The path of every file, sorted.
+    pub fn files(&self, commit: &str) -> Result<Vec<String>> {
+        let mut paths = Vec::new();
+        self.commit(commit)?.tree()?.walk(git2::TreeWalkMode::PreOrder, |folder, entry| {
+            if entry.kind() == Some(git2::ObjectType::Blob) {
+                paths.push(format!("{folder}{}", String::from_utf8_lossy(entry.name_bytes())));
+            }
+            git2::TreeWalkResult::Ok
+        })?;
+        paths.sort_unstable();
+        Ok(paths)
     }
 
     /// Takes a whole id or an unambiguous start of one.

@@ -34,7 +34,7 @@ impl Service {
     pub async fn get_agent(&self, caller: &Caller, slug: &str, name: &str) -> Result<AgentDetail> {
         self.read(caller, |acting| {
             let project = acting.project(slug, Permission::AgentRead)?;
-            let agent = project.tip.manifest.agents.get(name).ok_or_else(|| unknown(project, name))?;
+            let agent = project.tip.manifest.agents.get(name).ok_or_else(|| unknown(project, name, true))?;
             let is_its_own = |issue: &&Issue| {
                 let below = issue.path.strip_prefix("agents.").and_then(|path| path.strip_prefix(name));
                 below.is_some_and(|below| below.is_empty() || below.starts_with('.'))
@@ -76,7 +76,7 @@ impl Service {
             .and_then(|name| Ok(Draft::Edit(Edit::AddAgent { name, description: description.transpose()? })));
         let slug = slug.to_owned();
         self.detached(caller, move |service, caller| async move {
-            let runner = service.read(&caller, |acting| match new.let_me_run && !new.dry_run {
+            let runner = service.peek(&caller, |acting| match new.let_me_run && !new.dry_run {
                 true => Ok(Some(acting.project(&slug, Permission::MembersManage).and_then(|_| acting.person())?.who())),
                 false => Ok(None),
             });
@@ -114,8 +114,9 @@ impl Service {
     }
 }
 
-pub(crate) fn unknown(project: &Project, name: &str) -> Problem {
-    let meant = yaml::closest(name, project.tip.manifest.agents.keys().map(String::as_str), 2);
+/// It suggests another name only to someone who may see them.
+pub(crate) fn unknown(project: &Project, name: &str, suggests: bool) -> Problem {
+    let meant = yaml::closest(name, project.tip.manifest.agents.keys().map(String::as_str).filter(|_| suggests), 2);
     Code::NotFound
         .because(format!("`{}` has no agent `{}`.{}", project.slug, excerpt(name), yaml::did_you_mean(meant)))
         .at("agent")
@@ -126,7 +127,9 @@ pub(crate) fn unknown(project: &Project, name: &str) -> Problem {
 pub(crate) fn known(project: &Project, name: &str) -> Result<()> {
     let is_bound =
         project.ceilings.contains_key(name) || project.runners.contains_key(name) || project.suspended.contains(name);
-    (is_bound || project.tip.manifest.agents.contains_key(name)).then_some(()).ok_or_else(|| unknown(project, name))
+    (is_bound || project.tip.manifest.agents.contains_key(name))
+        .then_some(())
+        .ok_or_else(|| unknown(project, name, true))
 }
 
 pub(crate) fn view(acting: &Acting, project: &Project, name: &str, agent: &manifest::Agent) -> api::Agent {

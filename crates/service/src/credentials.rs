@@ -10,6 +10,7 @@ use std::time::Duration;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
     PersonalToken,
+    ProjectToken,
     SignIn,
     SetupLink,
     Invitation,
@@ -20,6 +21,7 @@ impl Kind {
     fn key(self) -> &'static str {
         match self {
             Self::PersonalToken => "personal_token",
+            Self::ProjectToken => "project_token",
             Self::SignIn => "sign_in",
             Self::SetupLink => "setup_link",
             Self::Invitation => "invitation",
@@ -44,12 +46,13 @@ pub struct NewCredential<'a> {
     pub person: Option<Id>,
     pub project: Option<Id>,
     pub name: &'a str,
+    pub agents: &'a [String],
     pub expires_at: Option<Time>,
 }
 
 impl<'a> NewCredential<'a> {
     pub fn new(kind: Kind, secret: &'a SecretString, person: Option<Id>) -> Self {
-        Self { kind, secret, person, project: None, name: "", expires_at: None }
+        Self { kind, secret, person, project: None, name: "", agents: &[], expires_at: None }
     }
 
     pub fn lasting(self, lifetime: Duration) -> Self {
@@ -83,14 +86,15 @@ impl Plan {
     pub fn issue(&mut self, new: &NewCredential) -> Id {
         let id = new_id();
         let insert = sql!(
-            "INSERT INTO credentials (id, digest, kind, person_id, project_id, name, created_at, expires_at)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
+            "INSERT INTO credentials (id, digest, kind, person_id, project_id, name, agents, created_at, expires_at)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)",
             id,
             digest(new.secret.expose_secret()),
             new.kind.key(),
             new.person,
             new.project,
             new.name,
+            new.agents.join(" "),
             now(),
             new.expires_at,
         );

@@ -1,11 +1,26 @@
 //! Who gains and who loses what between two snapshots.
 
-use crate::snapshot::{App, Id, Person, Project, Row, Snapshot, Table, Time};
-use api::{AgentChange, AppChange, Crowd, Effect, PersonChange, RunChange};
+use crate::snapshot::{App, Id, Person, Project, Row, Snapshot, Table, Time, timestamp};
+use api::{AgentChange, AppChange, CeilingRise, Crowd, Effect, ExpiryChange, PersonChange, RunChange};
 use itertools::Itertools;
-use policy::{AccessChange, AppMode, GrantKind, Item, PermissionSet, Transition};
+use manifest::Manifest;
+use policy::{AccessChange, AppMode, Permission, PermissionSet};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+
+/// For a change of the manifest alone.
+pub fn of_manifest(snapshot: &Snapshot, project: &Project, after: &Manifest, now: Time) -> Vec<AgentChange> {
+    let before = &project.tip.manifest;
+    let change = |name: &String| {
+        let [old, new] = [before, after]
+            .map(|side| side.agents.get(name).map(|agent| agent.access(snapshot.ceiling(project, name).permissions)));
+        let doors =
+            project.apps.values().filter(|_| project.apps_enabled).map(|app| (app.slug.as_str(), [app.door(name); 2]));
+        let change = AccessChange::at_doors(name, old, new, doors)?;
+        Some(AgentChange { project: project.slug.clone(), change, runners: snapshot.runners(project, name, now).len() })
+    };
+    before.changed_agents(after).filter_map(change).collect()
+}
 
 /// For changes that leave the manifests as they are.
 pub fn between(before: &Snapshot, after: &Snapshot, now: Time) -> Effect {
@@ -16,7 +31,14 @@ pub fn between(before: &Snapshot, after: &Snapshot, now: Time) -> Effect {
     for old in before.projects.iter() {
         let Some(new) = after.projects.get(old.id) else { continue };
         let is_touched = !Arc::ptr_eq(old, new) || !changed_roles.is_empty();
-        let comparison = Comparison { sides: [(before, old), (after, new)], now };
+        let apps = old
+            .apps
+            .values()
+            .filter(|_| old.apps_enabled)
+            .filter_map(|app| Some([app, new.apps.get(&app.slug)?]))
+            .collect_vec();
+        let changed_apps = apps.iter().copied().filter(|[old, new]| old != new).collect_vec();
+        let comparison = Comparison { sides: [(before, old), (after, new)], apps, changed_apps, now };
         let mut subjects = changed_people.clone();
         if is_touched {
             subjects.extend(comparison.changed_subjects(&changed_roles));
@@ -26,14 +48,11 @@ pub fn between(before: &Snapshot, after: &Snapshot, now: Time) -> Effect {
 
         effect.people.extend(people.iter().filter_map(|person| comparison.person(person)));
         effect.runs.extend(comparison.runs(&people));
+        effect.apps.extend(comparison.entries(&people));
         if is_touched {
-            let apps: Vec<_> = old
-                .apps
-                .values()
-                .filter_map(|app| Some([app, new.apps.get(&app.slug).filter(|new| *new != app)?]))
-                .collect();
-            effect.agents.extend(old.tip.manifest.agents.keys().filter_map(|name| comparison.agent(name, &apps)));
-            effect.apps.extend(apps.into_iter().filter_map(|app| comparison.app(app)));
+            effect.agents.extend(old.tip.manifest.agents.keys().filter_map(|name| comparison.agent(name)));
+            effect.ceilings.extend(old.tip.manifest.agents.keys().filter_map(|name| comparison.ceiling(name)));
+            effect.expiries.extend(comparison.expiries());
         }
     }
     effect
@@ -46,6 +65,8 @@ fn changed<'s, T: Row>(before: &'s Table<T>, after: &Table<T>) -> impl Iterator<
 /// One project, before and after.
 struct Comparison<'s> {
     sides: [(&'s Snapshot, &'s Project); 2],
+    apps: Vec<[&'s App; 2]>,
+    changed_apps: Vec<[&'s App; 2]>,
     now: Time,
 }
 
@@ -83,19 +104,24 @@ impl<'s> Comparison<'s> {
     fn of_person<T: Default>(
         &self,
         person: &Person,
-        find: impl Fn(&'s Snapshot, &'s Project, &'s Person) -> T,
+        find: impl Fn(usize, &'s Snapshot, &'s Project, &'s Person) -> T,
     ) -> [T; 2] {
-        self.sides.map(|(snapshot, project)| {
-            snapshot.people.get(person.id).map(|person| find(snapshot, project, person)).unwrap_or_default()
+        [0, 1].map(|side| {
+            let (snapshot, project) = self.sides[side];
+            snapshot.people.get(person.id).map(|person| find(side, snapshot, project, person)).unwrap_or_default()
         })
     }
 
-    fn held(&self, person: &Person) -> [PermissionSet; 2] {
-        self.of_person(person, |snapshot, project, person| snapshot.held_by(person, project, self.now).held())
+    fn held(&self, person: &Person) -> [policy::PersonPermissions; 2] {
+        self.of_person(person, |_, snapshot, project, person| snapshot.held_by(person, project, self.now))
+    }
+
+    fn subjects(&self, person: &Person) -> [Vec<&'s Id>; 2] {
+        self.of_person(person, |_, _, _, person| person.subjects().collect())
     }
 
     fn person(&self, person: &Person) -> Option<PersonChange> {
-        let [old, new] = self.held(person);
+        let [old, new] = self.held(person).map(|held| held.held());
         (old != new).then(|| PersonChange {
             project: self.slug(),
             email: person.email.clone(),
@@ -105,92 +131,157 @@ impl<'s> Comparison<'s> {
         })
     }
 
-    fn runs(&self, people: &[&Person]) -> Vec<RunChange> {
+    fn runs(&self, people: &[&'s Person]) -> Vec<RunChange> {
+        let [(_, old), (after, new)] = self.sides;
+        let grants_differ = |agent: &String| old.runners.get(agent) != new.runners.get(agent);
+        let changed_grants = new
+            .runners
+            .keys()
+            .chain(old.runners.keys())
+            .filter(|agent| !Arc::ptr_eq(&old.runners, &new.runners) && grants_differ(agent))
+            .dedup()
+            .collect_vec();
         // By subject, so that the work follows the grants that name a person and not the number of agents.
-        let named = self.sides.iter().flat_map(|(_, project)| project.runners.iter()).filter(|_| !people.is_empty());
+        let named = [old, new].into_iter().flat_map(|project| project.runners.iter()).filter(|_| !people.is_empty());
         let agents_of =
             named.flat_map(|(agent, grants)| grants.keys().map(move |subject| (subject, agent))).into_group_map();
+
         let mut changes = BTreeMap::<_, [Vec<&Person>; 2]>::new();
         for &person in people {
-            let subjects = self.of_person(person, |_, _, person| person.subjects().collect::<Vec<_>>());
-            for agent in subjects
-                .iter()
-                .flatten()
-                .filter_map(|subject| agents_of.get(subject))
-                .flatten()
-                .collect::<BTreeSet<_>>()
-            {
-                let [old, new] = self.of_person(person, |snapshot, project, person| {
-                    snapshot.may_run(person, project, agent, self.now).is_ok()
+            let (held, subjects) = (self.held(person), self.subjects(person));
+            let can_start = held.map(|held| held.decide(Permission::SessionStart).is_ok());
+            let mut agents = BTreeSet::from_iter(changed_grants.iter().copied());
+            if can_start[0] != can_start[1] || subjects[0] != subjects[1] {
+                agents.extend(subjects.iter().flatten().filter_map(|subject| agents_of.get(subject)).flatten());
+            }
+            for agent in agents {
+                let [could, can] = [0, 1].map(|side| {
+                    let grants = self.sides[side].1.runners.get(agent);
+                    held[side]
+                        .may_run(subjects[side].iter().filter_map(|id| grants?.get(*id).copied()), self.now)
+                        .is_ok()
                 });
-                if old != new {
-                    changes.entry(*agent).or_default()[usize::from(new)].push(person);
+                if could != can {
+                    changes.entry(agent).or_default()[usize::from(can)]
+                        .extend(self.sides[usize::from(can)].0.people.get(person.id).map(Arc::as_ref));
                 }
             }
         }
-        let (snapshot, project) = self.sides[1];
         let change = |(agent, [lost, gained]): (&String, [Vec<&Person>; 2])| {
-            let held_by_all = gained.iter().map(|person| self.held(person)[1]).reduce(|a, b| a & b);
-            let lends = held_by_all
-                .zip(snapshot.access(project, agent))
-                .map(|(own, access)| access.lends(own))
-                .unwrap_or_default();
+            let lends = if gained.is_empty() {
+                Vec::new()
+            } else {
+                after.lent(new, agent, &after.entered_by(new, agent), &gained, self.now)
+            };
             RunChange { project: self.slug(), agent: agent.clone(), gained: crowd(gained), lost: crowd(lost), lends }
         };
         changes.into_iter().map(change).collect()
     }
 
-    fn agent(&self, name: &str, changed_apps: &[[&App; 2]]) -> Option<AgentChange> {
-        let [old, new] = self.sides.map(|(snapshot, project)| snapshot.access(project, name));
-        let (old, new, (snapshot, project)) = (old?, new?, self.sides[1]);
-        let by_grants = ((old.permissions, old.enabled) != (new.permissions, new.enabled))
-            .then(|| AccessChange::between(name, Some(old), Some(new)))
-            .flatten();
-        let mut change = by_grants.map(|change| change.at_real_doors(|slug| Some(project.apps.get(slug)?.door(name))));
+    /// Everyone at an App that changed, and at any other those of `people` whose standing there did.
+    fn entries(&self, people: &[&'s Person]) -> Vec<AppChange> {
+        let has_other_standing = |person: &&Person| {
+            let ([old, new], [was_in, is_in]) =
+                (self.held(person).map(|held| held.decide(Permission::AppRead).is_ok()), self.subjects(person));
+            old != new || was_in != is_in
+        };
+        let moved_people =
+            people.iter().copied().filter(|person| !self.apps.is_empty() && has_other_standing(person)).collect_vec();
+        let everyone = self.sides[0]
+            .0
+            .people
+            .iter()
+            .filter(|person| !self.changed_apps.is_empty() && person.active)
+            .map(Arc::as_ref)
+            .collect_vec();
 
-        for [before, after] in changed_apps {
-            let (was_in, is_in) =
-                (before.door(name).admit(old, &before.slug).is_ok(), after.door(name).admit(new, &after.slug).is_ok());
-            if was_in != is_in {
-                let unchanged = || AccessChange {
-                    agent: name.into(),
-                    transition: Transition::Changed,
-                    gains: Vec::new(),
-                    losses: Vec::new(),
-                    blocked: PermissionSet::NONE,
-                };
-                let change = change.get_or_insert_with(unchanged);
-                if is_in { &mut change.gains } else { &mut change.losses }
-                    .push(Item { kind: GrantKind::Apps, name: after.slug.clone() });
+        let change = |app: &[&App; 2]| {
+            let [old, new] = *app;
+            let could_admit = |person: &&&Person| {
+                old.mode == AppMode::Project || old.owner == Some(person.id) || !old.people.is_empty()
+            };
+            let asked = if old == new {
+                moved_people.iter().filter(could_admit).collect_vec()
+            } else {
+                everyone.iter().collect()
+            };
+            let mut moved: [Vec<&Person>; 2] = Default::default();
+            for &person in asked {
+                let [was_in, is_in] = self.of_person(person, |side, snapshot, project, person| {
+                    snapshot.admit_person(person, project, app[side], self.now).is_ok()
+                });
+                if was_in != is_in && (old != new || old.mode != AppMode::Public) {
+                    moved[usize::from(is_in)].push(person);
+                }
             }
-        }
-        Some(AgentChange {
-            change: change?,
-            project: self.slug(),
-            runners: snapshot.runners(project, name, self.now).len(),
-        })
+            let [lost, gained] = moved.map(crowd);
+            let opens_to_outsiders =
+                matches!(new.mode, AppMode::Public | AppMode::Password) && new.mode.is_wider_than(old.mode);
+            (lost.count + gained.count > 0 || opens_to_outsiders).then(|| AppChange {
+                project: self.slug(),
+                app: new.slug.clone(),
+                gained,
+                lost,
+                opens_to_outsiders,
+            })
+        };
+        self.apps.iter().filter_map(change).collect()
     }
 
-    fn app(&self, [old, new]: [&App; 2]) -> Option<AppChange> {
-        let mut moved: [Vec<&Person>; 2] = Default::default();
-        let [(before, old_project), (after, new_project)] = self.sides;
-        for person in after.people.iter().filter(|person| person.active) {
-            let is_in = after.admit_person(person, new_project, new, self.now).is_ok();
-            if is_in != before.admit_person(person, old_project, old, self.now).is_ok() {
-                moved[usize::from(is_in)].push(person);
-            }
+    fn agent(&self, name: &str) -> Option<AgentChange> {
+        let [old, new] = self.sides.map(|(snapshot, project)| snapshot.access(project, name));
+        let at_gates = |side: Option<policy::Access>| {
+            side.map(|side| (side.enabled, side.permissions.decide(Permission::AppRead).is_ok()))
+        };
+        let apps = if at_gates(old) == at_gates(new) { &self.changed_apps } else { &self.apps };
+        if apps.is_empty()
+            && old.map(|side| (side.permissions, side.enabled)) == new.map(|side| (side.permissions, side.enabled))
+        {
+            return None;
         }
-        let [lost, gained] = moved.map(crowd);
-        let opens_to_outsiders = matches!(new.mode, AppMode::Public | AppMode::Password)
-            && old.mode != new.mode
-            && old.mode != AppMode::Public;
-        (lost.count + gained.count > 0 || opens_to_outsiders).then(|| AppChange {
-            project: self.slug(),
-            app: new.slug.clone(),
-            gained,
-            lost,
-            opens_to_outsiders,
-        })
+        let change = AccessChange::at_doors(
+            name,
+            old,
+            new,
+            apps.iter().map(|app| (app[1].slug.as_str(), app.map(|side| side.door(name)))),
+        )?;
+        let (snapshot, project) = self.sides[1];
+        Some(AgentChange { change, project: self.slug(), runners: snapshot.runners(project, name, self.now).len() })
+    }
+
+    fn ceiling(&self, name: &str) -> Option<CeilingRise> {
+        let [old, new] = self.sides.map(|(snapshot, project)| {
+            snapshot.ceiling(project, name).permissions.unwrap_or(PermissionSet::ALL) & PermissionSet::GRANTABLE
+        });
+        let (snapshot, project) = self.sides[1];
+        let allows =
+            Some(new - old).filter(|rise| !rise.is_empty())? - snapshot.access(project, name)?.permissions.effective();
+        (!allows.is_empty()).then(|| CeilingRise { project: self.slug(), agent: name.into(), allows })
+    }
+
+    fn expiries(&self) -> Vec<ExpiryChange> {
+        let [(_, old), (snapshot, new)] = self.sides;
+        let roles = old
+            .members
+            .iter()
+            .filter_map(|(id, member)| Some((id, None, member.expires_at, new.members.get(id)?.expires_at)));
+        let grants = old.runners.iter().filter(|_| !Arc::ptr_eq(&old.runners, &new.runners));
+        let grants = grants.flat_map(|(agent, grants)| {
+            grants
+                .iter()
+                .filter_map(move |(id, expiry)| Some((id, Some(agent), *expiry, *new.runners.get(agent)?.get(id)?)))
+        });
+        let change = |(id, agent, from, to): (&Id, Option<&String>, Option<Time>, Option<Time>)| {
+            let lasts_longer = to.unwrap_or(Time::MAX) > from.unwrap_or(Time::MAX);
+            Some(ExpiryChange {
+                project: self.slug(),
+                who: snapshot.subject(*id)?.who(),
+                agent: agent.cloned(),
+                expires_at: to.map(timestamp),
+                lasts_longer,
+            })
+        };
+        roles.chain(grants).filter(|(_, _, from, to)| from != to).filter_map(change).collect()
     }
 }
 

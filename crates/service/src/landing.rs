@@ -7,6 +7,7 @@ use crate::door::{Acting, Decided, Plan, Principal};
 use crate::snapshot::{Id, Part, Project, Tip, locked, public_id};
 use crate::store::sql;
 use crate::{Caller, Result, Service, blocking, unavailable};
+use api::Code;
 use manifest::Manifest;
 use repo::{DEFAULT_BRANCH, FileCommit, Refs, Repository};
 use std::collections::HashMap;
@@ -56,7 +57,13 @@ impl Acting<'_> {
     pub fn author(&self) -> Author {
         match self.principal {
             Principal::Person(person) => Author { name: person.name.clone(), email: person.email.clone() },
-            Principal::Operator => Author { name: "Beeuni operator".into(), email: "operator@beeuni.invalid".into() },
+            Principal::Agent(agent) => Author {
+                name: format!("{} (agent)", agent.name),
+                email: format!("{}@agents.beeuni.invalid", agent.name),
+            },
+            Principal::Operator | Principal::ProjectToken(_) => {
+                Author { name: "Beeuni operator".into(), email: "operator@beeuni.invalid".into() }
+            }
         }
     }
 }
@@ -159,7 +166,12 @@ impl Landing {
                 commit
             ),
         };
-        plan.swap(Part::Project, self.project, swap);
+        plan.write_or(
+            Part::Project,
+            self.project,
+            swap,
+            Code::EditConflict.because("The branch moved during this save. Nothing was saved; try again."),
+        );
         let store = sql!(
             "INSERT INTO manifests (project_id, commit_id, content) VALUES ($1, $2, $3)
              ON CONFLICT (project_id) DO UPDATE SET commit_id = excluded.commit_id, content = excluded.content",

@@ -4,12 +4,16 @@
 mod agents;
 mod apps;
 mod audit;
+mod backends;
 mod batch;
 mod ceilings;
+mod connectors;
 mod credentials;
+mod decisions;
 mod demo;
 mod door;
 mod effect;
+mod files;
 mod groups;
 mod input;
 mod invitations;
@@ -19,9 +23,12 @@ mod members;
 mod overview;
 mod paging;
 mod people;
+mod project_tokens;
 mod projects;
 mod roles;
 mod runners;
+mod secrets;
+mod sessions;
 mod sign_in;
 mod snapshot;
 mod store;
@@ -29,21 +36,29 @@ mod suspensions;
 #[cfg(feature = "testing")]
 pub mod testing;
 mod tokens;
+mod triggers;
+mod vault;
 
 pub use agents::AgentDetail;
-pub use apps::AppOffer;
+pub use apps::{AppOffer, Entry};
+pub use decisions::Sought;
 pub use demo::Demo;
 pub use door::{Caller, Mode};
+pub use gateway::{Body as UpstreamBody, IpNet};
 pub use members::Pool;
 pub use people::NewPerson;
 pub use projects::Viewer;
 pub use sign_in::{SIGN_IN_LIFETIME, SignIns};
 pub use store::OpenError;
+pub use triggers::Delivery;
 
 use api::{Code, Problem};
 use secrecy::SecretString;
+use std::collections::HashMap;
+use std::num::NonZeroU32;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 pub type Result<T> = std::result::Result<T, Problem>;
 
@@ -54,6 +69,30 @@ pub struct Config {
     pub database_url: Option<SecretString>,
     /// Where people reach the panel, with no slash at the end.
     pub public_url: String,
+    /// `None` for `beeuni admin`, which neither needs nor makes an encryption key.
+    pub serving: Option<Serving>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Serving {
+    /// In hex. Without it the key is a file in the data folder.
+    pub encryption_key: Option<SecretString>,
+    pub allow_upstream: Vec<IpNet>,
+    /// How long a connector may be silent.
+    pub upstream_timeout: Duration,
+    /// Requests a second, for one session.
+    pub session_rate: NonZeroU32,
+}
+
+impl Default for Serving {
+    fn default() -> Self {
+        Self {
+            encryption_key: None,
+            allow_upstream: Vec::new(),
+            upstream_timeout: Duration::from_secs(30),
+            session_rate: NonZeroU32::MIN.saturating_add(199),
+        }
+    }
 }
 
 #[derive(Clone)]
@@ -66,13 +105,31 @@ struct Parts {
     recorder: audit::Recorder,
     repositories: landing::Repositories,
     passwords: sign_in::Passwords,
+    vault: vault::Vault,
+    gateway: gateway::Gateway,
+    session_rate: governor::DefaultKeyedRateLimiter<snapshot::Id>,
+    probed: Mutex<HashMap<snapshot::Id, backends::Probed>>,
+    workers_noted: Mutex<HashMap<(snapshot::Id, String), snapshot::Time>>,
 }
 
 impl Service {
     /// Opens the store, creating and migrating it as needed.
     pub async fn open(config: &Config) -> std::result::Result<Self, OpenError> {
         let store = store::Store::open(config).await?;
+        let vault = match &config.serving {
+            Some(serving) => vault::Vault::open(&store, &config.data, serving.encryption_key.as_ref()).await?,
+            None => vault::Vault::default(),
+        };
+        let serving = config.serving.clone().unwrap_or_default();
         Ok(Self(Arc::new(Parts {
+            vault,
+            gateway: gateway::Gateway::new(
+                gateway::Guard { allowed: serving.allow_upstream },
+                serving.upstream_timeout,
+            ),
+            session_rate: governor::RateLimiter::keyed(governor::Quota::per_second(serving.session_rate)),
+            probed: Mutex::default(),
+            workers_noted: Mutex::default(),
             public_url: config.public_url.clone(),
             snapshots: snapshot::Snapshots::load(store.clone()).await?,
             recorder: audit::Recorder::new(store.clone()),
@@ -93,11 +150,21 @@ impl Service {
 
     /// What a server does between requests. It never returns.
     pub async fn keep_house(self) {
-        loop {
-            // A failure is logged where it happens, and the next round tries again.
-            _ = self.index_events().await;
-            tokio::time::sleep(std::time::Duration::from_secs(1)).await;
+        /// A failure is logged where it happens, and the next round tries again.
+        async fn repeat<F: Future<Output = Result<()>>>(job: impl Fn() -> F) {
+            let mut ticks = tokio::time::interval(Duration::from_millis(500));
+            ticks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
+            loop {
+                ticks.tick().await;
+                _ = job().await;
+            }
         }
+        tokio::join!(
+            repeat(|| self.queue_due_runs(snapshot::now())),
+            repeat(|| self.mark_ended_sessions()),
+            repeat(|| self.probe_backends()),
+            repeat(|| self.index_events())
+        );
     }
 
     /// Waits for work in progress, and closes the database.

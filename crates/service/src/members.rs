@@ -45,26 +45,24 @@ impl Service {
         picked: &[String],
     ) -> Result<List<Candidate>> {
         self.read(caller, |acting| {
-            let (project, is_offered): (_, &dyn Fn(Subject, Option<&Project>) -> bool) = match pool {
-                Pool::Project(slug) => (Some(&**acting.project(slug, Permission::MembersManage)?), &|_, _| true),
-                Pool::App(slug, app) | Pool::AppOwner(slug, app) => (
-                    Some(&**crate::apps::managed(acting, slug, app)?.0),
-                    &|subject, project| match (subject, project) {
-                        (Subject::Person(person), Some(project)) => {
-                            acting.snapshot.held_by(person, project, acting.now).decide(Permission::Read).is_ok()
-                        }
-                        (group, project) => {
-                            matches!(pool, Pool::App(..))
-                                && project.is_some_and(|project| project.members.contains_key(&group.id()))
-                        }
-                    },
-                ),
+            let project = match pool {
+                Pool::Project(slug) => Some(&**acting.project(slug, Permission::MembersManage)?),
+                Pool::App(slug, app) | Pool::AppOwner(slug, app) => Some(&**crate::apps::managed(acting, slug, app)?.0),
                 Pool::Group(name) => {
                     acting.require_admin(&acting.event("user.list", "account".into()))?;
-                    acting.snapshot.group_named(name)?;
-                    (None, &|subject, _| matches!(subject, Subject::Person(_)))
+                    acting.snapshot.group_named(name).map(|_| None)?
                 }
             };
+            let is_offered = |subject: &Subject| {
+                let is_in_project = || project.is_some_and(|project| acting.snapshot.is_in_project(*subject, project, acting.now));
+                match (pool, subject) {
+                    (Pool::Project(_), _) | (Pool::Group(_), Subject::Person(_)) => true,
+                    (Pool::App(..), _) | (Pool::AppOwner(..), Subject::Person(_)) => is_in_project(),
+                    (Pool::Group(_) | Pool::AppOwner(..), Subject::Group(_)) => false,
+                }
+            };
+            // Whoever an App already lists stays in its dialog, even after leaving the project.
+            let is_listed = |subject: &Subject| matches!(pool, Pool::App(_, app) if project.and_then(|project| project.apps.get(app)).is_some_and(|app| app.people.contains(&subject.id())));
             let candidate = |subject: Subject| Candidate {
                 who: subject.who(),
                 name: subject.name().into(),
@@ -77,10 +75,10 @@ impl Service {
             let active = subjects(acting.snapshot)
                 .filter(|subject| !matches!(subject, Subject::Person(person) if !person.active));
             let found = active.filter(|subject| {
-                pager.wants(&subject.who().to_lowercase(), &[subject.name()]) && is_offered(*subject, project)
+                pager.wants(&subject.who().to_lowercase(), &[subject.name()]) && is_offered(subject)
             });
             let mut list = pager.page(found.map(candidate), |candidate| candidate.who.to_lowercase());
-            list.keep_picked(picked.iter().filter_map(|who| acting.snapshot.subject_named(who).ok()).map(candidate));
+            list.keep_picked(picked.iter().filter_map(|who| acting.snapshot.subject_named(who).ok()).filter(|subject| is_offered(subject) || is_listed(subject)).map(candidate));
             Ok(list)
         })
         .await
@@ -183,6 +181,20 @@ impl Plan {
                     Part::Runners,
                     project.id,
                     sql!("DELETE FROM runners WHERE project_id = $1 AND subject_id = $2", project.id, subject),
+                );
+            }
+            if crate::snapshot::owned_by(&project.secrets, subject).next().is_some() {
+                self.write(
+                    Part::Secrets,
+                    project.id,
+                    sql!("DELETE FROM secrets WHERE project_id = $1 AND owner_id = $2", project.id, subject),
+                );
+            }
+            if crate::snapshot::owned_by(&project.connectors, subject).next().is_some() {
+                self.write(
+                    Part::Connectors,
+                    project.id,
+                    sql!("DELETE FROM connectors WHERE project_id = $1 AND owner_id = $2", project.id, subject),
                 );
             }
             for app in project.apps.values().filter(|app| app.people.contains(&subject) || app.owner == Some(subject)) {

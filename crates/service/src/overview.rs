@@ -19,6 +19,7 @@ impl Service {
                 .as_deref()
                 .map_or(Ok(0), str::parse::<usize>)
                 .map_err(|_| Problem::bad_field("cursor", paging::BAD_CURSOR))?;
+            acting.agent().map(|agent| acting.require(agent.project, Permission::AgentRead)).transpose()?;
             let (search, limit) =
                 (Pager::new(&ListQuery { cursor: None, ..query.clone() })?, paging::limit(query.limit)?);
             let projects =
@@ -45,7 +46,7 @@ impl Service {
     pub async fn get_person(&self, caller: &Caller, email: &str) -> Result<PersonAccess> {
         self.read(caller, |acting| {
             let found = acting.snapshot.person_named(email);
-            let is_self = found.as_ref().is_ok_and(|person| acting.person().is_ok_and(|own| own.id == person.id));
+            let is_self = found.as_ref().is_ok_and(|person| acting.person_id() == Some(person.id));
             if !is_self || acting.account_role().is_err() {
                 acting.require_admin(&acting.event("user.list", "account".into()))?;
             }

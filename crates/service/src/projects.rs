@@ -36,6 +36,7 @@ impl Service {
     pub async fn list_projects(&self, caller: &Caller, query: &ListQuery) -> Result<List<api::Project>> {
         self.read(caller, |acting| {
             let pager = Pager::new(query)?;
+            acting.agent().map(|agent| acting.require(agent.project, Permission::Read)).transpose()?;
             let projects = readable(acting).filter(|project| pager.wants(&project.slug, &[&project.name]));
             Ok(pager.page(projects.map(|project| view(acting, project)), |project| project.slug.clone()))
         })
@@ -132,6 +133,12 @@ impl Service {
         self.detached(caller, move |service, caller| async move {
             let deleted = service.change(&caller, |acting, plan| {
                 let project = acting.project(&slug, Permission::Delete)?;
+                acting
+                    .snapshot
+                    .sessions
+                    .iter()
+                    .filter(|session| session.project == project.id)
+                    .for_each(|session| plan.touch(Part::Session, session.id));
                 plan.revoke_where(acting.snapshot, |credential| credential.project == Some(project.id));
                 plan.write(Part::Project, project.id, sql!("DELETE FROM projects WHERE id = $1", project.id));
                 let before = json!({ "name": project.name, "commit": project.tip.commit });
@@ -178,6 +185,6 @@ fn view(acting: &Acting, project: &Project) -> api::Project {
             .as_ref()
             .and_then(|key| acting.snapshot.roles.find(key))
             .map(|role| role.reference()),
-        permissions: acting.held_in(project).held(),
+        permissions: acting.held_in(project),
     }
 }

@@ -13,6 +13,7 @@ impl Service {
     /// For anyone signed in: a member must be able to see what a ceiling or their own role holds.
     pub async fn list_roles(&self, caller: &Caller, query: &ListQuery) -> Result<List<api::Role>> {
         self.read(caller, |acting| {
+            require_person(acting)?;
             let pager = Pager::new(query)?;
             let roles = acting.snapshot.roles.iter().filter(|role| pager.wants(&role.key, &[&role.name]));
             let uses = acting.is_admin().then(|| uses(acting.snapshot));
@@ -26,7 +27,7 @@ impl Service {
     }
 
     pub async fn get_role(&self, caller: &Caller, key: &str) -> Result<api::Role> {
-        self.read(caller, |acting| Ok(find(acting.snapshot, key)?.view())).await
+        self.read(caller, |acting| require_person(acting).and_then(|()| Ok(find(acting.snapshot, key)?.view()))).await
     }
 
     pub async fn create_role(&self, caller: &Caller, new: &RolePut, mode: Mode) -> Result<api::Role> {
@@ -83,7 +84,7 @@ impl Service {
             }
             Ok(role)
         });
-        saved.await.map(|(role, effect)| SavedRole { role, effect })
+        saved.await.map(|changed| SavedRole { role: changed.answer, effect: changed.effect })
     }
 
     pub async fn delete_role(&self, caller: &Caller, key: &str) -> Result<()> {
@@ -104,6 +105,13 @@ impl Service {
             Ok(())
         })
         .await
+    }
+}
+
+fn require_person(acting: &Acting) -> Decided<()> {
+    match acting.person_id() {
+        Some(_) => Ok(()),
+        None => acting.require_admin(&acting.event("role.list", "account".into())),
     }
 }
 

@@ -7,7 +7,7 @@ use crate::store::sql;
 use crate::{Caller, Mode, Result, Service, agents, input};
 use api::{Effect, List, ListQuery, Loan, Runner, RunnerPut};
 use itertools::Itertools;
-use policy::{GrantKind, Permission};
+use policy::Permission;
 use serde_json::json;
 
 impl Service {
@@ -56,19 +56,9 @@ impl Service {
             people.retain(|person| pager.wants(&person.email, &[&person.name]));
             people.sort_by_key(|person| &person.email);
 
-            let access = snapshot.access(project, agent);
-            let apps = project.apps.values().filter(|_| project.apps_enabled);
-            let entered: Vec<_> = apps
-                .filter(|app| access.is_some_and(|access| app.door(agent).admit(access, &app.slug).is_ok()))
-                .collect();
+            let entered = snapshot.entered_by(project, agent);
             let loans = people.into_iter().map(|person| {
-                let mut lends = access
-                    .map(|access| access.lends(snapshot.held_by(person, project, acting.now).held()))
-                    .unwrap_or_default();
-                lends.retain(|item| item.kind != GrantKind::Apps);
-                let closed =
-                    entered.iter().filter(|app| snapshot.admit_person(person, project, app, acting.now).is_err());
-                lends.extend(closed.map(|app| policy::Item { kind: GrantKind::Apps, name: app.slug.clone() }));
+                let lends = snapshot.lent(project, agent, &entered, &[person], acting.now);
                 let is_granted = |id: &&i64| {
                     project
                         .runners

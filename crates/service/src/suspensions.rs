@@ -3,11 +3,12 @@
 use crate::snapshot::Part;
 use crate::store::sql;
 use crate::{Caller, Mode, Result, Service, agents};
-use api::Effect;
+use api::Suspension;
 use policy::Permission;
 use serde_json::json;
 
 impl Service {
+    /// Its sessions and their children end, and its queued runs are dropped.
     pub async fn set_suspended(
         &self,
         caller: &Caller,
@@ -15,8 +16,8 @@ impl Service {
         agent: &str,
         suspended: bool,
         mode: Mode,
-    ) -> Result<Effect> {
-        self.change_access(caller, mode, |acting, plan| {
+    ) -> Result<Suspension> {
+        let changed = self.change_with_effect(caller, mode, |acting, plan| {
             let project = acting.project(slug, Permission::Read)?;
             let event = acting
                 .event(if suspended { "agent.suspend" } else { "agent.resume" }, format!("agent:{agent}"))
@@ -31,8 +32,18 @@ impl Service {
                 plan.write(Part::Suspensions, project.id, statement);
                 plan.record(event.changing(json!({ "suspended": !suspended }), json!({ "suspended": suspended })));
             }
-            Ok(())
+            Ok(project.id)
+        });
+        let changed = changed.await?;
+        let handed = self.0.store.fetch::<(String,)>(sql!(
+            "SELECT label FROM handed_secrets WHERE project_id = $1 AND agent = $2 ORDER BY label",
+            changed.answer,
+            agent
+        ));
+        Ok(Suspension {
+            secrets: handed.await?.into_iter().map(|(label,)| label).collect(),
+            effect: changed.effect,
+            ended_sessions: changed.ended_sessions,
         })
-        .await
     }
 }

@@ -1,10 +1,10 @@
 //! A throw-away store for tests: SQLite, or PostgreSQL if `BEEUNI_TEST_POSTGRES` names a server.
 #![expect(clippy::unwrap_used, reason = "a test should stop at the first thing that goes wrong")]
 
-use crate::{Caller, Config, NewPerson, Service, store};
+use crate::{Caller, Config, NewPerson, Service, Serving, store};
 use policy::AccountRole;
 use secrecy::ExposeSecret;
-use sqlx::{AnyConnection, AssertSqlSafe, Connection};
+use sqlx::{AnyConnection, AssertSqlSafe, Connection, Row};
 use std::ops::Deref;
 
 pub struct TestStore {
@@ -23,6 +23,10 @@ impl TestStore {
     pub const PUBLIC_URL: &str = "http://beeuni.test";
 
     pub async fn new() -> Self {
+        Self::serving(Self::PUBLIC_URL, Serving::default()).await
+    }
+
+    pub async fn serving(public_url: &str, serving: Serving) -> Self {
         // An awkward name, because the path goes into a URL.
         let folder = tempfile::Builder::new().prefix("beeuni test?#%").tempdir().unwrap();
         let mut database_url = None;
@@ -31,7 +35,8 @@ impl TestStore {
             execute(&format!("{server}/postgres"), &format!("CREATE DATABASE {name}")).await;
             database_url = Some(format!("{server}/{name}").into());
         }
-        let config = Config { data: folder.path().into(), database_url, public_url: Self::PUBLIC_URL.into() };
+        let config =
+            Config { data: folder.path().into(), database_url, public_url: public_url.into(), serving: Some(serving) };
         Self { service: Service::open(&config).await.unwrap(), config, _folder: folder }
     }
 
@@ -59,6 +64,40 @@ impl TestStore {
         self.index_events().await.unwrap();
         let mut connection = self.0.store.readers.acquire().await.unwrap();
         store::sql!("SELECT COUNT(*) FROM event_blocks").fetch_one::<(i64,)>(&mut connection).await.unwrap().0
+    }
+
+    /// Queues what is due at a time that need not have come.
+    pub async fn tick(service: &Service, at: jiff::Timestamp) {
+        service.queue_due_runs(at.as_microsecond()).await.unwrap();
+    }
+
+    /// Every value of every table, as text.
+    pub async fn dump(&self) -> String {
+        let mut connection = self.0.store.readers.acquire().await.unwrap();
+        let tables = match self.config.database_url {
+            Some(_) => store::sql!("SELECT CAST(tablename AS TEXT) FROM pg_tables WHERE schemaname = 'public'"),
+            None => store::sql!("SELECT name FROM sqlite_master WHERE type = 'table'"),
+        };
+        let mut text = String::new();
+        for (table,) in tables
+            .fetch::<(String,)>(&mut connection)
+            .await
+            .unwrap()
+            .into_iter()
+            .filter(|(table,)| !table.starts_with('_'))
+        {
+            for row in
+                sqlx::query(AssertSqlSafe(format!("SELECT * FROM {table}"))).fetch_all(&mut *connection).await.unwrap()
+            {
+                let cell = |index| {
+                    row.try_get::<String, _>(index).or_else(|_| {
+                        row.try_get::<Vec<u8>, _>(index).map(|bytes| String::from_utf8_lossy(&bytes).into())
+                    })
+                };
+                text.extend((0..row.len()).filter_map(|index| cell(index).ok()).map(|cell| cell + "\n"));
+            }
+        }
+        text
     }
 
     /// Reaches past the service, to break what it wouldn't.

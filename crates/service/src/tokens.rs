@@ -35,12 +35,7 @@ impl Service {
             let project =
                 new.project.as_deref().map(|slug| acting.project(slug, Permission::CredentialsIssue)).transpose()?;
             let name = input::name(&new.name)?;
-            // A token that expires must not be a way to one that doesn't.
-            let expires_at =
-                [input::expiry(new.expires_at, acting.now)?, acting.token.and_then(|maker| maker.expires_at)]
-                    .into_iter()
-                    .flatten()
-                    .min();
+            let expires_at = expiry(acting, new.expires_at)?;
 
             let secret = new_secret();
             let token = NewCredential {
@@ -79,9 +74,18 @@ impl Service {
     }
 }
 
-fn holder<'s>(acting: &Acting<'s>, action: &'static str) -> Decided<&'s Person> {
+pub(crate) fn holder<'s>(acting: &Acting<'s>, action: &'static str) -> Decided<&'s Person> {
+    if acting.agent().is_some() {
+        return Err(acting.human_only(acting.event(Permission::CredentialsIssue.name(), "account".into())));
+    }
     acting.check(acting.account_role().map(drop), &acting.event(action, "account".into()))?;
     acting.person()
+}
+
+/// A token that expires must not be a way to one that doesn't.
+pub(crate) fn expiry(acting: &Acting, wanted: Option<jiff::Timestamp>) -> Result<Option<crate::snapshot::Time>> {
+    let maker = acting.credential.filter(|maker| maker.is(Kind::PersonalToken));
+    Ok([input::expiry(wanted, acting.now)?, maker.and_then(|maker| maker.expires_at)].into_iter().flatten().min())
 }
 
 pub(crate) fn find<'s>(

@@ -35,7 +35,7 @@ impl Admin {
             return Err(format!("there is no store in {}. Name its folder with --data", store.data.display()).into());
         }
         let password = read_password()?;
-        let service = Service::open(&store.config(String::new())).await?;
+        let service = Service::open(&store.config(String::new(), None)).await?;
         let outcome = match self {
             Self::AddUser { email, role, name, .. } => {
                 service.add_person(NewPerson { email, name, role, password: Some(password) }).await.map(Some)

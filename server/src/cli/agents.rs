@@ -63,7 +63,7 @@ struct Grants {
 
 impl Agents {
     pub async fn run(self) -> Outcome<()> {
-        let (client, project) = (self.remote.client()?, self.remote.project()?);
+        let (client, project) = (self.remote.client()?, &self.remote.project()?);
         match self.command {
             Command::Ls => {
                 let items = client.list(&["projects", project, "agents"]).await?;
@@ -90,12 +90,12 @@ impl Agents {
                 } else {
                     (Method::DELETE, "resumed")
                 };
-                let effect: api::Effect =
+                let suspension =
                     client.json(client.request(method, &["projects", project, "agents", agent, "suspension"])).await?;
                 if self.json {
-                    output::json(&effect)
+                    output::json(&suspension)
                 } else {
-                    output::access_changes(&effect.agents).and_then(|()| say!("{agent} is {state}."))
+                    report_suspension(&suspension, &format!("{agent} is {state}."))
                 }
             }
         }?;
@@ -109,6 +109,9 @@ fn grant(typed: &str) -> Result<Grant, &'static str> {
     match names.as_slice() {
         [] => Err("write `all`, `none` or a list such as `a,b`"),
         [word] => Ok(Grant::from_word(word).unwrap_or(Grant::Only(names.clone()))),
+        _ if names.iter().any(|name| Grant::from_word(name).is_some()) => {
+            Err("`all` and `none` stand alone, not in a list")
+        }
         _ => Ok(Grant::Only(names)),
     }
 }
@@ -170,6 +173,7 @@ fn report(saved: &Saved, is_dry_run: bool) -> io::Result<()> {
         return say!("It has these grants already, so nothing was committed.");
     }
     output::access_changes(&saved.access)?;
+    saved.missing.iter().for_each(|item| eprintln!("warning: this project has no {}", item.label()));
     match is_dry_run {
         true => say!(
             "\n{}\nThis was a dry run: nothing was committed.",
@@ -181,4 +185,15 @@ fn report(saved: &Saved, is_dry_run: bool) -> io::Result<()> {
             saved.message.lines().next().unwrap_or_default()
         ),
     }
+}
+
+fn report_suspension(suspension: &api::Suspension, verdict: &str) -> io::Result<()> {
+    output::access_changes(&suspension.effect.agents)?;
+    if suspension.ended_sessions > 0 {
+        say!("Ended {}.", api::count(suspension.ended_sessions, "session"))?;
+    }
+    if !suspension.secrets.is_empty() {
+        say!("Its sessions were handed these secrets: {}.", suspension.secrets.join(", "))?;
+    }
+    say!("{verdict}")
 }

@@ -58,6 +58,7 @@ impl Audit {
             cursor: None,
         };
         let (client, project) = (self.remote.client()?, self.remote.project().ok().filter(|_| !self.account));
+        let project = project.as_deref();
 
         if let Some(format) = &self.export {
             let request = client

@@ -5,6 +5,7 @@ mod agents;
 mod audit;
 mod output;
 mod remote;
+mod run;
 mod serve;
 mod store;
 mod validate;
@@ -36,6 +37,20 @@ enum Command {
     Schema,
     /// See and change what agents may do
     Agents(agents::Agents),
+    /// Run a command as an agent, and exit as it does
+    Run(run::Run),
+    /// With a project token: run a command as an agent for each of its queued trigger runs
+    Worker(run::Worker),
+    /// Save a server, a token and a project for the other commands. The token comes from a prompt or standard input
+    Login(remote::Remote),
+    /// Show whom the token acts as
+    Whoami {
+        /// Print the API's answer as JSON
+        #[arg(long)]
+        json: bool,
+        #[command(flatten)]
+        remote: remote::Remote,
+    },
     /// Read or export the audit log
     Audit(audit::Audit),
     /// Print completions for a shell
@@ -58,6 +73,10 @@ fn run(command: Command) -> Outcome {
         Command::Validate(validate) => return validate.run(),
         Command::Schema => output::json(&manifest::json_schema())?,
         Command::Agents(agents) => runtime()?.block_on(agents.run())?,
+        Command::Run(run) => return runtime()?.block_on(run.run()),
+        Command::Worker(worker) => return runtime()?.block_on(worker.run()),
+        Command::Login(remote) => runtime()?.block_on(remote.login())?,
+        Command::Whoami { json, remote } => runtime()?.block_on(remote.whoami(json))?,
         Command::Audit(audit) => runtime()?.block_on(audit.run())?,
         Command::Completions { shell } => {
             let mut script = Vec::new();

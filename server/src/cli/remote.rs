@@ -1,17 +1,22 @@
-//! The server, token and project that a client command works on.
+//! The server, token and project that a client command works on, and `login`, which saves them.
 
-use super::Outcome;
 use super::serve::DEFAULT_ADDRESS;
+use super::{Outcome, output, say};
+use api::Identity;
 use client::Client;
+use serde::{Deserialize, Serialize};
+use std::io::{self, IsTerminal, Write};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::path::PathBuf;
 use url::Url;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Connection")]
 pub struct Remote {
-    /// The server [default: http://127.0.0.1:4747]
+    /// The server [default: what `login` saved, or http://127.0.0.1:4747]
     #[arg(long, env = "BEEUNI_URL", global = true)]
     url: Option<Url>,
-    /// A personal token. Prefer the variable: other users of this machine can see a flag
+    /// A token. Prefer the variable or `login`: other users of this machine can see a flag
     #[arg(long, env = "BEEUNI_TOKEN", hide_env_values = true, global = true)]
     token: Option<String>,
     /// The project's slug
@@ -19,22 +24,81 @@ pub struct Remote {
     project: Option<String>,
 }
 
+#[derive(Serialize, Deserialize)]
+struct Saved {
+    url: String,
+    token: String,
+    project: Option<String>,
+}
+
 impl Remote {
     pub fn client(&self) -> Outcome<Client> {
-        let token = self
-            .token
-            .as_deref()
-            .map(str::trim)
-            .filter(|token| !token.is_empty())
-            .ok_or("no token. Set BEEUNI_TOKEN, or give --token")?;
-        let url = self.url.clone().map_or_else(|| format!("http://{DEFAULT_ADDRESS}").parse(), Ok)?;
-        Client::new(url, token.into())
+        let token = self.given_token().or(self.saved().map(|saved| saved.token));
+        Client::new(self.url()?, token.ok_or("no token. Run `beeuni login`, or set BEEUNI_TOKEN")?.into())
     }
 
-    pub fn project(&self) -> Result<&str, &'static str> {
-        self.project
-            .as_deref()
-            .filter(|slug| !slug.is_empty())
-            .ok_or("no project. Set BEEUNI_PROJECT, or give --project")
+    pub fn project(&self) -> Result<String, &'static str> {
+        let given = self.project.clone().filter(|slug| !slug.is_empty());
+        given.or_else(|| self.saved()?.project).ok_or("no project. Set BEEUNI_PROJECT, or give --project")
     }
+
+    pub async fn login(self) -> Outcome<()> {
+        let url = self.url()?;
+        let token = match self.given_token() {
+            Some(token) => token,
+            None if io::stdin().is_terminal() => {
+                rpassword::prompt_password(format!("Make a token at {url}settings, and paste it here: "))?.trim().into()
+            }
+            None => io::stdin().lines().next().ok_or("give the token on standard input")??.trim().into(),
+        };
+        let identity: Identity = Client::new(url.clone(), token.clone().into())?.get(&["whoami"]).await?;
+        let file = saved_file().ok_or("neither XDG_CONFIG_HOME nor HOME is set")?;
+        std::fs::DirBuilder::new().recursive(true).mode(0o700).create(file.parent().unwrap_or(&file))?;
+        let saved = Saved { url: url.to_string(), token, project: self.project.or(identity.project) };
+        std::fs::OpenOptions::new()
+            .write(true)
+            .create(true)
+            .truncate(true)
+            .mode(0o600)
+            .open(&file)?
+            .write_all(&serde_json::to_vec_pretty(&saved)?)?;
+        Ok(say!("Signed in to {url} as {}. The token is in {}.", identity.actor, file.display())?)
+    }
+
+    pub async fn whoami(self, json: bool) -> Outcome<()> {
+        let identity: Identity = self.client()?.get(&["whoami"]).await?;
+        if json {
+            return Ok(output::json(&identity)?);
+        }
+        let rows = [
+            ("Acting as", Some(identity.actor)),
+            ("On behalf of", identity.on_behalf_of),
+            ("Session", identity.session),
+            ("Only in", identity.project),
+            ("Server", Some(self.url()?.into())),
+        ];
+        Ok(output::table(rows.into_iter().filter_map(|(label, value)| Some([label.into(), value?])))?)
+    }
+
+    fn given_token(&self) -> Option<String> {
+        self.token.as_deref().map(str::trim).filter(|token| !token.is_empty()).map(Into::into)
+    }
+
+    fn url(&self) -> Result<Url, url::ParseError> {
+        self.url
+            .clone()
+            .map_or_else(|| self.saved().map_or(format!("http://{DEFAULT_ADDRESS}"), |saved| saved.url).parse(), Ok)
+    }
+
+    /// Only for the server that it was saved for, so that its token goes nowhere else.
+    fn saved(&self) -> Option<Saved> {
+        let saved: Saved = serde_json::from_slice(&std::fs::read(saved_file()?).ok()?).ok()?;
+        self.url.as_ref().is_none_or(|url| url.as_str() == saved.url).then_some(saved)
+    }
+}
+
+fn saved_file() -> Option<PathBuf> {
+    let config =
+        std::env::var_os("XDG_CONFIG_HOME").map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".config")));
+    Some(config?.join("beeuni/login.json"))
 }

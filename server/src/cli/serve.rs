@@ -3,8 +3,9 @@ use super::{Outcome, say};
 use crate::http;
 use axum::serve::ListenerExt;
 use secrecy::ExposeSecret;
-use service::Service;
-use std::net::SocketAddr;
+use service::{IpNet, Service, Serving};
+use std::net::{IpAddr, SocketAddr};
+use std::num::NonZeroU32;
 use std::process::ExitCode;
 use std::time::Duration;
 use tokio::net::TcpListener;
@@ -25,6 +26,15 @@ pub struct Serve {
     /// Where people reach the panel, if that is through a proxy, such as https://beeuni.example.com
     #[arg(long, env = "BEEUNI_PUBLIC_URL", value_name = "URL", value_parser = origin)]
     public_url: Option<Url>,
+    /// A loopback, private or link-local range that connectors and probes may reach, such as 10.1.0.0/16
+    #[arg(long, env = "BEEUNI_ALLOW_UPSTREAM", value_name = "CIDR", value_delimiter = ',', value_parser = range)]
+    allow_upstream: Vec<IpNet>,
+    /// How long a connector may be silent. A whole call may take ten times that
+    #[arg(long, env = "BEEUNI_UPSTREAM_TIMEOUT", value_name = "SECONDS", default_value_t = Serving::default().upstream_timeout.as_secs(), value_parser = clap::value_parser!(u64).range(1..=3600))]
+    upstream_timeout: u64,
+    /// The most requests a second for one session
+    #[arg(long, env = "BEEUNI_SESSION_RATE", value_name = "N", default_value_t = Serving::default().session_rate)]
+    session_rate: NonZeroU32,
     /// Serve a made-up account from DIR/demo, on loopback only, and print links that sign in to it
     #[arg(long, env = "BEEUNI_DEMO", value_parser = clap::builder::FalseyValueParser::new())]
     demo: bool,
@@ -45,7 +55,14 @@ impl Serve {
             (None, address) if address.ip().is_unspecified() => format!("http://localhost:{}", address.port()),
             (None, address) => format!("http://{address}"),
         };
-        let service = Service::open(&self.store.config(public_url)).await?;
+        let serving = Serving {
+            // No flag, because other users of the machine could read one.
+            encryption_key: std::env::var("BEEUNI_ENCRYPTION_KEY").ok().map(Into::into),
+            allow_upstream: self.allow_upstream.clone(),
+            upstream_timeout: Duration::from_secs(self.upstream_timeout),
+            session_rate: self.session_rate,
+        };
+        let service = Service::open(&self.store.config(public_url, Some(serving))).await?;
         service.recover().await?;
         let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
         self.greet(&service).await?;
@@ -120,4 +137,11 @@ fn origin(typed: &str) -> Result<Url, String> {
         true => Ok(url),
         false => Err("Beeuni needs a host of its own, so give the URL without a path".into()),
     }
+}
+
+fn range(typed: &str) -> Result<IpNet, &'static str> {
+    typed
+        .parse()
+        .or_else(|_| typed.parse::<IpAddr>().map(IpNet::from))
+        .map_err(|_| "write an address, or a range such as 10.1.0.0/16")
 }

@@ -1,5 +1,5 @@
 use secrecy::SecretString;
-use service::Config;
+use service::{Config, Serving};
 use std::path::PathBuf;
 
 /// Where Beeuni keeps what it knows.
@@ -18,7 +18,7 @@ impl Store {
         self.database_url.clone().filter(|url| !url.is_empty()).map(Into::into)
     }
 
-    pub fn config(&self, public_url: String) -> Config {
-        Config { data: self.data.clone(), database_url: self.database_url(), public_url }
+    pub fn config(&self, public_url: String, serving: Option<Serving>) -> Config {
+        Config { data: self.data.clone(), database_url: self.database_url(), public_url, serving }
     }
 }

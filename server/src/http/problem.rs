@@ -40,7 +40,29 @@ pub async fn from_rejection(response: Response) -> Response {
         StatusCode::METHOD_NOT_ALLOWED => {
             Code::MethodNotAllowed.because("This route doesn't take that method. /v1/openapi.json lists them all.")
         }
-        _ => Code::BadInput.because(String::from_utf8_lossy(&text).chars().take(500).collect::<String>()),
+        _ => bad_input(&String::from_utf8_lossy(&text)),
     };
     Failed(problem).into_response()
+}
+
+/// Names the field, and leaves out any value that the parser quotes, since it may be a secret.
+fn bad_input(rejection: &str) -> Problem {
+    let cause = rejection
+        .strip_prefix("Failed to ")
+        .and_then(|rest| rest.split_once(": "))
+        .map_or(rejection, |(_, cause)| cause);
+    let (field, cause) = cause
+        .split_once(": ")
+        .filter(|(field, _)| !field.contains(' '))
+        .map_or((None, cause), |(field, cause)| (Some(field), cause));
+    let cause = match cause.strip_prefix("invalid type: ").and_then(|rest| rest.rsplit_once(", expected ")) {
+        Some((_, expected)) => format!("expected {expected}"),
+        None => cause.chars().take(400).collect(),
+    };
+    match field {
+        Some(field) => {
+            Problem::bad_field(&api::excerpt(field), format!("`{}` can't be read: {cause}", api::excerpt(field)))
+        }
+        None => Code::BadInput.because(format!("The request can't be read: {cause}")),
+    }
 }

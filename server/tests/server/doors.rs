@@ -20,7 +20,9 @@ enum Door {
     WritesOwn,
     /// Writes, by taking back a `PUT` of the same path.
     Undoes,
-    /// Part of signing in, which `sign_in.rs` tests.
+    /// Closed to every person. `acting` tests it.
+    ForPrograms,
+    /// Part of signing in, or signed, and tested with that.
     Public,
 }
 
@@ -89,6 +91,49 @@ const API: &[(Door, &str, &str)] = &[
     (Reads, "GET /v1/projects/{slug}/apps/{app}/agents", ""),
     (Writes, "PUT /v1/projects/{slug}/apps/{app}/blocks/{agent}", ""),
     (Undoes, "DELETE /v1/projects/{slug}/apps/{app}/blocks/{agent}", ""),
+    (Reads, "GET /v1/projects/{slug}/sessions", ""),
+    (Writes, "POST /v1/projects/{slug}/sessions", r#"{"agent": "a"}"#),
+    (Reads, "GET /v1/projects/{slug}/sessions/{id}", ""),
+    (Writes, "PATCH /v1/projects/{slug}/sessions/{id}", r#"{"agent": "b"}"#),
+    (Writes, "DELETE /v1/projects/{slug}/sessions/{id}", ""),
+    (Writes, "POST /v1/projects/{slug}/sessions/{id}/renewal", ""),
+    (Reads, "GET /v1/projects/{slug}/sessions/{id}/prompts", ""),
+    (Writes, "POST /v1/projects/{slug}/sessions/{id}/prompts", r#"{"text": "Go."}"#),
+    (ForPrograms, "POST /v1/projects/{slug}/sessions/claim", r#"{"agent": "a"}"#),
+    (ForPrograms, "GET /v1/session/environment", ""),
+    (ForPrograms, "GET /v1/projects/{slug}/connectors/{connector}/call/{path}", ""),
+    (ReadsOwn, "GET /v1/whoami", ""),
+    (Reads, "GET /v1/projects/{slug}/tokens", ""),
+    (Writes, "POST /v1/projects/{slug}/tokens", r#"{"name": "new"}"#),
+    (Writes, "DELETE /v1/projects/{slug}/tokens/{id}", ""),
+    (Reads, "GET /v1/projects/{slug}/triggers", ""),
+    (Writes, "POST /v1/projects/{slug}/triggers/{trigger}/fire", ""),
+    (Public, "POST /v1/projects/{slug}/triggers/{trigger}/webhook", ""),
+    (Reads, "GET /v1/projects/{slug}/secrets", ""),
+    (Writes, "PUT /v1/projects/{slug}/secrets/{name}", r#"{"value": "v"}"#),
+    (Writes, "DELETE /v1/projects/{slug}/secrets/{name}", ""),
+    (Reads, "GET /v1/projects/{slug}/connectors", ""),
+    (Writes, "PUT /v1/projects/{slug}/connectors/{connector}", r#"{"url": "http://api.test", "credential": {"header": "X-Key", "value": "v"}}"#),
+    (Writes, "DELETE /v1/projects/{slug}/connectors/{connector}", ""),
+    (Reads, "GET /v1/projects/{slug}/connections", ""),
+    (Writes, "PUT /v1/projects/{slug}/connections/{connector}", r#"{"kind": "computer", "url": "http://api.test", "credential": {"header": "X-Key", "value": "v"}}"#),
+    (Writes, "DELETE /v1/projects/{slug}/connections/{connector}", ""),
+    (Reads, "GET /v1/projects/{slug}/backends", ""),
+    (Writes, "POST /v1/projects/{slug}/backends", r#"{"name": "new", "url": "http://127.0.0.1:1", "admin_key": "k"}"#),
+    (Reads, "GET /v1/projects/{slug}/backends/{name}", ""),
+    (Writes, "DELETE /v1/projects/{slug}/backends/{name}", ""),
+    (Reads, "GET /v1/projects/{slug}/backends/{name}/credentials", ""),
+    (Reads, "GET /v1/projects/{slug}/files", ""),
+    (Reads, "GET /v1/projects/{slug}/files/{path}", ""),
+    (Reads, "GET /v1/projects/{slug}/apps/{app}/gate", ""),
+    (Public, "GET /v1/projects/{slug}/apps/{app}/start", ""),
+    (Public, "GET /v1/projects/{slug}/apps/{app}/callback", ""),
+    (Public, "GET /.well-known/authzen-configuration", ""),
+    (Reads, "POST /access/v1/evaluation", "QUESTION"),
+    (Reads, "POST /access/v1/evaluations", "QUESTION"),
+    (Reads, "POST /access/v1/search/subject", "QUESTION"),
+    (Reads, "POST /access/v1/search/resource", "QUESTION"),
+    (Reads, "POST /access/v1/search/action", "QUESTION"),
 ];
 
 #[rustfmt::skip]
@@ -117,6 +162,18 @@ const FUNCTIONS: &[(Door, &str, &str)] = &[
     (Writes, "/fn/apps/create", "project=p&name=New&slug=new&url=http://app.test"),
     (Writes, "/fn/apps/update", "project=p&app=a&name=New&url=http://app.test"),
     (Writes, "/fn/apps/delete", "project=p&app=a"),
+    (Writes, "/fn/secrets/set", "project=p&name=a&value=v&personal=false"),
+    (Writes, "/fn/secrets/remove", "project=p&name=a&personal=false"),
+    (Writes, "/fn/connectors/set", "project=p&slug=a&url=http://api.test&header=X-Key&value=v"),
+    (Writes, "/fn/connectors/remove", "project=p&slug=a&personal=false"),
+    (Writes, "/fn/backends/create", "project=p&name=new&url=http://127.0.0.1:1&admin_key=k"),
+    (Writes, "/fn/backends/delete", "project=p&name=a"),
+    (Reads, "/fn/backends/key", "project=p&name=a"),
+    (Writes, "/fn/triggers/fire", "project=p&trigger=a"),
+    (Writes, "/fn/sessions/stop", "project=p&session={session}"),
+    (Writes, "/fn/sessions/prompt", "project=p&session={session}&text=Go"),
+    (Writes, "/fn/project-tokens/create", "project=p&name=new"),
+    (Writes, "/fn/project-tokens/revoke", "project=p&id={project token}"),
 ];
 
 #[rustfmt::skip]
@@ -149,7 +206,20 @@ const PAGES: &[(Door, &str, &str)] = &[
     (Reads, "/access/audit", ""),
     (Reads, "/access/audit/export", ""),
     (Reads, "/access/projects/{project}", "?dialog=add&agent=a&who=user:member@example.com&role=manager"),
+    (Public, "/projects/{project}/apps/{app}/enter", ""),
+    (Reads, "/projects/{project}/customize/agents/{agent}/connectors", ""),
+    (Reads, "/projects/{project}/customize/agents/{agent}/secrets", ""),
+    (Reads, "/projects/{project}/customize/agents/{agent}/activity", ""),
+    (Reads, "/projects/{project}/triggers", ""),
+    (Reads, "/projects/{project}/connectors", ""),
+    (Reads, "/projects/{project}/secrets", ""),
+    (Reads, "/projects/{project}/backends", ""),
+    (Reads, "/projects/{project}/sessions", ""),
+    (Reads, "/projects/{project}/sessions/{session}", ""),
+    (Reads, "/projects/{project}/my-resources", ""),
 ];
+
+const QUESTION: &str = r#"{"subject": {"type": "agent", "id": "p/a"}, "action": {"name": "project.read"}, "resource": {"type": "project", "id": "p"}}"#;
 
 /// Gives every route something to act on, and every `DELETE` something to delete.
 const SETUP: &[(&str, &str)] = &[
@@ -159,6 +229,12 @@ const SETUP: &[(&str, &str)] = &[
     ("PATCH /v1/projects/p", r#"{"features": {"apps": true}}"#),
     ("POST /v1/projects/p/apps", r#"{"slug": "a", "name": "A", "url": "http://app.test"}"#),
     ("POST /v1/roles", r#"{"key": "a", "name": "A", "permissions": []}"#),
+    ("PUT /v1/projects/p/agents/a/runners/user:owner@example.com", ""),
+    ("PUT /v1/projects/p/agents/b/runners/user:owner@example.com", ""),
+    ("PUT /v1/projects/p/secrets/a", r#"{"value": "v"}"#),
+    ("PUT /v1/projects/p/connectors/a", r#"{"url": "http://old.test"}"#),
+    ("PUT /v1/projects/p/connections/a", r#"{"kind": "account", "credential": {"header": "X-Key", "value": "v"}}"#),
+    ("POST /v1/projects/p/backends", r#"{"name": "a", "url": "http://127.0.0.1:1", "admin_key": "k"}"#),
 ];
 
 struct Walk {
@@ -180,12 +256,24 @@ impl Walk {
             assert!(reply.status < 300, "{route}: {}", reply.text);
         }
         let tip = app.get(&owner, "/v1/projects/p").await.json()["commit"].as_str().unwrap().to_owned();
-        let token =
-            app.json(&owner, "POST", "/v1/tokens", r#"{"name": "a"}"#).await.json()["id"].as_str().unwrap().to_owned();
+        let made =
+            async |path, body| app.json(&owner, "POST", path, body).await.json()["id"].as_str().unwrap().to_owned();
+        let ids = [
+            ("{session}", made("/v1/projects/p/sessions", r#"{"agent": "a"}"#).await),
+            ("{project token}", made("/v1/projects/p/tokens", r#"{"name": "a"}"#).await),
+            ("{id}", made("/v1/tokens", r#"{"name": "a"}"#).await),
+            ("TIP", tip),
+        ];
         if by_cookie {
             (owner, outsider) = (app.cookie_of("owner").await, app.cookie_of("outsider").await);
         }
         let fixed = [
+            ("sessions/{id}", "sessions/{session}"),
+            ("{slug}/tokens/{id}", "p/tokens/{project token}"),
+            ("{connector}", "a"),
+            ("{trigger}", "a"),
+            ("{path}", "beeuni.yaml"),
+            ("QUESTION", QUESTION),
             ("{slug}", "p"),
             ("{project}", "p"),
             ("{name}", "a"),
@@ -197,11 +285,7 @@ impl Walk {
             ("{who}", "user:{email}"),
             ("{email}", "member@example.com"),
         ];
-        let values = fixed
-            .map(|(name, value)| (name, value.to_owned()))
-            .into_iter()
-            .chain([("TIP", tip), ("{id}", token)])
-            .collect();
+        let values = fixed.map(|(name, value)| (name, value.to_owned())).into_iter().chain(ids).collect();
         Self { app, owner, outsider, values }
     }
 
@@ -239,6 +323,9 @@ impl Walk {
         }
         assert_eq!(state().await, before, "{name} changed something for someone without access");
 
+        if door == ForPrograms {
+            return assert_eq!(call(&self.owner).await.status, 403, "{name}");
+        }
         let writes = matches!(door, Writes | WritesOwn | Undoes);
         let reply = call(&self.owner).await;
         assert!(reply.status < 400, "{name} answered an owner {}: {}", reply.status, reply.text);

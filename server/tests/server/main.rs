@@ -1,7 +1,9 @@
 #![cfg(test)]
 
+mod acting;
 mod api;
 mod app;
 mod cli;
+mod cli_run;
 mod doors;
 mod sign_in;

@@ -221,12 +221,13 @@ impl Subject {
 
     /// What committing `draft` would do, by the functions that enforce it.
     pub fn preview(&self, draft: &Draft) -> Option<AccessChange> {
-        let change = AccessChange::between(
+        let doors = self.doors.iter().flatten().map(|(slug, door)| (slug.as_str(), [*door; 2]));
+        AccessChange::at_doors(
             &self.agent.name,
             Some(self.access(&self.agent.declared)),
             Some(self.access(&draft.declared())),
-        )?;
-        Some(change.at_real_doors(|slug| self.door(slug)))
+            doors,
+        )
     }
 
     /// One of the agent's tabs, with a draft along.

@@ -121,9 +121,7 @@ fn take_over(editing: Editing, kind: Option<GrantKind>) {
 }
 
 fn in_words(subject: &Subject, draft: &Draft) -> String {
-    let Some(change) =
-        subject.preview(draft).filter(|change| change.gains.len() + change.losses.len() + change.blocked.len() > 0)
-    else {
+    let Some(change) = subject.preview(draft) else {
         return "What the agent can do stays the same.".into();
     };
     let people = if subject.agent.runners > 0 {

@@ -1,5 +1,7 @@
 //! One agent: tabs that share a draft of its grants, and one save bar.
 
+#[cfg(feature = "ssr")]
+pub mod activity;
 mod draft;
 mod editor;
 mod names;

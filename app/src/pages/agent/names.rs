@@ -44,7 +44,7 @@ fn row(
 ) -> impl IntoView {
     let (exists, was_ticked) =
         (detail.is_some(), editing.subject.read_value().agent.declared.grant(kind).covers(&name));
-    let meaning = detail.unwrap_or_else(|| format!("No {} has this name.", kind.noun()));
+    let meaning = detail.unwrap_or_else(|| format!("The project has no {} of this name.", kind.noun()));
     let searched = StoredValue::new(format!("{name} {meaning}").to_lowercase());
     let own = StoredValue::new(name.clone());
     let is_ticked = move || editing.draft.read().choice(kind).is_ticked(&own.read_value());

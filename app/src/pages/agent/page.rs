@@ -4,11 +4,11 @@ use super::names::Offers;
 use super::picker::FILTER_FIELD;
 use crate::fault::Fault;
 use crate::pages::agents::state_badges;
-use crate::ui::{CommitForm, Heading, Modal, Tone, after_commit, badge, crumb, linked_issues, notice, own_page};
+use crate::ui::{CommitForm, Heading, Modal, Tone, after_commit, badge, crumb, linked_issues, notice, own_page, utc};
 use crate::web::{Dialog, Page, Visit, current_visit};
 use api::{AgentPatch, CeilingSource, Code, Issue, ListQuery, Problem, count_people, paths, short_commit};
 use leptos::prelude::*;
-use policy::{GrantKind, Permission};
+use policy::{Grant, GrantKind, Permission};
 use service::AgentDetail;
 
 /// How many names a picker offers at once, beside those that are picked.
@@ -25,7 +25,7 @@ pub async fn permissions(visit: Visit) -> Result<Page, Problem> {
 
 pub async fn apps(visit: Visit) -> Result<Page, Problem> {
     let mut frame = Frame::load(&visit).await?;
-    let (picked, found) = (frame.picked(GrantKind::Apps), visit.search(FILTER_FIELD, "", OFFERED));
+    let (picked, found) = frame.wanted(&visit, GrantKind::Apps);
     let apps = visit
         .service
         .list_app_offers(&visit.caller, &frame.subject.project, &frame.subject.agent.name, &found, &picked)
@@ -37,6 +37,46 @@ pub async fn apps(visit: Visit) -> Result<Page, Problem> {
         apps.next.is_some(),
     );
     frame.show(visit, fields(GrantKind::Apps).0, None, || ().into_any()).await
+}
+
+pub async fn connectors(visit: Visit) -> Result<Page, Problem> {
+    let mut frame = Frame::load(&visit).await?;
+    let (picked, found) = frame.wanted(&visit, GrantKind::Connectors);
+    if visit.holds(Permission::ConnectorRead) {
+        let connectors =
+            visit.service.list_connectors(&visit.caller, &frame.subject.project, false, &found, &picked).await?;
+        frame.offer(
+            picked,
+            connectors.items.into_iter().map(|connector| (connector.slug, connector.url)),
+            connectors.next.is_some(),
+        );
+    } else {
+        frame.offer_only(picked, Permission::ConnectorRead);
+    }
+    frame.show(visit, fields(GrantKind::Connectors).0, None, || ().into_any()).await
+}
+
+pub async fn secrets(visit: Visit) -> Result<Page, Problem> {
+    let mut frame = Frame::load(&visit).await?;
+    let (picked, found) = frame.wanted(&visit, GrantKind::Secrets);
+    if visit.holds(Permission::SecretRead) {
+        let secrets = visit.service.list_secrets(&visit.caller, &frame.subject.project, false, &found, &picked).await?;
+        let detail = |secret: &api::Secret| {
+            if secret.signs_webhook {
+                "It signs a webhook, so no session receives it.".into()
+            } else {
+                format!("Set {}", utc(secret.updated_at))
+            }
+        };
+        frame.offer(
+            picked,
+            secrets.items.iter().map(|secret| (secret.name.clone(), detail(secret))),
+            secrets.next.is_some(),
+        );
+    } else {
+        frame.offer_only(picked, Permission::SecretRead);
+    }
+    frame.show(visit, fields(GrantKind::Secrets).0, None, || ().into_any()).await
 }
 
 /// What every tab of an agent shows around its own content.
@@ -68,15 +108,13 @@ impl Frame {
         let mut frame = Self { subject, draft, commit, issues, offers: Offers::default() };
 
         if visit.project().await?.features.apps && visit.holds(Permission::AppRead) {
-            let (picked, one) = (frame.picked(GrantKind::Apps), ListQuery { limit: Some(1), ..ListQuery::default() });
-            let doors = frame.subject.doors.insert(Vec::new());
-            if !picked.is_empty() {
-                let apps = visit
-                    .service
-                    .list_app_offers(&visit.caller, &frame.subject.project, &frame.subject.agent.name, &one, &picked)
-                    .await?;
-                doors.extend(apps.items.into_iter().map(|app| (app.slug, app.door)));
-            }
+            let (picked, first) =
+                (frame.picked(GrantKind::Apps), ListQuery { limit: Some(OFFERED), ..ListQuery::default() });
+            let apps = visit
+                .service
+                .list_app_offers(&visit.caller, &frame.subject.project, &frame.subject.agent.name, &first, &picked)
+                .await?;
+            frame.subject.doors = Some(apps.items.into_iter().map(|app| (app.slug, app.door)).collect());
         }
         Ok(frame)
     }
@@ -90,12 +128,29 @@ impl Frame {
         names
     }
 
+    /// The picked names, and which others to offer. Under All that is every one, since unticking one
+    /// turns All into a list of the rest.
+    fn wanted(&self, visit: &Visit, kind: GrantKind) -> (Vec<String>, ListQuery) {
+        let every = ListQuery { limit: Some(ListQuery::MAX_LIMIT), ..ListQuery::default() };
+        (
+            self.picked(kind),
+            if self.draft.choice(kind).grant() == Grant::All { every } else { visit.search(FILTER_FIELD, "", OFFERED) },
+        )
+    }
+
     /// A picked name that isn't among `found` comes first, marked as naming nothing.
     pub fn offer(&mut self, picked: Vec<String>, found: impl Iterator<Item = (String, String)>, has_more: bool) {
         let found: Vec<_> = found.map(|(name, detail)| (name, Some(detail))).collect();
         let missing =
             picked.into_iter().filter(|name| found.iter().all(|(known, _)| known != name)).map(|name| (name, None));
         self.offers = Offers { items: [missing.collect(), found].concat(), has_more };
+    }
+
+    /// For a viewer who may not list the project's own.
+    fn offer_only(&mut self, picked: Vec<String>, lacking: Permission) {
+        let detail = format!("Whether it exists takes {lacking} to see.");
+        self.offers =
+            Offers { items: picked.into_iter().map(|name| (name, Some(detail.clone()))).collect(), has_more: false };
     }
 
     pub async fn show(
@@ -117,7 +172,10 @@ impl Frame {
         let all = [
             ("permissions", "Beeuni permissions", true),
             ("apps", "Apps", subject.doors.is_some()),
+            ("connectors", "Connectors", true),
+            ("secrets", "Secrets", true),
             ("people", "People", visit.holds(Permission::MembersRead)),
+            ("activity", "Activity", visit.holds(Permission::SessionRead)),
         ];
         let tabs = all
             .into_iter()

@@ -7,7 +7,7 @@ use crate::ui::{
     row_actions, split_who, time_value, who_in_words,
 };
 use crate::web::{Dialog, Page, Visit};
-use api::{Loan, Problem, Runner, RunnerPut, count_people};
+use api::{Loan, Problem, ProjectToken, Runner, RunnerPut, count_people};
 use leptos::prelude::*;
 use policy::Permission;
 use service::Pool;
@@ -17,17 +17,26 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
     let (project, agent) = (&frame.subject.project, &frame.subject.agent.name);
     let runners = visit.service.list_runners(&visit.caller, project, agent, &visit.list_query("grants")).await?;
     let loans = visit.service.list_loans(&visit.caller, project, agent, &visit.list_query("people")).await?;
+    let tokens =
+        visit.service.list_project_tokens(&visit.caller, project, Some(agent), &visit.list_query("tokens")).await?;
+    let name = agent.clone();
     let dialog = dialog(&visit, project.clone(), agent.clone()).await?;
     let (add, unless) = (visit.url_with(&[("dialog", "add")]), visit.lacks(Permission::MembersManage));
     let content = move || {
         let grant_rows = runners.items.into_iter().map(|runner| grant_row(runner, unless.clone())).collect();
         let loan_rows = loans.items.into_iter().map(loan_row).collect();
+        let token_rows: Vec<_> = tokens.items.into_iter().map(|token| token_row(token, &name)).collect();
+        let tokens = (!token_rows.is_empty()).then(|| view! {
+            <h2>"Project tokens that name it"</h2>
+            <Table of="tokens" columns=&["Token", "Who runs it that way", "Expires"] rows=token_rows next=tokens.next empty="" />
+        });
         view! {
             <div class="heading">
                 <div><h2>"Who may run it"</h2><p class="lead">"Only those named here, managers and admins too. Running an agent lends its power."</p></div>
                 <div class="actions"><Search label="Search people and groups" /><Action label="Let people run it" class="button primary" href=add unless=unless /></div>
             </div>
             <Table of="grants" columns=&["Person or group", "Can use it", "Expires", ""] rows=grant_rows next=runners.next empty="Nobody may run this agent yet." />
+            {tokens}
             <h2>"What that lends them"</h2>
             <Table of="people" columns=&["Person", "Beyond their own role"] rows=loan_rows next=loans.next empty="Nothing, since nobody can run it." />
         }
@@ -52,6 +61,17 @@ fn grant_row(runner: Runner, unless: Option<String>) -> Vec<AnyView> {
         view! { <div>{count_people(runner.able)}{unable}</div> }.into_any(),
         expiry(runner.expires_at),
         actions,
+    ]
+}
+
+fn token_row(token: ProjectToken, agent: &String) -> Vec<AnyView> {
+    let stopped = token.stopped.contains(agent).then(|| badge(Tone::Warning, "Can't run it now"));
+    let who =
+        token.channel.map_or("Whoever holds the token".into(), |channel| format!("Anyone in the channel {channel}"));
+    vec![
+        named(token.token.name, None, stopped.into_iter().collect(), Some(format!("Issued by {}", token.issued_by))),
+        cell(who),
+        expiry(token.token.expires_at),
     ]
 }
 

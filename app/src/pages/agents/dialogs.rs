@@ -43,20 +43,35 @@ pub async fn open(visit: &Visit, project: &Project) -> Option<Dialog> {
         view! {
             <Modal title=title wide=true>
                 <p class="muted">{note}</p>
-                <CommitForm function=function hidden=hidden outcome=outcome confirm=confirm danger=function == "agents/remove" unless=unless />
+                <CommitForm function=function hidden=hidden outcome=outcome confirm=confirm unless=unless />
             </Modal>
         }
     }))
 }
 
 pub async fn suspension(visit: &Visit, project: String, agent: String, suspended: bool) -> Dialog {
-    let (verb, note) = match suspended {
-        true => ("Suspend", "It can't start until an admin resumes it. The manifest stays as it is."),
-        false => ("Resume", "It can start again, with all that it holds."),
-    };
-    Change::Suspension { project, agent: agent.clone(), suspended }
-        .dialog(visit, format!("{verb} {agent}"), note, verb)
-        .await
+    let change = Change::Suspension { project: project.clone(), agent: agent.clone(), suspended };
+    if !suspended {
+        return change
+            .dialog(visit, format!("Resume {agent}"), "It can start again, with all that it holds.", "Resume")
+            .await;
+    }
+    let mut note =
+        "It can't start until an admin resumes it, and its queued runs are dropped. The manifest stays as it is."
+            .to_owned();
+    if visit.is_admin()
+        && let Ok(tried) =
+            visit.service.set_suspended(&visit.caller, &project, &agent, true, service::Mode::Preview).await
+    {
+        let handed = if tried.secrets.is_empty() {
+            "no secret".into()
+        } else {
+            format!("`{}`: consider replacing them", tried.secrets.join("`, `"))
+        };
+        note +=
+            &format!(" This ends {}. Its sessions were handed {handed}.", api::count(tried.ended_sessions, "session"));
+    }
+    change.dialog(visit, format!("Suspend {agent}"), &note, "Suspend").await
 }
 
 fn new_agent(slug: String) -> impl IntoView {

@@ -1,7 +1,9 @@
 //! An App's Access dialog. Its list of agents is exactly the set that the gate admits.
 
 use crate::pages::settings::setting;
-use crate::ui::{Action, Buttons, Done, Modal, Search, Table, Tone, badge, cell, named, prose, some_of, who_in_words};
+use crate::ui::{
+    Action, Buttons, Done, Modal, Search, Table, Tone, badge, cell, named, prose, relative, some_of, who_in_words,
+};
 use crate::web::{Dialog, Visit};
 use api::{App, AppAgent, Problem, paths};
 use leptos::prelude::*;
@@ -54,7 +56,7 @@ pub async fn open(visit: &Visit, app: App) -> Result<Dialog, Problem> {
                 <Done />
                 <div class="card broad">{settings}</div>
                 <div class="heading"><div><h3>"Agents that get in"</h3></div><div class="actions"><Search label="Search agents" field=SEARCH />{add}</div></div>
-                <Table of=ADMITTED columns=&["Agent", "Why", "People who reach the App through it", ""] rows=admitted_rows next=admitted.next empty="No agent gets in." searched_by=SEARCH />
+                <Table of=ADMITTED columns=&["Agent", "Why", "People who reach the App through it", "Last use", ""] rows=admitted_rows next=admitted.next empty="No agent gets in." searched_by=SEARCH />
                 <h3>"Agents that list it and stay out"</h3>
                 <Table of=KEPT_OUT columns=&["Agent", "Why", ""] rows=kept_out_rows next=kept_out.next empty="None." searched_by=SEARCH />
                 <Buttons leave="Done" />
@@ -92,6 +94,7 @@ fn row(visit: &Visit, app: &App, agent: AppAgent, unless: Option<String>) -> Vec
     [named(agent.name.clone(), Some(tab("apps")), badges, None), view! { <p>{prose(&agent.reason)}</p> }.into_any()]
         .into_iter()
         .chain(people)
+        .chain(agent.admitted.then(|| agent.last_use.map_or_else(|| cell("Never"), relative)))
         .chain([actions])
         .collect()
 }

@@ -69,7 +69,7 @@ pub fn delete(project: String, app: App) -> Dialog {
             <Modal title=format!("Delete {}", app.name)>
                 <Form function="apps/delete" hidden=vec![("project", project), ("app", app.slug)]>
                     <p>"Its gate will admit nobody. Its people and blocks are forgotten: a new App of this slug would begin without them."</p>
-                    <Buttons confirm="Delete" danger=true />
+                    <Buttons confirm="Delete" />
                 </Form>
             </Modal>
         }

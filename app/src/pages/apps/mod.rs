@@ -2,6 +2,7 @@
 
 mod access;
 mod changes;
+pub mod enter;
 mod forms;
 
 use crate::ui::{Action, Heading, Search, Table, Tone, badge, cell, crumb, named};

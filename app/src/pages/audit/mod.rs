@@ -1,7 +1,7 @@
 //! Access hub → Audit log. Its filters are its address.
 
 use super::hub;
-use crate::ui::{Action, CURSOR, Table, Tone, badge, cell, parse_time, problem_notice};
+use crate::ui::{Action, CURSOR, Table, Tone, badge, cell, parse_time, problem_notice, two_lines};
 use crate::web::{Page, Visit, current_visit};
 use api::{AuditQuery, Code, Event, ExportFormat, List, ListQuery, Outcome, Problem, paths};
 use axum::body::Body;
@@ -98,9 +98,6 @@ pub fn event_table(events: List<Event>) -> AnyView {
 }
 
 fn row(event: Event) -> Vec<AnyView> {
-    let two_lines = |first: AnyView, second: Option<String>| {
-        view! { <div>{first}{second.map(|second| view! { <p class="below">{second}</p> })}</div> }.into_any()
-    };
     let on_behalf = event.on_behalf_of.map(|email| format!("for {email}"));
     let origin: Vec<_> = on_behalf.into_iter().chain([format!("initiator {}", event.initiator)]).collect();
     let action = view! { <code>{event.action}</code> };

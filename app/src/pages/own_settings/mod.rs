@@ -31,7 +31,9 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
         let rows = tokens
             .items
             .into_iter()
-            .map(|token| token_row(token.project.clone().unwrap_or("Everything that you can do".into()), token, None))
+            .map(|token| {
+                token_row(cell(token.project.clone().unwrap_or("Everything that you can do".into())), token, None)
+            })
             .collect();
         view! {
             <Heading title="Your settings" lead=email.into_any()>{access}</Heading>
@@ -46,12 +48,12 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
     Ok(Page::new("Your settings", body).with_dialog(dialog))
 }
 
-pub fn token_row(good_for: String, token: Token, unless: Option<String>) -> Vec<AnyView> {
+pub fn token_row(good_for: AnyView, token: Token, unless: Option<String>) -> Vec<AnyView> {
     let actions = row_actions(&token.name, unless, &[("Revoke", &[("dialog", "revoke"), ("id", &token.id)])]);
     let badges = token.expired.then(|| badge(Tone::Warning, "Expired")).into_iter().collect();
     vec![
         named(token.name, None, badges, Some(format!("Made {}", utc(token.created_at)))),
-        cell(good_for),
+        good_for,
         expiry(token.expires_at),
         actions,
     ]
@@ -75,7 +77,7 @@ pub fn revoke(
     hidden.push(("id", token.id.clone()));
     let title = format!("Revoke {}", token.name);
     Some(Dialog::new(move || {
-        view! { <Modal title=title><Form function=function hidden=hidden><p>"Whatever uses it is refused from its next request on."</p><Buttons confirm="Revoke" danger=true /></Form></Modal> }
+        view! { <Modal title=title><Form function=function hidden=hidden><p>"Whatever uses it is refused from its next request on."</p><Buttons confirm="Revoke" /></Form></Modal> }
     }))
 }
 

@@ -30,7 +30,14 @@ pub async fn open(visit: &Visit, project: &Project) -> Result<Option<Dialog>, Pr
 
 async fn add(visit: &Visit, project: &Project, picked: Assignment) -> Result<Dialog, Problem> {
     let (service, caller, slug, found) = (&visit.service, &visit.caller, &project.slug, visit.choices_query());
-    let role = visit.query.get("role").unwrap_or(BuiltInRole::MEMBER.key).to_owned();
+    // Opened for one agent, it begins at that agent's present ceiling.
+    let only_agent =
+        picked.agents.first().filter(|_| picked.members.is_empty() && visit.query.all("find").is_empty()).cloned();
+    let present = match &only_agent {
+        Some(agent) => service.get_agent(caller, slug, agent).await.ok().and_then(|detail| detail.agent.ceiling),
+        None => None,
+    };
+    let role = visit.query.get("role").map(String::from).or(present).unwrap_or(BuiltInRole::MEMBER.key.into());
     let picked = Assignment { role: Some(role.clone()), runs: visit.query.all("runs"), ..picked };
     let change = parse_time("expires_at", visit.query.get("expires_at")).map(|expires_at| Change::Assignment {
         project: slug.clone(),
@@ -51,7 +58,7 @@ async fn add(visit: &Visit, project: &Project, picked: Assignment) -> Result<Dia
     );
     let roles = role_options(visit).await?;
 
-    Ok(preview.dialog(format!("Add to {}", project.name), "Save", move || {
+    Ok(preview.dialog(only_agent.map_or(format!("Add to {}", project.name), |agent| format!("The ceiling of {agent}")), "Save", move || {
         let ceilings = match ceilings {
             Some(ceilings) => agent_choices("Agents", "agent", ceilings, &picked.agents),
             None => view! { <fieldset><legend>"Agents"</legend><p class="hint">"Only an admin can set an agent's ceiling. Ask one."</p></fieldset> }.into_any(),

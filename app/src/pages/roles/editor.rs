@@ -105,7 +105,7 @@ fn brought_along(ticked: PermissionSet) -> AnyView {
     let whole = complete_custom_role(ticked);
     let extra = Some(whole - ticked.with(Permission::Read)).filter(|extra| !extra.is_empty());
     view! {
-        <p>{format!("The role will hold {}.", api::count(whole.len(), "permission"))}</p>
+        <p data-holds-draft>{format!("The role will hold {}.", api::count(whole.len(), "permission"))}</p>
         {extra.map(|extra| view! { <p>"Your ticks bring along:"</p>{permission_chips(Mark::Gained, extra)} })}
     }
     .into_any()
@@ -116,7 +116,7 @@ fn delete(role: Role) -> impl IntoView {
         <Modal title=format!("Delete {}", role.name)>
             <Form function="roles/delete" hidden=vec![("key", role.key)]>
                 <p class="muted">"A role can be deleted only while no member has it and it caps no agent, so nobody's access changes."</p>
-                <Buttons confirm="Delete" danger=true />
+                <Buttons confirm="Delete" />
             </Form>
         </Modal>
     }

@@ -1,5 +1,7 @@
 //! A project's settings.
 
+mod tokens;
+
 use crate::fault::Fault;
 use crate::ui::{Action, Buttons, Field, Form, Heading, Modal, after, crumb, prose};
 use crate::web::{Dialog, Page, Visit, current_visit};
@@ -14,8 +16,9 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
         Some("rename") => Some(Dialog::new(|| rename(shown))),
         Some("apps") => Some(Dialog::new(|| switch_apps(shown))),
         Some("delete") => Some(Dialog::new(|| delete(shown))),
-        _ => None,
+        _ => tokens::dialog(&visit).await?,
     };
+    let tokens = tokens::section(&visit).await?;
     let body = move || {
         let action = |label: &'static str, dialog: &str, needs| {
             view! { <Action label=label href=visit.url_with(&[("dialog", dialog)]) unless=visit.lacks(needs) /> }
@@ -27,11 +30,12 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
         };
         view! {
             <Heading title="Settings" trail=vec![crumb("Project", None)] />
-            <div class="card narrow">
+            <div class="card">
                 {setting("Name", &format!("{}, with the slug `{}`", project.name, project.slug), action("Rename", "rename", Permission::Write))}
                 {setting("Apps", apps.0, action(apps.1, "apps", Permission::Write))}
                 {setting("Delete this project", "Its repository and everyone's access go with it. Its audit log stays.", action("Delete", "delete", Permission::Delete))}
             </div>
+            {tokens.map(|tokens| tokens())}
         }
     };
     Ok(Page::new("Settings", body).with_dialog(dialog))
@@ -73,7 +77,7 @@ fn delete(project: Project) -> impl IntoView {
         <Modal title=format!("Delete {}", project.name)>
             <Form function="projects/delete" hidden=vec![("project", project.slug)] fields=&["slug"]>
                 <p>{prose(&warning)}</p>
-                <Field label="Type its slug to confirm" name="slug" required=true autofocus=true /><Buttons confirm="Delete the project" danger=true />
+                <Field label="Type its slug to confirm" name="slug" required=true autofocus=true /><Buttons confirm="Delete the project" />
             </Form>
         </Modal>
     }

@@ -30,10 +30,39 @@ pub fn effect(effect: &Effect, across_projects: bool) -> AnyView {
             None => alike.push((person, vec![&person.email])),
         }
     }
-    let total = effect.apps.len() + effect.agents.len() + effect.runs.len() + alike.len();
+    let ceilings = effect.ceilings.iter().map(|rise| {
+        let allows = line(
+            "Its ceiling now also allows, if it is declared",
+            chips(rise.allows.iter().map(|permission| (Mark::None, permission.name().into()))),
+        );
+        entry(rise.agent.clone(), vec![badge(Tone::Plain, "Agent")], project(&rise.project), &[], &[], Some(allows))
+    });
+    let expiries = effect.expiries.iter().map(|change| {
+        let what = change.agent.as_ref().map_or("Their role".into(), |agent| format!("Their grant to run {agent}"));
+        let when =
+            change.expires_at.map_or("never expires now".into(), |time| format!("now expires {}", super::utc(time)));
+        entry(
+            super::who_in_words(&change.who),
+            Vec::new(),
+            project(&change.project),
+            &[],
+            &[],
+            Some(view! { <p>{format!("{what} {when}.")}</p> }.into_any()),
+        )
+    });
+    let total = effect.ceilings.len()
+        + effect.expiries.len()
+        + effect.apps.len()
+        + effect.agents.len()
+        + effect.runs.len()
+        + alike.len();
     let people =
         alike.into_iter().map(|(first, emails)| people_entry(first, &Crowd::of(emails), project(&first.project)));
-    listed(verdict(effect), apps.chain(runs).chain(agents).chain(people).take(MOST_SHOWN).collect(), total)
+    listed(
+        verdict(effect),
+        apps.chain(runs).chain(agents).chain(people).chain(ceilings).chain(expiries).take(MOST_SHOWN).collect(),
+        total,
+    )
 }
 
 fn verdict(effect: &Effect) -> AnyView {
@@ -51,7 +80,13 @@ fn verdict(effect: &Effect) -> AnyView {
         || effect.people.len() + effect.runs.len() + effect.apps.len() > 0;
     let (tone, text) = match gainers.into_iter().flatten().collect::<Vec<_>>().join(", and for ") {
         gainers if !gainers.is_empty() => (Tone::Warning, format!("This widens access for {gainers}.")),
-        _ if anyone_loses => (Tone::Plain, "This only narrows access.".into()),
+        _ if !effect.ceilings.is_empty() => {
+            (Tone::Warning, format!("This widens the ceiling of {}.", count(effect.ceilings.len(), "agent")))
+        }
+        _ if effect.expiries.iter().any(|change| change.lasts_longer) => {
+            (Tone::Warning, "This widens access: it lasts longer.".into())
+        }
+        _ if anyone_loses || !effect.expiries.is_empty() => (Tone::Plain, "This only narrows access.".into()),
         _ => (Tone::Plain, "Nobody gains or loses any access.".into()),
     };
     notice(tone, view! { <p><strong>{text}</strong></p> })

@@ -1,4 +1,8 @@
+use crate::ui::{Form, prose};
+use crate::web::Dialog;
 use leptos::prelude::*;
+
+const DESTRUCTIVE: [&str; 7] = ["Remove", "Delete", "Suspend", "Block", "Deactivate", "Revoke", "Stop"];
 
 #[derive(Clone)]
 struct CloseAt(String);
@@ -34,8 +38,8 @@ pub fn Modal(
 pub fn Buttons(
     #[prop(optional, into)] confirm: Option<String>,
     #[prop(default = "Cancel")] leave: &'static str,
-    #[prop(optional)] danger: bool,
 ) -> impl IntoView {
+    let danger = confirm.as_ref().is_some_and(|label| DESTRUCTIVE.iter().any(|verb| label.starts_with(verb)));
     let close = use_context::<CloseAt>().map(|close| close.0);
     view! {
         <div class="buttons">
@@ -44,4 +48,30 @@ pub fn Buttons(
         </div>
     }
     .into_any()
+}
+
+/// A dialog that is one form. `own` are the fields that show their own message.
+pub fn form_dialog(
+    title: impl Into<String>,
+    function: &'static str,
+    hidden: Vec<(&'static str, String)>,
+    own: &'static [&'static str],
+    confirm: &'static str,
+    fields: impl FnOnce() -> AnyView + Send + 'static,
+) -> Dialog {
+    let title = title.into();
+    Dialog::new(
+        move || view! { <Modal title=title><Form function=function hidden=hidden fields=own>{fields()}<Buttons confirm=confirm /></Form></Modal> },
+    )
+}
+
+/// A dialog that only asks whether to go ahead.
+pub fn question_dialog(
+    title: String,
+    function: &'static str,
+    hidden: Vec<(&'static str, String)>,
+    confirm: &'static str,
+    consequence: String,
+) -> Dialog {
+    form_dialog(title, function, hidden, &[], confirm, move || view! { <p>{prose(&consequence)}</p> }.into_any())
 }

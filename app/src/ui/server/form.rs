@@ -44,7 +44,7 @@ pub fn hidden_fields<N: Into<String>>(fields: impl IntoIterator<Item = (N, Strin
 pub fn Field(
     label: &'static str,
     name: &'static str,
-    /// An `<input>` type, or `textarea`.
+    /// An `<input>` type, `textarea`, or `secret` for several lines that are never shown again.
     #[prop(default = "text")]
     kind: &'static str,
     #[prop(optional)] hint: Option<&'static str>,
@@ -61,7 +61,7 @@ pub fn Field(
     let (problem, sent) =
         live.as_ref().map_or((visit.problem(), &visit.posted), |live| (live.0.as_ref(), &visit.query));
     let error = problem.filter(|problem| problem.field.as_deref() == Some(name));
-    let typed = sent.all(name).pop().filter(|_| !matches!(kind, "password" | "file"));
+    let typed = sent.all(name).pop().filter(|_| !matches!(kind, "password" | "file" | "secret"));
     let value = typed.unwrap_or(value);
     let (id, note) = (format!("field-{name}"), format!("note-{name}"));
     let described = note.clone();
@@ -69,8 +69,8 @@ pub fn Field(
     let autofocus = invalid.is_some() || autofocus && visit.problem().is_none_or(|problem| problem.field.is_none());
 
     let control = match kind {
-        "textarea" => view! {
-            <textarea id=id.clone() name=name rows="8" spellcheck="false" wrap="off" placeholder=placeholder autofocus=autofocus
+        "textarea" | "secret" => view! {
+            <textarea id=id.clone() name=name rows=if kind == "secret" { 3 } else { 8 } autocomplete="off" required=required spellcheck="false" wrap="off" placeholder=placeholder autofocus=autofocus
                 aria-invalid=invalid aria-describedby=described inner_html=textarea_html(&value)></textarea>
         }
         .into_any(),

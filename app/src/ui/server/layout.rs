@@ -155,6 +155,7 @@ pub fn Done() -> impl IntoView {
         "saved" => "Saved. It applies from now on.".into(),
         "created" => "Created.".into(),
         "deleted" => "Deleted.".into(),
+        "queued" => "A run is queued.".into(),
         _ => return None,
     };
     Some(notice(Tone::Good, view! { <p>{prose(&message)}</p> }))

@@ -94,3 +94,25 @@ pub fn some_of(names: &[String], most: usize) -> String {
         more => format!("{} and {more} more", names[..most].join(", ")),
     }
 }
+
+/// "3 minutes ago" or "in 2 days", with the exact time on hover.
+pub fn relative(time: jiff::Timestamp) -> AnyView {
+    let seconds = time.as_second() - jiff::Timestamp::now().as_second();
+    let units = [(86_400, "day"), (3_600, "hour"), (60, "minute")];
+    let amount = units
+        .into_iter()
+        .find(|(size, _)| seconds.abs() >= *size)
+        .map(|(size, unit)| api::count((seconds.abs() / size) as usize, unit));
+    let text = match (amount, seconds > 0) {
+        (Some(amount), true) => format!("in {amount}"),
+        (Some(amount), false) => format!("{amount} ago"),
+        (None, true) => "within a minute".into(),
+        (None, false) => "just now".into(),
+    };
+    view! { <time datetime=time.to_string() title=utc(time)>{text}</time> }.into_any()
+}
+
+/// A cell with a quieter line below its content.
+pub fn two_lines(first: AnyView, second: Option<String>) -> AnyView {
+    view! { <div>{first}{second.map(|second| view! { <p class="below">{second}</p> })}</div> }.into_any()
+}

@@ -11,7 +11,6 @@ pub fn CommitForm(
     /// The answer of a dry run.
     outcome: Result<Saved, Problem>,
     #[prop(default = "Commit")] confirm: &'static str,
-    #[prop(optional)] danger: bool,
     #[prop(optional_no_strip)] unless: Option<String>,
 ) -> impl IntoView {
     let saved = match outcome {
@@ -23,17 +22,25 @@ pub fn CommitForm(
     let remaining = (!errors.is_empty()).then(|| view! {
         <details><summary>{format!("The file will still have {}", api::count(errors.len(), "error"))}</summary>{issue_list(&errors, plain_line)}</details>
     });
+    let missing: Vec<_> = saved.missing.iter().map(policy::Item::label).collect();
+    let missing = (!missing.is_empty()).then(|| {
+        notice(
+            Tone::Warning,
+            view! { <p>{format!("This project has no {}. Check the spelling.", missing.join(", no "))}</p> },
+        )
+    });
     let ending = match unless {
         Some(reason) => view! { {notice(Tone::Plain, view! { <p>{reason}</p> })}<Buttons /> }.into_any(),
         None => view! {
             <Field label="Commit message" name="message" placeholder=saved.message.clone() autofocus=true />
-            <Buttons confirm=confirm danger=danger />
+            <Buttons confirm=confirm />
         }
         .into_any(),
     };
     view! {
         <Form function=function hidden=hidden fields=&["message"]>
             {access_changes(&saved.access)}
+            {missing}
             {text_diff(&saved.diff)}
             {remaining}
             {ending}

@@ -174,7 +174,7 @@ fn a_file_without_agents_declares_none() {
 #[test]
 fn a_file_reads_the_same_however_it_was_saved() {
     let clean = Manifest::read(EXAMPLE).unwrap();
-    assert_eq!((clean.agents.len(), clean.triggers.len(), clean.is_valid()), (8, 2, true));
+    assert_eq!((clean.agents.len(), clean.triggers.len(), clean.is_valid()), (8, 3, true));
     let crlf = EXAMPLE.replace('\n', "\r\n");
     for text in [
         format!("\u{feff}{crlf}"),

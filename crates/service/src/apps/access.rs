@@ -1,11 +1,12 @@
 //! Changing who gets into an App: its mode, its people, and its blocks.
 
-use super::{event, managed, recorded};
-use crate::snapshot::{App, Part};
+use super::{event, managed, recorded, require_may_widen};
+use crate::door::Acting;
+use crate::snapshot::{App, Id, Part, Project};
 use crate::store::sql;
 use crate::{Caller, Mode, Result, Service, agents, input};
-use api::{AppAccess, Effect, Problem};
-use policy::AppMode;
+use api::{AppAccess, Code, Effect, Problem};
+use policy::{AppMode, Permission};
 use serde_json::json;
 
 impl Service {
@@ -18,7 +19,7 @@ impl Service {
         access: AppAccess,
         mode: Mode,
     ) -> Result<Effect> {
-        self.read(caller, |acting| managed(acting, slug, app).map(drop)).await?;
+        self.peek(caller, |acting| managed(acting, slug, app).map(drop)).await?;
         let new_hash = match access.password.filter(|password| !password.is_empty()) {
             Some(_) if access.mode != AppMode::Password => {
                 return Err(Problem::bad_field("password", "Only the mode `password` takes a password."));
@@ -30,9 +31,7 @@ impl Service {
             let (project, old) = managed(acting, slug, app)?;
             input::at_once("people", access.people.as_ref().map_or(0, Vec::len))?;
             let people = match &access.people {
-                Some(people) => {
-                    people.iter().map(|who| Ok(acting.snapshot.subject_named(who)?.id())).collect::<Result<_>>()?
-                }
+                Some(people) => people.iter().map(|who| listable(acting, project, old, who)).collect::<Result<_>>()?,
                 None => old.people.clone(),
             };
             let is_new_password = new_hash.is_some();
@@ -43,6 +42,9 @@ impl Service {
             let new = App { mode: access.mode, people, password_hash, ..old.clone() };
             if new == *old {
                 return Ok(());
+            }
+            if new.mode.is_wider_than(old.mode) || !new.people.is_subset(&old.people) || is_new_password {
+                require_may_widen(acting, project, old, "app.set_access")?;
             }
             plan.write(
                 Part::Apps,
@@ -98,6 +100,9 @@ impl Service {
                 )
                 .into());
             }
+            if !blocked {
+                require_may_widen(acting, project, app, "app.unblock")?;
+            }
             if app.blocked.contains(agent) != blocked {
                 let (action, statement) = match blocked {
                     true => {
@@ -115,4 +120,20 @@ impl Service {
         })
         .await
     }
+}
+
+/// An App's owner who doesn't manage the project's members learns nothing of people outside it.
+fn listable(acting: &Acting, project: &Project, app: &App, who: &str) -> Result<Id> {
+    let subject = acting.snapshot.subject_named(who);
+    if acting.holds(project, Permission::MembersManage) {
+        return Ok(subject?.id());
+    }
+    let known = subject.ok().filter(|subject| {
+        app.people.contains(&subject.id()) || acting.snapshot.is_in_project(*subject, project, acting.now)
+    });
+    Ok(known
+        .ok_or_else(|| {
+            Code::NotFound.because(format!("`{}` is no person or group of this project.", api::excerpt(who))).at("who")
+        })?
+        .id())
 }

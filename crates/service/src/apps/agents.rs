@@ -25,9 +25,10 @@ impl Service {
         admitted: Option<bool>,
         query: &ListQuery,
     ) -> Result<List<AppAgent>> {
-        self.read(caller, |acting| {
+        let listed = self.read(caller, |acting| {
             let project = with_apps(acting, slug, Permission::Read)?;
-            let is_manager = project.apps.get(app).is_some_and(|app| manages(acting, project, app));
+            let is_manager =
+                acting.agent().is_none() && project.apps.get(app).is_some_and(|app| manages(acting, project, app));
             if !is_manager {
                 acting.require(project, Permission::AppRead)?;
                 acting.require(project, Permission::AgentRead)?;
@@ -57,12 +58,18 @@ impl Service {
                         listing,
                         blocked: door.is_blocked,
                         people,
+                        last_use: None,
                     })
                 },
             );
-            Ok(pager.page(agents, |agent| agent.name.clone()))
-        })
-        .await
+            Ok((project.id, pager.page(agents, |agent| agent.name.clone())))
+        });
+        let (project, mut list) = listed.await?;
+        let uses = self.last_uses(project, app).await?;
+        list.items.iter_mut().for_each(|agent| {
+            agent.last_use = uses.get(&format!("agent:{}", agent.name)).copied().map(crate::snapshot::timestamp)
+        });
+        Ok(list)
     }
 
     /// The agents whose `apps` would name an App of this slug, as a new App's form shows them.

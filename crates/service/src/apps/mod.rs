@@ -2,10 +2,13 @@
 
 mod access;
 mod agents;
+mod gate;
 
 pub use agents::AppOffer;
+pub use gate::Entry;
+pub(crate) use gate::admit;
 
-use crate::door::{Acting, Decided};
+use crate::door::{Acting, Decided, Failure};
 use crate::paging::Pager;
 use crate::snapshot::{App, Part, Project, Subject, new_id};
 use crate::store::sql;
@@ -45,7 +48,7 @@ impl Service {
                 slug: input::slug("slug", &new.slug)?,
                 url: input::web_url(&new.url)?.into(),
                 mode: AppMode::Private,
-                owner: acting.person().ok().map(|person| person.id),
+                owner: acting.person_behind().map(|person| person.id),
                 password_hash: None,
                 people: Default::default(),
                 blocked: Default::default(),
@@ -93,6 +96,9 @@ impl Service {
                     .map_or(Ok(old.owner), |email| new_owner(acting, project, email).map(Some))?,
                 ..old.clone()
             };
+            if (&new.url, new.owner) != (&old.url, old.owner) {
+                require_may_widen(acting, project, old, "app.update")?;
+            }
             if new != *old {
                 plan.write(
                     Part::Apps,
@@ -130,29 +136,45 @@ impl Service {
 pub(crate) fn with_apps<'s>(acting: &Acting<'s>, slug: &str, permission: Permission) -> Decided<&'s Arc<Project>> {
     let project = acting.project(slug, Permission::Read)?;
     if !project.apps_enabled {
-        let attempt = acting.event(permission.name(), format!("project:{slug}")).within(project);
-        return Err(acting.forbid(
-            Code::FeatureDisabled,
-            "This project has Apps switched off.".into(),
-            "Switch them on in the project's Settings.",
-            attempt,
-        ));
+        return Err(disabled(acting.public_url, acting.attempt(project, permission.name(), format!("project:{slug}"))));
     }
     acting.require(project, permission)?;
     Ok(project)
 }
 
+fn disabled(public_url: &str, attempt: crate::audit::Event) -> Failure {
+    Failure::forbidden(
+        public_url,
+        Code::FeatureDisabled,
+        "This project has Apps switched off.",
+        "Switch them on in the project's Settings.",
+        attempt,
+    )
+}
+
+/// An agent may widen only an App in its own `apps`.
+fn require_may_widen(acting: &Acting, project: &Project, app: &App, action: &'static str) -> Decided<()> {
+    acting.check_as_writer(|writer| match writer.may_widen_app(&app.slug) {
+        true => Ok(()),
+        false => Err(acting.refuse_escalation(
+            &format!("`{}` doesn't hold the App `{}`, so it can't open it to others.", writer.name, app.slug),
+            event(acting, action, project, app),
+        )),
+    })
+}
+
 /// An App whose access the caller manages, as its owner or with `project.app.write`.
 pub(crate) fn managed<'s>(acting: &Acting<'s>, slug: &str, app: &str) -> Decided<(&'s Arc<Project>, &'s App)> {
     let project = with_apps(acting, slug, Permission::Read)?;
-    if !project.apps.get(app).is_some_and(|app| manages(acting, project, app)) {
+    if acting.agent().is_some() || !project.apps.get(app).is_some_and(|app| manages(acting, project, app)) {
         acting.require(project, Permission::AppWrite)?;
     }
     Ok((project, find(project, app)?))
 }
 
 fn manages(acting: &Acting, project: &Project, app: &App) -> bool {
-    acting.held_in(project).may_manage_app(acting.person().is_ok_and(|person| app.owner == Some(person.id))).is_ok()
+    let is_owner = app.owner.is_some() && app.owner == acting.person_id();
+    acting.holds(project, Permission::AppWrite) || acting.as_person_in(project).may_manage_app(is_owner).is_ok()
 }
 
 pub(crate) fn find<'p>(project: &'p Project, slug: &str) -> Result<&'p App> {
@@ -210,8 +232,6 @@ fn view(acting: &Acting, project: &Project, app: &App, agents: &[(&String, Acces
         },
         agents: agents.iter().filter(|(name, access)| app.door(name).admit(*access, &app.slug).is_ok()).count(),
         can_manage,
-        can_enter: acting
-            .person()
-            .is_ok_and(|person| acting.snapshot.admit_person(person, project, app, acting.now).is_ok()),
+        can_enter: admit(&acting.as_if(acting.principal), project, app).is_ok(),
     }
 }

@@ -5,7 +5,8 @@ mod index;
 mod query;
 
 use crate::batch::Batcher;
-use crate::snapshot::{Id, Person, Project, Time, now};
+use crate::sessions::{HUMAN, TRIGGER};
+use crate::snapshot::{Id, Person, Project, Session, Time, now, public_id};
 use crate::store::{Arg, Store, sql};
 use crate::{Result, unavailable};
 use api::{Code, excerpt};
@@ -25,6 +26,9 @@ pub struct Event {
     pub actor: String,
     pub action: &'static str,
     pub resource: String,
+    pub on_behalf_of: Option<String>,
+    pub initiator: &'static str,
+    pub session: Option<String>,
     pub token: Option<String>,
     pub denied: Option<Code>,
     pub before: Option<String>,
@@ -39,6 +43,9 @@ impl Event {
             actor,
             action,
             resource,
+            on_behalf_of: None,
+            initiator: HUMAN,
+            session: None,
             token: None,
             denied: None,
             before: None,
@@ -53,6 +60,20 @@ impl Event {
     /// What a person does to their own account before they are signed in.
     pub fn own(person: &Person, action: &'static str) -> Self {
         Self::new(person.who(), action, person.who())
+    }
+
+    /// What the server does by itself when its time has come.
+    pub fn by_the_clock(action: &'static str, resource: String) -> Self {
+        Self { initiator: TRIGGER, ..Self::new("operator".into(), action, resource) }
+    }
+
+    /// A consequence of this event, with the same actor.
+    pub fn followed_by(&self, action: &'static str, resource: String) -> Self {
+        Self { action, resource, denied: None, before: None, after: None, ..self.clone() }
+    }
+
+    pub fn about(self, session: &Session) -> Self {
+        Self { session: Some(public_id(session.id)), ..self }
     }
 
     pub fn within(self, project: &Project) -> Self {
@@ -80,16 +101,18 @@ impl Event {
         Self { denied: Some(code), resource: excerpt(&self.resource), before: None, after: None, ..self }
     }
 
-    fn into_args(self) -> [Arg; 11] {
+    fn into_args(self) -> [Arg; 13] {
         let (project_id, project) = self.project.unzip();
         [
             self.time.into(),
             project_id.into(),
             project.into(),
             self.actor.into(),
-            "human".into(),
+            self.on_behalf_of.into(),
+            self.initiator.into(),
             self.action.into(),
             self.resource.into(),
+            self.session.into(),
             self.token.into(),
             self.denied.map(|code| code.to_string()).into(),
             self.before.into(),
@@ -104,10 +127,10 @@ pub async fn append(events: Vec<Event>, connection: &mut AnyConnection) -> sqlx:
         // Only a few sizes of statement, so that each stays prepared.
         let rows = [64, 16, 4].into_iter().find(|rows| *rows <= events.len()).unwrap_or(1);
         let mut insert = sql!(
-            "INSERT INTO events (time, project_id, project, actor, initiator, action, resource, token, code, before_change, after_change)"
+            "INSERT INTO events (time, project_id, project, actor, on_behalf_of, initiator, action, resource, session, token, code, before_change, after_change)"
         );
-        let separators =
-            std::iter::once(" VALUES (?,?,?,?,?,?,?,?,?,?,?)").chain(std::iter::repeat(",(?,?,?,?,?,?,?,?,?,?,?)"));
+        let separators = std::iter::once(" VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?)")
+            .chain(std::iter::repeat(",(?,?,?,?,?,?,?,?,?,?,?,?,?)"));
         insert.push_all(separators.zip(events.by_ref().take(rows).map(Event::into_args)));
         insert.execute(connection).await?;
     }
@@ -116,18 +139,24 @@ pub async fn append(events: Vec<Event>, connection: &mut AnyConnection) -> sqlx:
 
 /// Records what changes nothing else. Waiting requests share one transaction.
 pub struct Recorder {
-    batches: Batcher<Event, ()>,
+    /// Each input is its events, and the revision that they were decided at if that must still hold.
+    batches: Batcher<(Vec<Event>, Option<i64>), i64>,
     anonymous: DefaultDirectRateLimiter,
 }
 
 impl Recorder {
     pub fn new(store: Store) -> Self {
-        let batches = Batcher::spawn(move |events| {
+        let batches = Batcher::spawn(move |inputs: Vec<(Vec<Event>, Option<i64>)>| {
             let store = store.clone();
             async move {
-                let (mut transaction, _) = store.begin_write().await.map_err(unavailable)?;
-                append(events, &mut transaction).await.map_err(unavailable)?;
-                transaction.commit().await.map_err(unavailable)
+                let (mut transaction, revision) = store.begin_write().await.map_err(unavailable)?;
+                let current = inputs
+                    .into_iter()
+                    .filter(|(_, decided_at)| decided_at.is_none_or(|decided_at| decided_at == revision));
+                append(current.flat_map(|(events, _)| events).collect(), &mut transaction)
+                    .await
+                    .map_err(unavailable)?;
+                transaction.commit().await.map(|()| revision).map_err(unavailable)
             }
         });
         Self {
@@ -136,16 +165,23 @@ impl Recorder {
         }
     }
 
-    pub async fn record(&self, event: Event) -> Result<()> {
-        self.batches.submit(event).await
+    pub async fn record(&self, events: Vec<Event>) -> Result<()> {
+        if events.is_empty() { Ok(()) } else { self.batches.submit((events, None)).await.map(drop) }
+    }
+
+    /// False, and nothing recorded, if the database is no longer at `revision`.
+    pub async fn record_if_at(&self, revision: i64, events: Vec<Event>) -> Result<bool> {
+        Ok(self.batches.submit((events, Some(revision))).await? == revision)
     }
 
     pub async fn record_refusal(&self, event: Event) -> Result<()> {
         if event.actor == ANONYMOUS && self.anonymous.check().is_err() {
-            return Err(Code::TooManyTries.because(
-                "Too many requests have come without a valid credential. Check yours, and try again in a moment.",
-            ));
+            return Err(Code::TooManyTries
+                .because(
+                    "Too many requests have come without a valid credential. Check yours, and try again in a moment.",
+                )
+                .at("credential"));
         }
-        self.record(event).await
+        self.record(vec![event]).await
     }
 }

@@ -10,24 +10,31 @@ type Row = (i64, Time, Text, String, Text, String, String, String, Text, Text, T
 type Conditions = Vec<(&'static str, Option<Arg>)>;
 
 impl Service {
-    /// Newest first. The whole account's log is for admins; a project's needs `project.audit.read`.
+    /// Newest first. The whole account's log is for admins, and a project's needs `project.audit.read`.
+    /// Without it, a person who asks for a session or for refusals gets the refusals of their own sessions.
     pub async fn audit_log(
         &self,
         caller: &Caller,
         project: Option<&str>,
         query: &AuditQuery,
     ) -> Result<List<api::Event>> {
-        let project = self.read(caller, |acting| match project {
-            Some(slug) => Ok(Some(acting.project(slug, Permission::AuditRead)?.id)),
-            None => acting.require_admin(&acting.event("audit.read", "account".into())).map(|()| None),
+        let scope = self.read(caller, |acting| {
+            let Some(slug) = project else {
+                return acting.require_admin(&acting.event("audit.read", "account".into())).map(|()| (None, None));
+            };
+            let project = acting.project(slug, Permission::Read)?;
+            let asks_for_own = query.session.is_some() || query.outcome == Some(Outcome::Denied);
+            match acting.person_id().filter(|_| asks_for_own && !acting.holds(project, Permission::AuditRead)) {
+                Some(person) => Ok((Some(project.id), Some(person))),
+                None => acting.require(project, Permission::AuditRead).map(|()| (Some(project.id), None)),
+            }
         });
-        self.find_events(project.await?, query).await
-    }
-
-    /// The caller has authorized this.
-    pub(crate) async fn find_events(&self, project: Option<Id>, query: &AuditQuery) -> Result<List<api::Event>> {
+        let (project, only_sessions_of) = scope.await?;
         let limit = paging::limit(query.limit)?;
-        let filter = Filter::new(project, query)?;
+        let mut filter = Filter::new(project, query)?;
+        if let Some(person) = only_sessions_of {
+            filter.keyed("denied".into(), " AND code IS NOT NULL AND actor LIKE 'agent:%' AND session IN (SELECT public_id FROM sessions WHERE creator_id = ?)", Some(person.into()));
+        }
         let rows = async || -> sqlx::Result<Vec<Row>> {
             let mut connection = self.0.store.readers.acquire().await?;
             let tail = tail_start(&mut connection).await?;
@@ -59,7 +66,12 @@ impl Filter {
         for (name, condition, value) in [
             ("actor", " AND actor = ?", actor.map(|actor| actor.to_lowercase())),
             ("action", " AND action = ?", text(&query.action)),
-            ("resource", " AND resource = ?", text(&query.resource)),
+            (
+                "resource",
+                " AND resource = ?",
+                text(&query.resource)
+                    .map(|resource| if resource.starts_with("user:") { resource.to_lowercase() } else { resource }),
+            ),
             ("session", " AND session = ?", text(&query.session)),
         ] {
             value.into_iter().for_each(|value| filter.keyed(format!("{name} {value}"), condition, Some(value.into())));
@@ -129,7 +141,8 @@ fn view(row: Row, public_url: &str) -> api::Event {
     let [before, after] =
         [before, after].map(|json| json.and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default());
     let outcome = if code.is_some() { Outcome::Denied } else { Outcome::Allowed };
-    let fix = code.as_deref().and_then(|code| paths::fix(code.parse().ok()?, project.as_deref(), &actor));
+    let fix =
+        code.as_deref().and_then(|code| paths::fix(code.parse().ok()?, project.as_deref(), &actor, &action, &resource));
     let fix_url = fix.map(|path| format!("{public_url}{path}"));
     api::Event {
         id,

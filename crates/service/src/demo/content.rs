@@ -2,7 +2,10 @@
 
 use super::{ADMIN, MANAGER, MEMBER, PROJECT};
 use crate::{Caller, Mode, NewPerson, Result, Service};
-use api::{AppAccess, AppPatch, Assignment, Features, NewApp, NewProject, ProjectPatch, RolePut, RunnerPut};
+use api::{
+    AppAccess, AppPatch, Assignment, ConnectorPut, Features, HeaderCredential, NewApp, NewBackend, NewProject,
+    NewProjectToken, NewSession, ProjectPatch, RolePut, RunnerPut, SecretPut, Visibility,
+};
 use policy::{AccountRole, AppMode};
 
 fn strings(items: &[&str]) -> Vec<String> {
@@ -13,7 +16,9 @@ pub async fn fill(service: &Service, admin: &Caller) -> Result<()> {
     let manifest = Some(include_str!("../../../../examples/beeuni.yaml").into());
     service.create_project(admin, NewProject { slug: PROJECT.into(), name: "Reports".into(), manifest }).await?;
     people(service, admin).await?;
-    apps(service, admin).await
+    apps(service, admin).await?;
+    resources(service, admin).await?;
+    sessions(service, admin).await
 }
 
 async fn people(service: &Service, admin: &Caller) -> Result<()> {
@@ -103,6 +108,70 @@ async fn apps(service: &Service, admin: &Caller) -> Result<()> {
                 Mode::Save,
             )
             .await?;
+    }
+    Ok(())
+}
+
+/// The addresses are reserved for examples and the values are made up, so a call or a probe finds nothing.
+async fn resources(service: &Service, admin: &Caller) -> Result<()> {
+    for name in ["REPORTS_API_KEY", "RELEASE_SIGNING_KEY", "TICKET_HOOK"] {
+        service
+            .set_secret(
+                admin,
+                PROJECT,
+                name,
+                &SecretPut { value: format!("made-up-{}", name.to_lowercase()), personal: false },
+            )
+            .await?;
+    }
+    for slug in ["reports-dashboard-api", "warehouse", "helpdesk"] {
+        let credential =
+            Some(HeaderCredential { header: "Authorization".into(), value: format!("Bearer made-up-{slug}") });
+        service
+            .set_connector(
+                admin,
+                PROJECT,
+                slug,
+                &ConnectorPut { url: format!("https://{slug}.example.com/v1"), credential },
+            )
+            .await?;
+    }
+    // On loopback, which the guard refuses, so that the demo calls out to nothing by itself.
+    let backend = NewBackend {
+        name: "report-store".into(),
+        url: "http://127.0.0.1:5984".into(),
+        admin_key: "made-up-admin-key".into(),
+    };
+    service.create_backend(admin, PROJECT, &backend).await.map(drop)
+}
+
+/// Real sessions, each allowed and refused a few things.
+async fn sessions(service: &Service, admin: &Caller) -> Result<()> {
+    let worker = NewProjectToken {
+        name: "Nightly worker".into(),
+        agents: strings(&["data-checker", "report-writer"]),
+        expires_at: None,
+    };
+    let worker = Caller::with_token(&service.create_project_token(admin, PROJECT, &worker).await?.token);
+    service.fire_trigger(admin, PROJECT, "nightly-check").await?;
+    let mut started = Vec::from_iter(service.claim_run(&worker, PROJECT, "data-checker").await?);
+    for (agent, prompt) in
+        [("report-writer", "Write this week's report."), ("ops-assistant", "Find out why the dashboard is slow.")]
+    {
+        let new = NewSession {
+            agent: agent.into(),
+            visibility: Some(Visibility::Shared),
+            channel: None,
+            prompt: Some(prompt.into()),
+        };
+        started.push(service.start_session(admin, PROJECT, &new).await?);
+    }
+    for run in started {
+        let agent = Caller::with_token(&run.token);
+        service.session_environment(&agent).await?;
+        _ = service.read_file(&agent, PROJECT, manifest::FILE_NAME.into()).await;
+        _ = service.gate(PROJECT, "reports-dashboard", Some(&run.token), |_| None).await;
+        service.stop_session(admin, PROJECT, &run.session.id).await?;
     }
     Ok(())
 }

@@ -1,18 +1,49 @@
-//! Who is acting, and whether they may. The verdicts are `policy`'s; this adds the lookups.
+//! Who is acting, and how the log names them.
 
-use super::{Caller, Decided, Failure, Presented};
-use crate::Service;
+use super::Decided;
 use crate::audit::Event;
 use crate::credentials::Kind;
-use crate::snapshot::{Credential, Person, Project, Snapshot, Time, now, public_id};
-use api::{Code, excerpt};
-use policy::{AccountRole, Permission, PersonDenial, PersonPermissions};
-use std::sync::Arc;
+use crate::snapshot::{Credential, Id, Person, Project, Session, Snapshot, Time, now, public_id};
+use api::Code;
+use policy::Access;
+use std::cell::RefCell;
 
 #[derive(Clone, Copy)]
 pub enum Principal<'s> {
     Operator,
     Person(&'s Person),
+    Agent(Agent<'s>),
+    ProjectToken(&'s Credential),
+}
+
+/// An agent acts as itself: nothing here comes from whoever started it.
+#[derive(Clone, Copy)]
+pub struct Agent<'s> {
+    pub project: &'s Project,
+    pub name: &'s str,
+    pub access: Access<'s>,
+    /// `None` when another service asks about the agent as such.
+    pub session: Option<&'s Session>,
+}
+
+impl<'s> Agent<'s> {
+    pub fn named(snapshot: &Snapshot, project: &'s Project, name: &'s str) -> Option<Self> {
+        Some(Self { project, name, access: snapshot.access(project, name)?, session: None })
+    }
+
+    /// `None` once the session has ended.
+    pub fn of_session(snapshot: &'s Snapshot, session: &'s Session, now: Time) -> Option<Self> {
+        snapshot.why_ended(session, now).is_none().then_some(())?;
+        Some(Self {
+            session: Some(session),
+            ..Self::named(snapshot, snapshot.projects.get(session.project)?, &session.agent)?
+        })
+    }
+
+    /// The person whose own secrets and connections it reaches.
+    pub fn personal_reach(self) -> Option<Id> {
+        self.session.and_then(|session| policy::personal_reach(session.behind, session.private))
+    }
 }
 
 pub struct Acting<'s> {
@@ -20,98 +51,100 @@ pub struct Acting<'s> {
     pub principal: Principal<'s>,
     /// Every expiry is compared with this.
     pub now: Time,
-    pub(super) public_url: &'s str,
-    pub token: Option<&'s Credential>,
-}
-
-impl Service {
-    pub(crate) fn acting<'s>(&'s self, snapshot: &'s Snapshot, caller: &Caller) -> Decided<Acting<'s>> {
-        let acting =
-            |principal, token| Acting { snapshot, principal, now: now(), public_url: self.public_url(), token };
-        match &caller.0 {
-            Presented::StoreAccess => Ok(acting(Principal::Operator, None)),
-            Presented::Token(digest) => match snapshot.holder(Kind::PersonalToken, digest) {
-                Some((token, person)) => Ok(acting(Principal::Person(person), Some(token))),
-                None => Err(Failure::unauthenticated("This token is not valid. It may have expired or been revoked.")),
-            },
-            Presented::SignIn(digest) => match snapshot.holder(Kind::SignIn, digest) {
-                Some((_, person)) => Ok(acting(Principal::Person(person), None)),
-                None => Err(Failure::unauthenticated("Your sign-in has ended. Sign in again.")),
-            },
-            Presented::Nothing => Err(Failure::unauthenticated("Send a token, as `Authorization: Bearer TOKEN`.")),
-        }
-    }
+    /// The token or sign-in that was presented, unless it was a session's.
+    pub credential: Option<&'s Credential>,
+    pub public_url: &'s str,
+    noted: RefCell<Vec<Event>>,
 }
 
 impl<'s> Acting<'s> {
+    pub(super) fn new(
+        snapshot: &'s Snapshot,
+        principal: Principal<'s>,
+        credential: Option<&'s Credential>,
+        public_url: &'s str,
+    ) -> Self {
+        Self { snapshot, principal, now: now(), credential, public_url, noted: RefCell::default() }
+    }
+
+    /// Someone else at the same moment, to ask what they could do. What it notes is not recorded.
+    pub fn as_if(&self, principal: Principal<'s>) -> Self {
+        Self { principal, credential: None, noted: RefCell::default(), ..*self }
+    }
+
     pub fn person(&self) -> Decided<&'s Person> {
         match self.principal {
             Principal::Person(person) => Ok(person),
-            Principal::Operator => Err(Code::BadInput.because("Only a person can do this.").into()),
-        }
-    }
-
-    /// Refuses a token that is for one project only.
-    pub fn account_role(&self) -> Result<AccountRole, PersonDenial> {
-        match self.principal {
-            Principal::Operator => Ok(AccountRole::Owner),
-            Principal::Person(_) if self.scope().is_some() => Err(PersonDenial::ScopedToken),
-            Principal::Person(person) => Ok(person.role),
-        }
-    }
-
-    pub fn is_admin(&self) -> bool {
-        self.account_role().and_then(AccountRole::may_administer).is_ok()
-    }
-
-    pub fn held_in(&self, project: &Project) -> PersonPermissions {
-        match self.principal {
-            Principal::Operator => PersonPermissions::new(Some(AccountRole::Owner), [], self.now),
-            Principal::Person(_) if self.scope().is_some_and(|scope| scope != project.id) => {
-                PersonPermissions::new(None, [], self.now)
+            Principal::Agent(agent) => {
+                Err(self.human_only(self.event("account.use", "account".into()).within(agent.project)))
             }
-            Principal::Person(person) => self.snapshot.held_by(person, project, self.now),
+            Principal::Operator | Principal::ProjectToken(_) => {
+                Err(Code::BadInput.because("Only a person can do this.").into())
+            }
         }
     }
 
-    pub fn holds(&self, project: &Project, permission: Permission) -> bool {
-        self.held_in(project).decide(permission).is_ok()
+    pub fn person_id(&self) -> Option<Id> {
+        match self.principal {
+            Principal::Person(person) => Some(person.id),
+            _ => None,
+        }
     }
 
-    fn scope(&self) -> Option<crate::snapshot::Id> {
-        self.token?.project
+    pub fn agent(&self) -> Option<Agent<'s>> {
+        match self.principal {
+            Principal::Agent(agent) => Some(agent),
+            _ => None,
+        }
     }
 
-    /// The project, if they hold `permission` in it. One that they can't read is not found.
-    pub fn project(&self, slug: &str, permission: Permission) -> Decided<&'s Arc<Project>> {
-        let project = self.snapshot.projects.find(slug).ok_or_else(|| no_such_project(slug))?;
-        self.require(project, permission)?;
-        Ok(project)
+    pub fn session(&self) -> Option<&'s Session> {
+        self.agent()?.session
     }
 
-    pub fn require(&self, project: &Project, permission: Permission) -> Decided<()> {
-        let attempt = || self.event(permission.name(), format!("project:{}", project.slug)).within(project);
-        self.held_in(project).decide(permission).map_err(|denial| self.refuse(denial, attempt()))
+    /// The person themselves, or the one on whose behalf a session acts.
+    pub fn person_behind(&self) -> Option<&'s Person> {
+        Some(self.snapshot.people.get(self.person_id().or(self.session().and_then(|session| session.behind))?)?)
     }
 
-    /// `attempt` is the event that the operation would record.
-    pub fn require_admin(&self, attempt: &Event) -> Decided<()> {
-        self.check(self.account_role().and_then(AccountRole::may_administer), attempt)
-    }
-
-    pub fn check(&self, verdict: Result<(), PersonDenial>, attempt: &Event) -> Decided<()> {
-        verdict.map_err(|denial| self.refuse(denial, attempt.clone()))
+    pub fn actor(&self) -> String {
+        match self.principal {
+            Principal::Operator => "operator".into(),
+            Principal::Person(person) => person.who(),
+            Principal::Agent(agent) => format!("agent:{}", agent.name),
+            Principal::ProjectToken(token) => format!("token:{}", public_id(token.id)),
+        }
     }
 
     pub fn event(&self, action: &'static str, resource: String) -> Event {
-        let actor = match self.principal {
-            Principal::Operator => "operator".to_owned(),
-            Principal::Person(person) => person.who(),
-        };
-        Event { token: self.token.map(|token| public_id(token.id)), ..Event::new(actor, action, resource) }
+        let token = self.credential.filter(|credential| !credential.is(Kind::SignIn)).map(|token| public_id(token.id));
+        let mut event = Event { token, ..Event::new(self.actor(), action, resource) };
+        if let Principal::ProjectToken(token) = self.principal {
+            event.initiator = crate::sessions::TRIGGER;
+            event.project = token
+                .project
+                .and_then(|id| self.snapshot.projects.get(id))
+                .map(|project| (project.id, project.slug.clone()));
+        }
+        if let Some(Agent { project, session: Some(session), .. }) = self.agent() {
+            event = event.within(project).about(session);
+            event.on_behalf_of = self.person_behind().map(|person| person.email.clone());
+            event.initiator = session.initiator;
+        }
+        event
     }
-}
 
-pub(super) fn no_such_project(slug: &str) -> api::Problem {
-    Code::NotFound.because(format!("There is no project `{}`, or you have no access to it.", excerpt(slug)))
+    /// Has an event recorded before the answer, though the operation changes nothing.
+    pub fn note(&self, event: Event) {
+        let mut noted = self.noted.borrow_mut();
+        // Opening the project is part of every action, and worth an event only by itself.
+        if self.agent().is_some() {
+            noted.retain(|earlier| earlier.action != policy::Permission::Read.name());
+        }
+        noted.push(event);
+    }
+
+    pub fn into_noted(self) -> Vec<Event> {
+        self.noted.into_inner()
+    }
 }

@@ -1,46 +1,23 @@
-//! The one way in. An operation is a plain function of the snapshot; the door finds out who is
-//! asking, records a refusal before it is answered, and carries out a change with its events.
+//! The one way in. An operation is a plain function of the snapshot. The door finds out who is asking,
+//! and records a refusal, a change, and anything that an agent does, before it is answered.
 
 mod acting;
+mod caller;
 mod plan;
 mod refusal;
+mod rights;
 
-pub use acting::{Acting, Principal};
+pub use acting::{Acting, Agent, Principal};
+pub use caller::Caller;
 pub use plan::Plan;
 pub use refusal::{Decided, Failure};
 
-use crate::credentials::digest;
+use crate::audit::Event;
 use crate::snapshot::{Snapshot, now};
-use crate::{Result, Service, effect, unavailable};
+use crate::{Result, Service, effect, sessions, unavailable};
 use api::Effect;
 use sqlx::{Any, Transaction};
 use std::sync::Arc;
-
-/// What a request presented. It says nothing yet of who that is: each operation finds out anew.
-#[derive(Clone, Debug)]
-pub struct Caller(Presented);
-
-#[derive(Clone, Debug)]
-enum Presented {
-    Nothing,
-    StoreAccess,
-    Token(String),
-    SignIn(String),
-}
-
-impl Caller {
-    pub const ANONYMOUS: Self = Self(Presented::Nothing);
-    /// Whoever runs `beeuni admin`. They have the store itself, so nothing is closed to them.
-    pub const OPERATOR: Self = Self(Presented::StoreAccess);
-
-    pub fn with_token(token: &str) -> Self {
-        Self(Presented::Token(digest(token)))
-    }
-
-    pub fn with_session(session: &tower_sessions::Session) -> Self {
-        session.id().map_or(Self::ANONYMOUS, |id| Self(Presented::SignIn(digest(&id.to_string()))))
-    }
-}
 
 /// Whether a change is made, or only tried to see who would gain and lose.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,16 +32,68 @@ impl Mode {
     }
 }
 
+/// A change that is written, and not yet committed.
+struct Open {
+    transaction: Transaction<'static, Any>,
+    before: Arc<Snapshot>,
+    /// Loaded only if something needed it.
+    after: Option<Snapshot>,
+    ended_sessions: usize,
+}
+
+/// What a change of access did, or would do.
+pub struct Changed<T> {
+    pub answer: T,
+    pub effect: Effect,
+    pub ended_sessions: usize,
+}
+
 impl Service {
     /// Refuses a caller without a valid credential, before anything is read from their request.
     pub async fn authenticate(&self, caller: &Caller) -> Result<()> {
-        self.read(caller, |_| Ok(())).await
+        self.peek(caller, |_| Ok(())).await
     }
 
     pub(crate) async fn read<T>(&self, caller: &Caller, operation: impl FnOnce(&Acting) -> Decided<T>) -> Result<T> {
-        let snapshot = self.0.snapshots.current().await?;
-        let decided = self.acting(&snapshot, caller).and_then(|acting| operation(&acting));
+        let (decided, events) = self.decide(&*self.0.snapshots.current().await?, caller, operation);
+        let answer = self.answer(decided).await?;
+        self.0.recorder.record(events).await?;
+        Ok(answer)
+    }
+
+    /// Like `read`, for an early step of an operation whose last step records it.
+    pub(crate) async fn peek<T>(&self, caller: &Caller, operation: impl FnOnce(&Acting) -> Decided<T>) -> Result<T> {
+        let (decided, _) = self.decide(&*self.0.snapshots.current().await?, caller, operation);
         self.answer(decided).await
+    }
+
+    /// Like `read`, in one trip to the database for an operation that records something. It decides on
+    /// the snapshot at hand, and the write of its events says whether that was still the newest.
+    pub(crate) async fn read_quickly<T>(
+        &self,
+        caller: &Caller,
+        operation: impl Fn(&Acting) -> Decided<T>,
+    ) -> Result<T> {
+        if let Some(snapshot) = self.0.snapshots.at_hand()
+            && let (Ok(answer), events) = self.decide(&snapshot, caller, &operation)
+            && !events.is_empty()
+            && self.0.recorder.record_if_at(snapshot.revision, events).await?
+        {
+            return Ok(answer);
+        }
+        self.read(caller, operation).await
+    }
+
+    fn decide<T>(
+        &self,
+        snapshot: &Snapshot,
+        caller: &Caller,
+        operation: impl FnOnce(&Acting) -> Decided<T>,
+    ) -> (Decided<T>, Vec<Event>) {
+        match self.acting(snapshot, caller) {
+            Ok(acting) => (operation(&acting), acting.into_noted()),
+            Err(failure) => (Err(failure), Vec::new()),
+        }
     }
 
     /// Decides under the writers' lock, so that what it saw still holds when it commits.
@@ -73,7 +102,19 @@ impl Service {
         caller: &Caller,
         operation: impl FnOnce(&Acting, &mut Plan) -> Decided<T>,
     ) -> Result<T> {
-        self.transact(|snapshot, plan| operation(&self.acting(snapshot, caller)?, plan)).await
+        self.transact(|snapshot, plan| self.plan(snapshot, caller, plan, operation)).await
+    }
+
+    fn plan<T>(
+        &self,
+        snapshot: &Snapshot,
+        caller: &Caller,
+        plan: &mut Plan,
+        operation: impl FnOnce(&Acting, &mut Plan) -> Decided<T>,
+    ) -> Decided<T> {
+        let (decided, events) = self.decide(snapshot, caller, |acting| operation(acting, plan));
+        plan.record_first(events);
+        decided
     }
 
     /// A change of access. Its effect is found by making it and comparing, so a preview can't
@@ -84,7 +125,7 @@ impl Service {
         mode: Mode,
         operation: impl FnOnce(&Acting, &mut Plan) -> Decided<()>,
     ) -> Result<Effect> {
-        Ok(self.change_with_effect(caller, mode, operation).await?.1)
+        Ok(self.change_with_effect(caller, mode, operation).await?.effect)
     }
 
     pub(crate) async fn change_with_effect<T>(
@@ -92,24 +133,37 @@ impl Service {
         caller: &Caller,
         mode: Mode,
         operation: impl FnOnce(&Acting, &mut Plan) -> Decided<T>,
-    ) -> Result<(T, Effect)> {
-        let (answer, open) = self.carry_out(|snapshot, plan| operation(&self.acting(snapshot, caller)?, plan)).await?;
-        let Some((mut transaction, before)) = open else {
-            return Ok((answer, Effect::default()));
+    ) -> Result<Changed<T>> {
+        let mut noted = Vec::new();
+        let planned = |snapshot: &Snapshot, plan: &mut Plan| {
+            let decided;
+            (decided, noted) = self.decide(snapshot, caller, |acting| operation(acting, plan));
+            plan.record_first(noted.clone());
+            decided
         };
-        let after = self.0.snapshots.uncommitted(&before, &mut transaction).await.map_err(unavailable)?;
+        let (answer, open) = self.carry_out(planned).await?;
+        let Some(Open { mut transaction, before, after, ended_sessions }) = open else {
+            return Ok(Changed { answer, effect: Effect::default(), ended_sessions: 0 });
+        };
+        let after = match after {
+            Some(after) => after,
+            None => self.0.snapshots.uncommitted(&before, &mut transaction).await.map_err(unavailable)?,
+        };
         match mode {
             Mode::Save => transaction.commit().await.map_err(unavailable)?,
-            Mode::Preview => transaction.rollback().await.map_err(unavailable)?,
+            Mode::Preview => {
+                transaction.rollback().await.map_err(unavailable)?;
+                self.0.recorder.record(noted).await?;
+            }
         }
-        Ok((answer, effect::between(&before, &after, now())))
+        Ok(Changed { answer, effect: effect::between(&before, &after, now()), ended_sessions })
     }
 
     /// A change whose operation finds its own principal, as signing in does.
     pub(crate) async fn transact<T>(&self, operation: impl FnOnce(&Snapshot, &mut Plan) -> Decided<T>) -> Result<T> {
         let (answer, open) = self.carry_out(operation).await?;
-        if let Some((transaction, _)) = open {
-            transaction.commit().await.map_err(unavailable)?;
+        if let Some(open) = open {
+            open.transaction.commit().await.map_err(unavailable)?;
         }
         Ok(answer)
     }
@@ -130,21 +184,30 @@ impl Service {
     async fn carry_out<T>(
         &self,
         operation: impl FnOnce(&Snapshot, &mut Plan) -> Decided<T>,
-    ) -> Result<(T, Option<(Transaction<'static, Any>, Arc<Snapshot>)>)> {
+    ) -> Result<(T, Option<Open>)> {
         let (mut transaction, revision) = self.0.store.begin_write().await.map_err(unavailable)?;
-        let snapshot = self.0.snapshots.at(revision, &mut transaction).await.map_err(unavailable)?;
-
+        let before = self.0.snapshots.at(revision, &mut transaction).await.map_err(unavailable)?;
         let mut plan = Plan::default();
-        match operation(&snapshot, &mut plan) {
-            Ok(answer) if !plan.is_empty() => {
-                plan.execute(revision + 1, &mut transaction).await?;
-                Ok((answer, Some((transaction, snapshot))))
-            }
+        let answer = match operation(&before, &mut plan) {
+            Ok(answer) if !plan.is_empty() => answer,
             decided => {
                 transaction.rollback().await.map_err(unavailable)?;
-                Ok((self.answer(decided).await?, None))
+                return Ok((self.answer(decided).await?, None));
             }
+        };
+        let cause = plan.cause().filter(|_| sessions::has_any_running(&before));
+        plan.execute(revision + 1, &mut transaction).await?;
+
+        // Whatever this change ends is ended with it, so that undoing the change revives nothing.
+        let (mut after, mut ended_sessions) = (None, 0);
+        if let Some(cause) = cause {
+            let after =
+                after.insert(self.0.snapshots.uncommitted(&before, &mut transaction).await.map_err(unavailable)?);
+            let mut endings = Plan::default();
+            ended_sessions = sessions::plan_endings(&mut endings, &[&before, after], &cause);
+            endings.execute(revision + 1, &mut transaction).await?;
         }
+        Ok((answer, Some(Open { transaction, before, after, ended_sessions })))
     }
 
     pub(crate) async fn answer<T>(&self, decided: Decided<T>) -> Result<T> {

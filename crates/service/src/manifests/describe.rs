@@ -1,10 +1,12 @@
 //! A change of the manifest in words: its diff, its commit message and its audit event.
 
 use crate::Result;
-use crate::snapshot::Tip;
+use crate::door::Acting;
+use crate::snapshot::{Project, SHARED, Tip};
 use api::Problem;
+use itertools::Itertools;
 use manifest::{Edit, FILE_NAME, Manifest};
-use policy::{Grant, Item};
+use policy::{Grant, GrantKind, Item, Permission};
 use serde_json::{Map, Value, json};
 use similar::TextDiff;
 use std::time::Duration;
@@ -65,9 +67,7 @@ pub fn sides(before: &Tip, after: &Tip) -> (Value, Value) {
     fn grants<'t>(tip: &'t Tip, name: &str) -> Option<(bool, &'t policy::Declared)> {
         tip.manifest.agents.get(name).map(|agent| (agent.enabled, &agent.declared))
     }
-    let removed = before.manifest.agents.keys().filter(|name| !after.manifest.agents.contains_key(*name));
-    let names = after.manifest.agents.keys().filter(|name| grants(before, name) != grants(after, name)).chain(removed);
-    let names: Vec<_> = names.take(MOST_AGENTS_IN_EVENT).collect();
+    let names: Vec<_> = before.manifest.changed_agents(&after.manifest).take(MOST_AGENTS_IN_EVENT).collect();
     let side = |tip: &Tip| {
         let agent = |name: &str| {
             grants(tip, name).map(|(enabled, declared)| json!({ "enabled": enabled, "declared": declared }))
@@ -76,4 +76,28 @@ pub fn sides(before: &Tip, after: &Tip) -> (Value, Value) {
         json!({ "commit": tip.commit, "default_agent": tip.manifest.default_agent, "agents": agents })
     };
     (side(before), side(after))
+}
+
+/// The newly granted names that name nothing, as a slip would. Only of kinds that the writer may list.
+pub fn missing_names(acting: &Acting, project: &Project, after: &Manifest) -> Vec<Item> {
+    let before = &project.tip.manifest;
+    let is_missing = |item: &Item| {
+        let shared = (SHARED, item.name.clone());
+        let (needs, exists) = match item.kind {
+            GrantKind::Permissions => return false,
+            GrantKind::Apps => (Permission::AppRead, project.apps.contains_key(&item.name)),
+            GrantKind::Connectors => (Permission::ConnectorRead, project.connectors.contains_key(&shared)),
+            GrantKind::Secrets => (Permission::SecretRead, project.secrets.contains_key(&shared)),
+        };
+        !exists && item.name != Grant::WILDCARD && acting.holds(project, needs)
+    };
+    let added = before
+        .changed_agents(after)
+        .filter_map(|name| Some((before.agents.get(name), after.agents.get(name)?)))
+        .flat_map(|(old, new)| {
+            GrantKind::ALL.into_iter().flat_map(move |kind| {
+                Item::beyond(kind, new.declared.grant(kind), old.map_or(&Grant::NONE, |old| old.declared.grant(kind)))
+            })
+        });
+    added.filter(is_missing).unique_by(Item::label).take(MOST_AGENTS_IN_EVENT).collect()
 }

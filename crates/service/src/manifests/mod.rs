@@ -1,16 +1,17 @@
 //! Reading and saving `beeuni.yaml`. Every write passes `save_manifest`.
 
 mod describe;
+mod governance;
 mod prepare;
 
 pub use prepare::Draft;
 
 use crate::door::{Acting, Decided};
 use crate::landing::Landing;
-use crate::{Caller, Result, Service, blocking, unavailable};
-use api::{AgentChange, Code, CommitOptions, Issue, ManifestFile, ManifestPut, Saved};
+use crate::{Caller, Result, Service, blocking, effect, unavailable};
+use api::{Code, CommitOptions, Issue, ManifestFile, ManifestPut, Saved};
 use manifest::Manifest;
-use policy::{AccessChange, Permission, PermissionSet};
+use policy::{Permission, PermissionSet};
 use prepare::{Prepared, text_at};
 
 impl Service {
@@ -73,8 +74,12 @@ impl Service {
         let slug = slug.to_owned();
         self.detached(caller, move |service, caller| async move {
             let needed = if options.dry_run { Permission::AgentRead } else { Permission::AgentWrite };
-            let find = || service.read(&caller, |acting| Ok((acting.project(&slug, needed)?.clone(), acting.author())));
-            let (project, author) = find().await?;
+            let find = || {
+                service.peek(&caller, |acting| {
+                    Ok((acting.project(&slug, needed)?.clone(), acting.author(), acting.agent().is_some()))
+                })
+            };
+            let (project, author, is_agent) = find().await?;
             let (draft, message) = (draft?, describe::checked_message(options.message)?);
             let (landing, project) = match options.dry_run {
                 true => (None, project),
@@ -82,7 +87,8 @@ impl Service {
             };
 
             let (folder, tip) = (service.0.repositories.folder(&project), project.tip.clone());
-            let prepared = blocking(move || Prepared::new(&folder, &tip, draft, options.base.as_deref())).await?;
+            let prepared =
+                blocking(move || Prepared::new(&folder, &tip, draft, options.base.as_deref(), is_agent)).await?;
             let required = if options.dry_run { PermissionSet::NONE } else { prepared.required };
             let authorize = |acting: &Acting| -> Decided<()> {
                 let present = acting.project(&slug, needed)?;
@@ -91,29 +97,22 @@ impl Service {
                         .because("The project was deleted and made again since you began.")
                         .into());
                 }
-                required.iter().try_for_each(|permission| acting.require(present, permission))
+                required.without(needed).iter().try_for_each(|permission| acting.require(present, permission))
             };
-            let access = service.read(&caller, |acting| {
+            let will_land = landing.is_some() && prepared.text != project.tip.text;
+            let check = |acting: &Acting| {
                 authorize(acting)?;
                 prepared.refuse_new_errors()?;
-                let changes = project
-                    .tip
-                    .manifest
-                    .access_changes(&prepared.manifest, |agent| acting.snapshot.ceiling(&project, agent).permissions);
-                let in_full = |change: AccessChange| {
-                    let (agent, runners) =
-                        (change.agent.clone(), acting.snapshot.runners(&project, &change.agent, acting.now).len());
-                    AgentChange {
-                        project: slug.clone(),
-                        change: change.at_real_doors(|app| Some(project.apps.get(app)?.door(&agent))),
-                        runners,
-                    }
-                };
-                Ok(changes.into_iter().map(in_full).collect())
-            });
-            let access = access.await?;
+                governance::check_writer(acting, &project, &prepared.manifest, &prepared.steered)?;
+                Ok((
+                    effect::of_manifest(acting.snapshot, &project, &prepared.manifest, acting.now),
+                    describe::missing_names(acting, &project, &prepared.manifest),
+                ))
+            };
+            let (access, missing) =
+                if will_land { service.peek(&caller, check).await? } else { service.read(&caller, check).await? };
 
-            let Prepared { text, manifest, diff, resource, subject, .. } = prepared;
+            let Prepared { text, manifest, diff, resource, subject, steered, .. } = prepared;
             let message = message.unwrap_or(subject);
             let mut saved = Saved {
                 commit: project.tip.commit.clone(),
@@ -121,6 +120,7 @@ impl Service {
                 message,
                 diff,
                 access,
+                missing,
                 issues: manifest.issues.clone(),
             };
             let Some(mut landing) = landing.filter(|_| saved.changed) else {
@@ -132,6 +132,7 @@ impl Service {
             landing
                 .land(&caller, |acting, plan| {
                     authorize(acting)?;
+                    governance::check_writer(acting, &project, &tip.manifest, &steered)?;
                     plan.record(acting.event("manifest.update", resource).within(&project).changing(before, after));
                     Ok(saved)
                 })

@@ -8,6 +8,7 @@ use manifest::{Edit, EditError, Manifest, Parsed};
 use policy::PermissionSet;
 use repo::Repository;
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::path::Path;
 use yaml::Document;
 
@@ -21,6 +22,8 @@ pub struct Prepared {
     pub manifest: Manifest,
     pub diff: String,
     pub required: PermissionSet,
+    /// Worked out only for an agent's write, since people may steer any agent.
+    pub steered: BTreeSet<String>,
     /// For the audit event.
     pub resource: String,
     /// A commit message, in case none is given.
@@ -29,7 +32,7 @@ pub struct Prepared {
 }
 
 impl Prepared {
-    pub fn new(folder: &Path, tip: &Tip, draft: Draft, base: Option<&str>) -> Result<Self> {
+    pub fn new(folder: &Path, tip: &Tip, draft: Draft, base: Option<&str>, is_by_agent: bool) -> Result<Self> {
         let present = Document::parse(&tip.text);
         let (text, edit) = match draft {
             Draft::Text(_) if text_at(folder, tip, base)? != tip.text => return Err(text_conflict(base)),
@@ -54,9 +57,12 @@ impl Prepared {
             edit.prove(&present, &after).map_err(cannot_edit)?;
         }
         let required = manifest::required_permissions(&present, &after);
+        let steered =
+            if is_by_agent { manifest::steered_agents(&present, &tip.manifest, &after) } else { BTreeSet::new() };
         let manifest = after.manifest;
         Ok(Self {
             required,
+            steered,
             new_errors: if is_repair {
                 Vec::new()
             } else {

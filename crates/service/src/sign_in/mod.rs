@@ -28,19 +28,17 @@ const SETUP_LINK_LIFETIME: Duration = Duration::from_secs(24 * 3600);
 impl Service {
     pub async fn sign_in(&self, session: &Session, email: &str, password: SecretString, from: IpAddr) -> Result<()> {
         let email = input::normal_email(email);
-        let attempt = Attempt::begin(&self.0.store, &email, from).await?;
         let person = self.0.snapshots.current().await?.people.find(&email).cloned();
-
         let hash = person.as_ref().filter(|person| person.active).and_then(|person| person.password_hash.clone());
-        match (self.0.passwords.verify(password, hash).await?, person) {
-            (true, Some(person)) => {
-                attempt.succeed().await?;
-                start(session, &person, "password").await
-            }
+        match (self.test_password(&email, password, hash, from).await?, person) {
+            (true, Some(person)) => start(session, &person, "password").await,
             (_, person) => {
                 // What was typed for an unknown email may well be a password.
                 let resource = person.map_or("account".into(), |person| person.who());
-                self.0.recorder.record(Event::anonymous("sign_in", resource).denied(Code::Unauthenticated)).await?;
+                self.0
+                    .recorder
+                    .record(vec![Event::anonymous("sign_in", resource).denied(Code::Unauthenticated)])
+                    .await?;
                 Err(Code::Unauthenticated.because("The email or the password is wrong."))
             }
         }
@@ -56,8 +54,9 @@ impl Service {
     ) -> Result<()> {
         let caller = Caller::with_session(session);
         let person = self.read(&caller, |acting| Ok(acting.person()?.clone())).await?;
-        let attempt = Attempt::begin(&self.0.store, &person.email, from).await?;
-        if person.password_hash.is_some() && !self.0.passwords.verify(current, person.password_hash.clone()).await? {
+        if person.password_hash.is_some()
+            && !self.test_password(&person.email, current, person.password_hash.clone(), from).await?
+        {
             let wrong = api::Problem::bad_field("current_password", "That is not your current password.");
             return self
                 .read(&caller, |acting| {
@@ -65,7 +64,6 @@ impl Service {
                 })
                 .await;
         }
-        attempt.succeed().await?;
         let hash = self.0.passwords.hash(new).await?;
         self.change(&caller, |acting, plan| {
             plan.set_password(acting.snapshot, &person, &hash);
@@ -74,6 +72,22 @@ impl Service {
         })
         .await?;
         start(session, &Person { password_hash: Some(hash), ..person }, "password").await
+    }
+
+    /// Failures are throttled by `account`, which is an email or stands for an App.
+    pub(crate) async fn test_password(
+        &self,
+        account: &str,
+        password: SecretString,
+        hash: Option<String>,
+        from: IpAddr,
+    ) -> Result<bool> {
+        let attempt = Attempt::begin(&self.0.store, account, from).await?;
+        let is_right = self.0.passwords.verify(password, hash).await?;
+        if is_right {
+            attempt.succeed().await?;
+        }
+        Ok(is_right)
     }
 
     pub async fn sign_out(&self, session: &Session) -> Result<()> {

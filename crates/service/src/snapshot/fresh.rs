@@ -40,6 +40,11 @@ impl Snapshots {
         self.checks.submit(()).await
     }
 
+    /// The newest that this replica has seen. It may be stale, so it answers nobody until that is checked.
+    pub fn at_hand(&self) -> Option<Arc<Snapshot>> {
+        self.known.latest()
+    }
+
     /// For a writer, whose lock keeps the database at `revision`.
     pub async fn at(&self, revision: i64, connection: &mut AnyConnection) -> sqlx::Result<Arc<Snapshot>> {
         self.known.advance(self.known.latest(), revision, connection).await

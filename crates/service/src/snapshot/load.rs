@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-type Ids = RangeInclusive<Id>;
+pub(super) type Ids = RangeInclusive<Id>;
 
 macro_rules! parts {
     ($($part:ident $key:literal,)*) => {
@@ -35,6 +35,12 @@ parts! {
     Runners "runners",
     Suspensions "suspensions",
     Apps "apps",
+    Secrets "secrets",
+    Connectors "connectors",
+    Backends "backends",
+    Schedules "schedules",
+    Runs "runs",
+    Session "session",
 }
 
 impl Part {
@@ -99,17 +105,24 @@ impl Loader<'_> {
                 self.snapshot.roles.replace(ids, rows.into_iter().map(role));
             }
             Part::Credential => {
-                let select = "SELECT id, digest, kind, person_id, project_id, name, created_at, expires_at FROM credentials WHERE id BETWEEN $1 AND $2";
+                let select =
+                    "SELECT id, digest, kind, person_id, project_id, name, agents, channel, created_at, expires_at
+                              FROM credentials WHERE id BETWEEN $1 AND $2";
                 let rows = self.rows(select, &ids).await?;
-                let credential = |(id, digest, kind, person, project, name, created_at, expires_at)| Credential {
+                let credential = |(
                     id,
                     digest,
                     kind,
                     person,
                     project,
                     name,
+                    agents,
+                    channel,
                     created_at,
                     expires_at,
+                ): (_, _, _, _, _, _, String, _, _, _)| {
+                    let agents = agents.split_whitespace().map(Into::into).collect();
+                    Credential { id, digest, kind, person, project, name, agents, channel, created_at, expires_at }
                 };
                 self.snapshot.credentials.replace(ids, rows.into_iter().map(credential));
             }
@@ -157,11 +170,21 @@ impl Loader<'_> {
                 self.set_in_projects(ids, rows, |project| &mut project.suspended);
             }
             Part::Apps => self.load_apps(ids).await?,
+            Part::Secrets => self.load_secrets(ids).await?,
+            Part::Connectors => self.load_connectors(ids).await?,
+            Part::Backends => self.load_backends(ids).await?,
+            Part::Schedules => self.load_schedules(ids).await?,
+            Part::Runs => self.load_runs(ids).await?,
+            Part::Session => self.load_sessions(ids).await?,
         }
         Ok(())
     }
 
-    async fn rows<T: for<'r> FromRow<'r, AnyRow>>(&mut self, select: &'static str, ids: &Ids) -> sqlx::Result<Vec<T>> {
+    pub(super) async fn rows<T: for<'r> FromRow<'r, AnyRow>>(
+        &mut self,
+        select: &'static str,
+        ids: &Ids,
+    ) -> sqlx::Result<Vec<T>> {
         Statement::new(select, vec![(*ids.start()).into(), (*ids.end()).into()]).fetch(self.connection).await
     }
 
@@ -237,7 +260,7 @@ impl Loader<'_> {
         Ok(Arc::new(tokio::task::spawn_blocking(parse).await.map_err(std::io::Error::from)?))
     }
 
-    fn set_in_projects<T, C: Default + Extend<T>>(
+    pub(super) fn set_in_projects<T, C: Default + Extend<T>>(
         &mut self,
         ids: Ids,
         rows: impl IntoIterator<Item = (Id, T)>,

@@ -3,7 +3,8 @@
 use super::{App, Group, Id, Member, Person, Project, Role, Snapshot, Time};
 use api::CeilingSource;
 use policy::{
-    Access, Admission, AppDenial, AppDoor, AppVisitor, Membership, PermissionSet, PersonPermissions, RunDenial,
+    Access, Admission, AppDenial, AppDoor, AppVisitor, GrantKind, Item, Membership, PermissionSet, PersonPermissions,
+    RunDenial,
 };
 use std::sync::Arc;
 
@@ -98,6 +99,41 @@ impl Snapshot {
             }),
             false,
         )
+    }
+
+    /// Whether a person, or anyone in a group, can read the project.
+    pub fn is_in_project(&self, subject: Subject, project: &Project, now: Time) -> bool {
+        let can_read = |person: &Person| self.held_by(person, project, now).decide(policy::Permission::Read).is_ok();
+        match subject {
+            Subject::Person(person) => can_read(person),
+            Subject::Group(group) => {
+                project.members.contains_key(&group.id)
+                    || group.members.iter().filter_map(|id| self.people.get(*id)).any(|person| can_read(person))
+            }
+        }
+    }
+
+    /// The Apps that an agent gets into.
+    pub fn entered_by<'p>(&self, project: &'p Project, agent: &str) -> Vec<&'p App> {
+        let access = self.access(project, agent).filter(|_| project.apps_enabled);
+        project
+            .apps
+            .values()
+            .filter(|app| access.is_some_and(|access| app.door(agent).admit(access, &app.slug).is_ok()))
+            .collect()
+    }
+
+    /// What running an agent lends any of `people`, beyond what they have themselves.
+    pub fn lent(&self, project: &Project, agent: &str, entered: &[&App], people: &[&Person], now: Time) -> Vec<Item> {
+        let held_by_all = people.iter().map(|person| self.held_by(person, project, now).held()).reduce(|a, b| a & b);
+        let mut items =
+            held_by_all.zip(self.access(project, agent)).map(|(own, access)| access.lends(own)).unwrap_or_default();
+        items.retain(|item| item.kind != GrantKind::Apps);
+        let closed = entered
+            .iter()
+            .filter(|app| people.iter().any(|person| self.admit_person(person, project, app, now).is_err()));
+        items.extend(closed.map(|app| Item { kind: GrantKind::Apps, name: app.slug.clone() }));
+        items
     }
 
     pub fn subject(&self, id: Id) -> Option<Subject<'_>> {

@@ -3,11 +3,13 @@
 mod fresh;
 mod load;
 mod lookup;
+mod running;
 mod table;
 
 pub use fresh::{Snapshots, locked};
 pub use load::Part;
 pub use lookup::Subject;
+pub use running::{Backend, Connector, Due, Run, SHARED, Secret, Session, owned_by};
 pub use table::{Row, Table};
 
 use foldhash::HashMap;
@@ -46,6 +48,7 @@ pub struct Snapshot {
     pub roles: Table<Role>,
     pub projects: Table<Project>,
     pub credentials: Table<Credential>,
+    pub sessions: Table<Session>,
 }
 
 #[derive(Clone)]
@@ -93,6 +96,14 @@ pub struct Project {
     pub suspended: Arc<BTreeSet<String>>,
     /// By slug.
     pub apps: Arc<BTreeMap<String, App>>,
+    /// By owner and name.
+    pub secrets: Arc<BTreeMap<(Id, String), Secret>>,
+    pub connectors: Arc<BTreeMap<(Id, String), Connector>>,
+    pub backends: Arc<BTreeMap<String, Backend>>,
+    /// By a trigger's slug.
+    pub schedules: Arc<BTreeMap<String, Due>>,
+    /// Oldest first.
+    pub runs: Arc<Vec<Run>>,
 }
 
 /// From a person's or group's id to when their grant expires.
@@ -132,6 +143,9 @@ pub struct Credential {
     pub person: Option<Id>,
     pub project: Option<Id>,
     pub name: String,
+    /// For a project token: the agents that it may run, and the last channel that it served.
+    pub agents: Vec<String>,
+    pub channel: Option<String>,
     pub created_at: Time,
     pub expires_at: Option<Time>,
 }
@@ -156,4 +170,5 @@ rows! {
     Role: key,
     Project: slug,
     Credential: digest,
+    Session: digest,
 }

@@ -28,6 +28,10 @@ impl<T: Row> Table<T> {
         self.by_key.values()
     }
 
+    pub fn len(&self) -> usize {
+        self.by_id.len()
+    }
+
     pub fn within(&self, ids: RangeInclusive<Id>) -> Vec<Arc<T>> {
         match ids.start() == ids.end() {
             true => self.get(*ids.start()).cloned().into_iter().collect(),

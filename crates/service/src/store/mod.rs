@@ -32,6 +32,12 @@ pub enum OpenError {
     Database(sqlx::Error),
     #[error("this store was written by a newer Beeuni, and was left untouched. Upgrade Beeuni to open it")]
     Newer,
+    #[error("the encryption key is missing, and this store's secrets are sealed with it. Put {} back, or set BEEUNI_ENCRYPTION_KEY. No new key was made", .0.display())]
+    KeyMissing(PathBuf),
+    #[error("the encryption key is not the one that this store was sealed with")]
+    KeyWrong,
+    #[error("the encryption key must be 64 hexadecimal digits, as `openssl rand -hex 32` prints")]
+    KeyMalformed,
     #[error("can't bring the database up to date: {0}")]
     Migration(MigrateError),
 }
@@ -104,6 +110,14 @@ impl Store {
         let mut transaction = self.writers.begin_with(begin).await?;
         let (revision,) = lock.fetch_one(&mut transaction).await?;
         Ok((transaction, revision))
+    }
+
+    /// For what no decision depends on, and the snapshot doesn't hold.
+    pub async fn fetch<T: for<'r> sqlx::FromRow<'r, sqlx::any::AnyRow>>(
+        &self,
+        select: Statement,
+    ) -> crate::Result<Vec<T>> {
+        select.fetch(&mut *self.readers.acquire().await.map_err(crate::unavailable)?).await.map_err(crate::unavailable)
     }
 
     pub async fn close(&self) {

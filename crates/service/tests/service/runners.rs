@@ -85,7 +85,10 @@ async fn runners_and_a_suspension_stay_with_the_name() {
     world.let_run(&world.member.who(), "root").await;
     let tip = world.tip().await;
     let effect = world.set_suspended(&world.owner, "p", "root", true, Mode::Save).await.unwrap();
-    assert_eq!((effect.agents[0].change.losses.len(), effect.agents[0].runners, world.tip().await), (33, 1, tip));
+    assert_eq!(
+        (effect.effect.agents[0].change.losses.len(), effect.effect.agents[0].runners, world.tip().await),
+        (33, 1, tip)
+    );
 
     world.remove_agent(&world.manager, "p", "root", CommitOptions::default()).await.unwrap();
     let left = world.list_ceilings(&world.owner, "p", &ListQuery::default(), &[]).await.unwrap().items.remove(0);

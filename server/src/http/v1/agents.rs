@@ -1,5 +1,5 @@
 use super::{Answer, Call, Created, DryRun, Routes};
-use api::{Agent, AgentInProject, AgentPatch, CommitOptions, Effect, List, ListQuery, NewAgent, Saved};
+use api::{Agent, AgentInProject, AgentPatch, CommitOptions, List, ListQuery, NewAgent, Saved, Suspension};
 use axum::Json;
 use axum::extract::{Path, Query};
 use axum::http::StatusCode;
@@ -68,22 +68,22 @@ async fn make_default_agent(
 }
 
 /// Stop an agent from starting, without touching the manifest
-#[utoipa::path(put, path = "/v1/projects/{slug}/agents/{name}/suspension", tag = "Agents", params(DryRun), responses((status = 200, body = Effect)))]
+#[utoipa::path(put, path = "/v1/projects/{slug}/agents/{name}/suspension", tag = "Agents", params(DryRun), responses((status = 200, body = Suspension)))]
 async fn suspend(
     Call(service, caller): Call,
     Path((slug, name)): Path<(String, String)>,
     Query(query): Query<DryRun>,
-) -> Answer<Effect> {
+) -> Answer<Suspension> {
     Ok(Json(service.set_suspended(&caller, &slug, &name, true, query.mode()).await?))
 }
 
 /// Let a suspended agent start again
-#[utoipa::path(delete, path = "/v1/projects/{slug}/agents/{name}/suspension", tag = "Agents", params(DryRun), responses((status = 200, body = Effect)))]
+#[utoipa::path(delete, path = "/v1/projects/{slug}/agents/{name}/suspension", tag = "Agents", params(DryRun), responses((status = 200, body = Suspension)))]
 async fn resume(
     Call(service, caller): Call,
     Path((slug, name)): Path<(String, String)>,
     Query(query): Query<DryRun>,
-) -> Answer<Effect> {
+) -> Answer<Suspension> {
     Ok(Json(service.set_suspended(&caller, &slug, &name, false, query.mode()).await?))
 }
 

@@ -4,17 +4,26 @@ mod account;
 mod agents;
 mod apps;
 mod audit;
+mod backends;
+mod connectors;
+mod decisions;
+mod files;
+mod gate;
 mod members;
 mod openapi;
 mod projects;
+mod query;
 mod runners;
+mod secrets;
+mod sessions;
 mod tokens;
+mod triggers;
 
 use super::problem::{Failed, from_rejection};
 use api::Code;
 use axum::extract::{DefaultBodyLimit, FromRequestParts};
 use axum::http::request::Parts;
-use axum::http::{StatusCode, header};
+use axum::http::{HeaderMap, StatusCode};
 use axum::routing::{any, get};
 use axum::{Json, Router};
 use serde::Deserialize;
@@ -28,15 +37,25 @@ type Done = Result<StatusCode, Failed>;
 type Routes = OpenApiRouter<Service>;
 
 fn routes() -> Routes {
-    Routes::new()
-        .merge(projects::routes())
-        .merge(agents::routes())
-        .merge(members::routes())
-        .merge(account::routes())
-        .merge(runners::routes())
-        .merge(apps::routes())
-        .merge(tokens::routes())
-        .merge(audit::routes())
+    let all = [
+        projects::routes,
+        agents::routes,
+        members::routes,
+        runners::routes,
+        account::routes,
+        tokens::routes,
+        apps::routes,
+        gate::routes,
+        sessions::routes,
+        triggers::routes,
+        secrets::routes,
+        connectors::routes,
+        backends::routes,
+        files::routes,
+        decisions::routes,
+        audit::routes,
+    ];
+    all.into_iter().fold(Routes::new(), |merged, more| merged.merge(more()))
 }
 
 pub fn document() -> utoipa::openapi::OpenApi {
@@ -45,12 +64,24 @@ pub fn document() -> utoipa::openapi::OpenApi {
 
 pub fn router(service: &Service) -> Router {
     let unknown = async || Failed(Code::NotFound.because("There is no such route. /v1/openapi.json lists them all."));
-    Router::from(routes())
+    let router = Router::from(routes())
+        .route_layer(axum::middleware::from_fn(query::refuse_unknown))
         .route("/v1/openapi.json", get(async || Json(document())))
         .route("/v1/{*unknown}", any(unknown))
         .layer(DefaultBodyLimit::max(app::MAX_BODY))
-        .layer(axum::middleware::map_response(from_rejection))
-        .with_state(service.clone())
+        .layer(axum::middleware::map_response(from_rejection));
+    decisions::echoing_request_id(router).merge(connectors::calls()).with_state(service.clone())
+}
+
+fn text<'h>(headers: &'h HeaderMap, name: &str) -> Option<&'h str> {
+    headers.get(name)?.to_str().ok()
+}
+
+fn bearer<'h>(headers: &'h HeaderMap, name: &str) -> Option<&'h str> {
+    text(headers, name)?
+        .split_once(' ')
+        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
+        .map(|(_, token)| token.trim())
 }
 
 /// The service, and who is calling it. The API takes a token and never the panel's cookie.
@@ -60,11 +91,7 @@ impl FromRequestParts<Service> for Call {
     type Rejection = Failed;
 
     async fn from_request_parts(parts: &mut Parts, service: &Service) -> Result<Self, Failed> {
-        let credential =
-            parts.headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
-        let token =
-            credential.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, token)| token.trim());
-        let caller = token.map_or(Caller::ANONYMOUS, Caller::with_token);
+        let caller = bearer(&parts.headers, "authorization").map_or(Caller::ANONYMOUS, Caller::with_token);
         // A stranger's body is never read, and their request never takes the writers' lock.
         if !parts.method.is_safe() {
             service.authenticate(&caller).await?;

@@ -4,8 +4,13 @@ use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityRequirement, Secur
 use utoipa::openapi::{Content, Ref, ResponseBuilder};
 use utoipa::{OpenApi, openapi};
 
+/// These two paths end in a wildcard, which the router and OpenAPI spell differently.
 #[derive(OpenApi)]
-#[openapi(info(title = "Beeuni"), components(schemas(api::Problem)))]
+#[openapi(
+    info(title = "Beeuni"),
+    paths(super::connectors::call, super::files::read_file),
+    components(schemas(api::Problem))
+)]
 struct Shared;
 
 pub fn complete(routes: openapi::OpenApi) -> openapi::OpenApi {

@@ -1,0 +1,32 @@
+//! An agent's sessions and audit events.
+
+use super::page::Frame;
+use crate::pages::{audit, sessions};
+use crate::web::{Page, Visit};
+use api::{AuditQuery, Outcome, Problem};
+use leptos::prelude::*;
+use policy::Permission;
+
+pub async fn page(visit: Visit) -> Result<Page, Problem> {
+    let frame = Frame::load(&visit).await?;
+    let (project, agent) = (frame.subject.project.clone(), &frame.subject.agent.name);
+    let sessions =
+        visit.service.list_sessions(&visit.caller, &project, Some(agent), &visit.search("", "sessions", 10)).await?;
+    let (sees_all, page) = (visit.holds(Permission::AuditRead), visit.list_query("events"));
+    let query = AuditQuery {
+        actor: Some(format!("agent:{agent}")),
+        outcome: (!sees_all).then_some(Outcome::Denied),
+        limit: page.limit,
+        cursor: page.cursor,
+        ..AuditQuery::default()
+    };
+    let events = visit.service.audit_log(&visit.caller, Some(&project), &query).await?;
+    let content = move || {
+        view! {
+            <h2>"Sessions"</h2>{sessions::table(&project, sessions)}
+            <h2>{if sees_all { "What it did, and was refused" } else { "What your own sessions of it were refused" }}</h2>{audit::event_table(events)}
+        }
+        .into_any()
+    };
+    frame.show(visit, "activity", None, content).await
+}

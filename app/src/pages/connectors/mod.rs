@@ -1,0 +1,144 @@
+//! A project's connectors. A person's own connections share these parts, under My resources.
+
+use super::secrets::back_to;
+use crate::fault::Fault;
+use crate::ui::{
+    Action, Field, Heading, Search, Table, Tone, badge, cell, crumb, form_dialog, named, question_dialog, radios,
+    row_actions, some_of,
+};
+use crate::web::{Dialog, Page, Visit, current_visit};
+use api::{ConnectionKind, ConnectionPut, Connector, ConnectorPut, HeaderCredential, List, Problem};
+use leptos::prelude::*;
+use policy::Permission;
+
+pub async fn page(visit: Visit) -> Result<Page, Problem> {
+    let connectors = visit
+        .service
+        .list_connectors(&visit.caller, visit.in_path("project"), false, &visit.list_query("connectors"), &[])
+        .await?;
+    let dialog = dialog(&visit, false, &connectors);
+    let body = move || {
+        let (new, unless) = (visit.url_with(&[("dialog", "connector")]), visit.lacks(Permission::ConnectorWrite));
+        let table = table("connectors", connectors, unless.clone());
+        let lead = "A session of an agent that lists a connector calls it through Beeuni, which adds the credential. The agent never sees it.";
+        view! {
+            <Heading title="Connectors" trail=vec![crumb("Customize", None)] lead=lead.into_any()><Action label="New connector" class="button primary" href=new unless=unless /></Heading>
+            <Search label="Search connectors" />{table}
+        }
+    };
+    Ok(Page::new("Connectors", body).with_dialog(dialog))
+}
+
+pub fn table(of: &'static str, connectors: List<Connector>, unless: Option<String>) -> AnyView {
+    let row = |connector: Connector| {
+        let id = ("id", connector.slug.as_str());
+        let actions = row_actions(
+            &connector.slug,
+            unless.clone(),
+            &[("Edit", &[("dialog", "connector"), id]), ("Remove", &[("dialog", "remove-connector"), id])],
+        );
+        let badges = connector.kind.map(|kind| badge(Tone::Plain, kind.label())).into_iter().collect();
+        let credential =
+            connector.header.map_or_else(|| badge(Tone::Warning, "None"), |header| cell(format!("In {header}")));
+        vec![
+            named(connector.slug, None, badges, Some(connector.url)),
+            credential,
+            cell(some_of(&connector.agents, 4)),
+            actions,
+        ]
+    };
+    let rows = connectors.items.into_iter().map(row).collect();
+    view! { <Table of=of columns=&["Name", "Credential", "Agents that may call it", ""] rows=rows next=connectors.next empty=format!("There are no {of} yet.") /> }.into_any()
+}
+
+pub fn dialog(visit: &Visit, personal: bool, listed: &List<Connector>) -> Option<Dialog> {
+    let existing =
+        listed.items.iter().find(|connector| Some(connector.slug.as_str()) == visit.query.get("id")).cloned();
+    let mut hidden = vec![("project", visit.in_path("project").to_owned()), ("personal", personal.to_string())];
+    hidden.extend(existing.as_ref().map(|connector| ("slug", connector.slug.clone())));
+    Some(match (visit.param("dialog")?, existing) {
+        ("remove-connector", Some(connector)) => question_dialog(
+            format!("Remove {}", connector.slug),
+            "connectors/remove",
+            hidden,
+            "Remove",
+            "Its credential is deleted, and the next call to it fails.".into(),
+        ),
+        ("connector", existing) => {
+            let title = existing
+                .as_ref()
+                .map_or(if personal { "New connection" } else { "New connector" }.into(), |connector| {
+                    format!("Edit {}", connector.slug)
+                });
+            form_dialog(title, "connectors/set", hidden, &["slug", "url", "header", "value"], "Save", move || {
+                fields(existing, personal)
+            })
+        }
+        _ => return None,
+    })
+}
+
+fn fields(existing: Option<Connector>, personal: bool) -> AnyView {
+    let kind = existing.as_ref().and_then(|connector| connector.kind).unwrap_or(ConnectionKind::Account);
+    let kinds = ConnectionKind::ALL.map(|(_, key, label)| (key.into(), label.into(), String::new())).to_vec();
+    let kinds = personal.then(|| radios("Kind", "kind", current_visit().param("kind").unwrap_or(kind.key()), kinds));
+    let slug = existing.is_none().then(|| view! { <Field label="Slug" name="slug" hint="What agents list under `connectors`." required=true autofocus=true /> });
+    let url_hint = if personal {
+        "For an account at one of the project's connectors, leave it empty."
+    } else {
+        "Calls stay below it. Changing it drops the credential."
+    };
+    let value_hint = if existing.is_some() && !personal {
+        "Leave it empty to keep the present one."
+    } else {
+        "Such as `Bearer` and a token. It is stored encrypted, and never shown again."
+    };
+    let (url, header) = existing.map(|connector| (connector.url, connector.header)).unwrap_or_default();
+    view! {
+        {kinds}{slug}
+        <Field label="URL" name="url" value=url placeholder="https://" hint=url_hint required=!personal />
+        <Field label="Credential header" name="header" value=header.unwrap_or("Authorization".into()) required=true />
+        <Field label="Credential value" name="value" kind="password" hint=value_hint required=personal />
+    }
+    .into_any()
+}
+
+#[server(prefix = "/fn", endpoint = "connectors/set")]
+async fn set_connector(
+    project: String,
+    slug: String,
+    url: String,
+    header: String,
+    value: String,
+    kind: Option<ConnectionKind>,
+) -> Result<String, Fault> {
+    let (visit, slug) = (current_visit(), slug.trim());
+    let credential = HeaderCredential { header, value };
+    match kind {
+        Some(kind) => {
+            visit
+                .service
+                .set_connection(&visit.caller, &project, slug, &ConnectionPut { kind, url: Some(url), credential })
+                .await?
+        }
+        None => {
+            visit
+                .service
+                .set_connector(
+                    &visit.caller,
+                    &project,
+                    slug,
+                    &ConnectorPut { url, credential: Some(credential).filter(|given| !given.value.is_empty()) },
+                )
+                .await?
+        }
+    };
+    Ok(back_to(&project, kind.is_some(), "connectors", "saved"))
+}
+
+#[server(prefix = "/fn", endpoint = "connectors/remove")]
+async fn remove_connector(project: String, slug: String, personal: bool) -> Result<String, Fault> {
+    let visit = current_visit();
+    visit.service.remove_connector(&visit.caller, &project, &slug, personal).await?;
+    Ok(back_to(&project, personal, "connectors", "deleted"))
+}

@@ -1,0 +1,26 @@
+//! What a person owns in a project: secrets, and connections.
+
+use super::{connectors, secrets};
+use crate::ui::{Action, Heading, crumb};
+use crate::web::{Page, Visit};
+use api::Problem;
+use leptos::prelude::*;
+
+pub async fn page(visit: Visit) -> Result<Page, Problem> {
+    let (service, caller, project) = (&visit.service, &visit.caller, visit.in_path("project"));
+    let own_secrets = service.list_secrets(caller, project, true, &visit.list_query("secrets"), &[]).await?;
+    let connections = service.list_connectors(caller, project, true, &visit.list_query("connections"), &[]).await?;
+    let dialog = secrets::dialog(&visit, true).or_else(|| connectors::dialog(&visit, true, &connections));
+    let body = move || {
+        let lead = "Only your own private sessions reach these, and only if their agent lists the name. One of yours takes the place of the project's. Nobody else can use or read them, admins included.";
+        let section = |title: &'static str, label: &'static str, dialog: &str| {
+            view! { <div class="heading"><div><h2>{title}</h2></div><Action label=label href=visit.url_with(&[("dialog", dialog)]) /></div> }
+        };
+        view! {
+            <Heading title="My resources" trail=vec![crumb("Project", None)] lead=lead.into_any() />
+            {section("Secrets", "New secret", "secret")}{secrets::table(own_secrets, None)}
+            {section("Accounts, provider keys and computers", "New connection", "connector")}{connectors::table("connections", connections, None)}
+        }
+    };
+    Ok(Page::new("My resources", body).with_dialog(dialog))
+}

@@ -1,0 +1,107 @@
+//! A project's tokens.
+
+use super::setting;
+use crate::fault::Fault;
+use crate::pages::own_settings::{issued_token, revoke, token_row};
+use crate::ui::{
+    Action, Choice, Field, Table, after, cell, choices, expiry_field, form_dialog, parse_time, some_of, two_lines,
+};
+use crate::web::{Dialog, Visit, current_visit};
+use api::{IssuedToken, List, ListQuery, NewProjectToken, Problem, ProjectToken, paths};
+use leptos::prelude::*;
+use policy::Permission;
+
+async fn list(visit: &Visit) -> Result<List<ProjectToken>, Problem> {
+    visit.service.list_project_tokens(&visit.caller, visit.in_path("project"), None, &visit.list_query("tokens")).await
+}
+
+pub async fn section(visit: &Visit) -> Result<Option<impl FnOnce() -> AnyView + Send + use<>>, Problem> {
+    if !visit.holds(Permission::MembersRead) {
+        return Ok(None);
+    }
+    let (tokens, new, unless) =
+        (list(visit).await?, visit.url_with(&[("dialog", "token")]), visit.lacks(Permission::CredentialsIssue));
+    Ok(Some(move || {
+        let row = |token: ProjectToken| {
+            let stopped = (!token.stopped.is_empty())
+                .then(|| format!("It can't run {} now, because {} can't.", token.stopped.join(", "), token.issued_by));
+            token_row(two_lines(cell(some_of(&token.agents, 6)), stopped), token.token, unless.clone())
+        };
+        let rows = tokens.items.into_iter().map(row).collect();
+        let about = "For a service that asks for decisions, or a worker that runs the agents that its token names. A token has no project permissions.";
+        view! {
+            <div class="card">{setting("Project tokens", about, view! { <Action label="New token" href=new unless=unless /> }.into_any())}</div>
+            <Table of="tokens" columns=&["Token", "Runs", "Expires", ""] rows=rows next=tokens.next empty="This project has no tokens." />
+        }
+        .into_any()
+    }))
+}
+
+pub async fn dialog(visit: &Visit) -> Result<Option<Dialog>, Problem> {
+    let project = visit.in_path("project").to_owned();
+    Ok(match (issued_token(visit), visit.param("dialog")) {
+        (Some(issued), _) => Some(issued),
+        (_, Some("revoke")) => {
+            let tokens: Vec<_> = list(visit).await?.items.into_iter().map(|token| token.token).collect();
+            revoke(visit, &tokens, "project-tokens/revoke", vec![("project", project)])
+        }
+        (_, Some("token")) => {
+            let email = visit.viewer().map(|viewer| viewer.person.email.as_str()).unwrap_or_default();
+            let own = visit
+                .service
+                .get_person(&visit.caller, email)
+                .await?
+                .projects
+                .into_iter()
+                .find(|access| access.project == project);
+            let runnable = List {
+                items: own
+                    .map(|access| access.runs)
+                    .unwrap_or_default()
+                    .into_iter()
+                    .take(ListQuery::MAX_LIMIT)
+                    .collect(),
+                next: None,
+            };
+            let picked = visit.posted.all("agents[]");
+            Some(form_dialog(
+                "New project token",
+                "project-tokens/create",
+                vec![("project", project)],
+                &["name", "expires_at"],
+                "Create token",
+                move || {
+                    let agents = choices("It may run", runnable, |agent: String| {
+                        view! { <Choice name="agents[]" checked=picked.contains(&agent) value=agent.clone() label=agent /> }.into_any()
+                    });
+                    view! {
+                        <Field label="Name" name="name" hint="What will use it." required=true autofocus=true />
+                        {agents}<p class="hint">"Only agents that you may run, and only for as long as you may."</p>
+                        {expiry_field("Optional. Without one it works until it is revoked.")}
+                    }
+                    .into_any()
+                },
+            ))
+        }
+        _ => None,
+    })
+}
+
+#[server(prefix = "/fn", endpoint = "project-tokens/create")]
+async fn create_project_token(
+    project: String,
+    name: String,
+    #[server(default)] agents: Vec<String>,
+    expires_at: Option<String>,
+) -> Result<IssuedToken, Fault> {
+    let visit = current_visit();
+    let new = NewProjectToken { name, agents, expires_at: parse_time("expires_at", expires_at.as_deref())? };
+    Ok(visit.service.create_project_token(&visit.caller, &project, &new).await?)
+}
+
+#[server(prefix = "/fn", endpoint = "project-tokens/revoke")]
+async fn revoke_project_token(project: String, id: String) -> Result<String, Fault> {
+    let visit = current_visit();
+    visit.service.revoke_project_token(&visit.caller, &project, &id).await?;
+    Ok(after(&paths::settings(&project), "saved"))
+}

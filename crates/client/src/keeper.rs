@@ -1,0 +1,133 @@
+//! Runs a command under a session: renews the session, stops the command if the session ends, and ends
+//! the session when the command does.
+
+use crate::{Client, Method, Result};
+use api::{Code, Environment, Problem, Session, StartedSession};
+use rustix::process::{Pid, Signal};
+use secrecy::ExposeSecret;
+use std::ffi::OsString;
+use std::os::unix::process::ExitStatusExt;
+use std::time::{Duration, Instant};
+use tokio::process::{Child, Command};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::mpsc;
+
+const CHECK_EVERY: Duration = Duration::from_secs(3);
+const RENEW_EVERY: Duration = Duration::from_secs(15 * 60);
+/// Between asking a command to stop and killing it.
+const GRACE: Duration = Duration::from_secs(10);
+
+/// The signals that are passed on. From the moment they are listened to, they no longer end this process.
+pub struct Signals {
+    arrivals: mpsc::UnboundedReceiver<Signal>,
+    has_received_any: bool,
+}
+
+impl Signals {
+    pub fn listen() -> std::io::Result<Self> {
+        let (sender, arrivals) = mpsc::unbounded_channel();
+        for kind in [Signal::TERM, Signal::INT, Signal::HUP, Signal::QUIT] {
+            let (mut listener, sender) = (signal(SignalKind::from_raw(kind.as_raw()))?, sender.clone());
+            tokio::spawn(async move { while listener.recv().await.is_some() && sender.send(kind).is_ok() {} });
+        }
+        Ok(Self { arrivals, has_received_any: false })
+    }
+
+    pub async fn next(&mut self) -> Option<Signal> {
+        self.arrivals.recv().await.inspect(|_| self.has_received_any = true)
+    }
+
+    pub fn has_received_any(&self) -> bool {
+        self.has_received_any || !self.arrivals.is_empty()
+    }
+}
+
+impl Client {
+    /// Answers the command's exit code, as a shell would give it.
+    pub async fn run_as(
+        &self,
+        project: &str,
+        started: StartedSession,
+        command: &[OsString],
+        signals: &mut Signals,
+    ) -> Result<u8> {
+        let path = ["projects", project, "sessions", &started.session.id];
+        let outcome =
+            async { self.supervise(&path, self.spawn(project, &started, command).await?, signals).await }.await;
+        if let Err(error) = self.answer(self.request(Method::DELETE, &path).timeout(GRACE)).await {
+            eprintln!("warning: the session could not be stopped, and ends within the hour: {error}");
+        }
+        outcome
+    }
+
+    async fn spawn(&self, project: &str, started: &StartedSession, command: &[OsString]) -> Result<Child> {
+        let as_agent = Self { token: started.token.as_str().into(), ..self.clone() };
+        let Environment { secrets } = as_agent.get(&["session", "environment"]).await?;
+        let is_the_launchers = |(name, value): &(OsString, OsString)| {
+            name.to_string_lossy().starts_with("BEEUNI_")
+                || value.to_string_lossy().contains(self.token.expose_secret())
+        };
+        let own = [
+            ("BEEUNI_URL", Some(self.server.as_str().trim_end_matches('/'))),
+            ("BEEUNI_TOKEN", Some(&started.token)),
+            ("BEEUNI_PROJECT", Some(project)),
+            ("BEEUNI_AGENT", Some(&started.session.agent)),
+            ("BEEUNI_SESSION", Some(&started.session.id)),
+            ("BEEUNI_PROMPT", started.prompt.as_deref()),
+            ("BEEUNI_PAYLOAD", started.payload.as_deref()),
+        ];
+        let (program, arguments) = command.split_first().ok_or("no command")?;
+        let mut child = Command::new(program);
+        child.args(arguments).env_clear().envs(std::env::vars_os().filter(|variable| !is_the_launchers(variable)));
+        child.envs(secrets).envs(own.into_iter().filter_map(|(name, value)| Some((name, value?)))).kill_on_drop(true);
+        Ok(child.spawn().map_err(|error| format!("can't run {}: {error}", program.display()))?)
+    }
+
+    async fn supervise(&self, path: &[&str], mut child: Child, signals: &mut Signals) -> Result<u8> {
+        let pid = child.id().and_then(|id| Pid::from_raw(id as i32)).ok_or("the command has no process id")?;
+        let watch = async {
+            let reason = self.keep_until_ended(path).await;
+            eprintln!("The session has ended, so its command is being stopped. {reason}");
+            _ = rustix::process::kill_process(pid, Signal::TERM);
+            tokio::time::sleep(GRACE).await;
+            _ = rustix::process::kill_process(pid, Signal::KILL);
+            std::future::pending::<()>().await;
+        };
+        tokio::pin!(watch);
+        loop {
+            tokio::select! {
+                status = child.wait() => return Ok(status.map(|status| status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8)?),
+                Some(signal) = signals.next() => {
+                    // A terminal sends its own two to the whole foreground group, the command included.
+                    let is_in_front = rustix::termios::tcgetpgrp(std::io::stdin()).is_ok_and(|front| front == rustix::process::getpgrp());
+                    if !(is_in_front && [Signal::INT, Signal::QUIT].contains(&signal)) {
+                        _ = rustix::process::kill_process(pid, signal);
+                    }
+                }
+                () = &mut watch => {}
+            }
+        }
+    }
+
+    /// Answers why it ended. While the server is out of reach the command goes on, with a token that does nothing.
+    async fn keep_until_ended(&self, path: &[&str]) -> String {
+        let mut renewed = Instant::now();
+        loop {
+            tokio::time::sleep(CHECK_EVERY).await;
+            let is_due = renewed.elapsed() >= RENEW_EVERY;
+            let request = if is_due {
+                self.request(Method::POST, &[path, &["renewal"]].concat())
+            } else {
+                self.request(Method::GET, path)
+            };
+            match self.json::<Session>(request).await.map_err(|error| error.downcast::<Problem>()) {
+                Ok(Session { ended: Some(reason), .. }) => return reason,
+                Ok(_) if is_due => renewed = Instant::now(),
+                Err(Ok(problem)) if !matches!(problem.code, Code::Unavailable | Code::TooManyTries) => {
+                    return problem.message;
+                }
+                Ok(_) | Err(_) => {}
+            }
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! Which headers cross the gateway.
+
+use crate::mask::Mask;
+use http::{HeaderMap, HeaderName, HeaderValue};
+
+const OF_ONE_HOP: [&str; 6] = ["connection", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade"];
+
+pub fn outbound(from: &HeaderMap) -> HeaderMap {
+    // Without `accept-encoding` the answer comes plain, so the credential can be masked in it.
+    const OURS: [&str; 6] = ["host", "authorization", "cookie", "expect", "forwarded", "accept-encoding"];
+    const STARTS: [&str; 6] = ["proxy-", "x-beeuni-", "x-forwarded-", "x-real-ip", "x-original-url", "x-rewrite-url"];
+    kept(from, |name, value| {
+        let holds_a_token = memchr::memmem::find(value.as_bytes(), b"beeuni_").is_some();
+        !OURS.contains(&name) && !STARTS.iter().any(|start| name.starts_with(start)) && !holds_a_token
+    })
+}
+
+/// An upstream's answer is served from Beeuni's origin, so it may set nothing for that origin.
+pub fn inbound(from: &HeaderMap, mask: &Mask) -> HeaderMap {
+    const OF_THE_ORIGIN: [&str; 6] = [
+        "set-cookie",
+        "strict-transport-security",
+        "content-security-policy",
+        "clear-site-data",
+        "alt-svc",
+        "cache-control",
+    ];
+    const STARTS: [&str; 4] = ["proxy-", "x-beeuni-", "access-control-", "x-accel-"];
+    kept(from, |name, value| {
+        !OF_THE_ORIGIN.contains(&name)
+            && !STARTS.iter().any(|start| name.starts_with(start))
+            && !mask.is_in(value.as_bytes())
+    })
+}
+
+fn kept(from: &HeaderMap, keeps: impl Fn(&str, &HeaderValue) -> bool) -> HeaderMap {
+    let named: Vec<HeaderName> = from
+        .get_all("connection")
+        .iter()
+        .filter_map(|value| value.to_str().ok())
+        .flat_map(|names| names.split(','))
+        .filter_map(|name| name.trim().parse().ok())
+        .collect();
+    let crosses = |(name, value): &(&HeaderName, &HeaderValue)| {
+        !OF_ONE_HOP.contains(&name.as_str()) && !named.contains(name) && keeps(name.as_str(), value)
+    };
+    from.iter().filter(crosses).map(|(name, value)| (name.clone(), value.clone())).collect()
+}

@@ -1,0 +1,65 @@
+//! An agent that writes can give only what it holds. People are not bound by this.
+
+use crate::{Access, AppMode, Declared, Grant, GrantKind, Item, Permission, PermissionSet};
+
+static NOTHING: Grant = Grant::NONE;
+
+/// An agent as it was before its write.
+#[derive(Clone, Copy)]
+pub struct Writer<'a> {
+    pub name: &'a str,
+    pub access: Access<'a>,
+    /// The Apps that block it. Listing one of them is not holding it.
+    pub blocked_from: &'a [&'a str],
+}
+
+impl Writer<'_> {
+    /// Each side is an agent's grants and whether it is enabled. Answers the first thing that the
+    /// change adds and the writer lacks.
+    pub fn may_change(self, before: Option<(&Declared, bool)>, after: (&Declared, bool)) -> Result<(), Item> {
+        // A new, renamed or re-enabled agent adds its whole grant.
+        let kept = before.filter(|(_, was_enabled)| *was_enabled || !after.1).map(|(declared, _)| declared);
+        self.holds_all_added(kept.unwrap_or(&Declared::default()), after.0)
+    }
+
+    /// Giving an agent a trigger, or changing how it runs, puts its power to the writer's use.
+    pub fn may_steer(self, name: &str, declared: &Declared) -> Result<(), Item> {
+        if name == self.name { Ok(()) } else { self.holds_all_added(&Declared::default(), declared) }
+    }
+
+    pub fn may_widen_app(self, slug: &str) -> bool {
+        self.access.declared.apps.covers(slug) && !self.blocked_from.contains(&slug)
+    }
+
+    fn holds_all_added(self, old: &Declared, new: &Declared) -> Result<(), Item> {
+        let declared = |side: &Declared| side.permissions.as_permissions().with_included();
+        let becomes_all = new.permissions == Grant::All && old.permissions != Grant::All;
+        let added = if becomes_all { PermissionSet::GRANTABLE } else { declared(new) - declared(old) };
+        let mut lacking = Item::permissions(added - self.access.permissions.effective());
+
+        for kind in [GrantKind::Connectors, GrantKind::Secrets, GrantKind::Apps] {
+            let opens_listed_apps =
+                kind == GrantKind::Apps && (declared(new) - declared(old)).contains(Permission::AppRead);
+            let added = Item::beyond(kind, new.grant(kind), if opens_listed_apps { &NOTHING } else { old.grant(kind) });
+            lacking.extend(added.into_iter().filter(|item| !self.holds(item)));
+        }
+        lacking.into_iter().next().map_or(Ok(()), Err)
+    }
+
+    fn holds(self, item: &Item) -> bool {
+        let is_blocked = item.kind == GrantKind::Apps
+            && self.blocked_from.iter().any(|slug| item.name == *slug || item.name == Grant::WILDCARD);
+        !is_blocked && self.access.reach(item.kind).covers(&item.name)
+    }
+}
+
+impl AppMode {
+    /// Whether this mode can admit anyone whom `before` didn't.
+    pub fn is_wider_than(self, before: Self) -> bool {
+        match (before, self) {
+            _ if before == self || before == Self::Public => false,
+            (Self::Project, Self::Restricted | Self::Private) | (Self::Restricted, Self::Private) => false,
+            _ => true,
+        }
+    }
+}

@@ -1,0 +1,266 @@
+//! Connectors, the project's and people's own: a URL and a credential that sessions use and never see.
+
+use crate::door::{Acting, Decided, Plan};
+use crate::paging::Pager;
+use crate::secrets::{MOST_PER_OWNER, check_value, granted_to, whose};
+use crate::snapshot::{Connector, Id, Part, Project, SHARED, owned_by};
+use crate::store::sql;
+use crate::{Caller, Result, Service, input, unavailable};
+use api::{Code, ConnectionKind, ConnectionPut, ConnectorPut, HeaderCredential, List, ListQuery, Problem, excerpt};
+use http::{HeaderName, HeaderValue, Method, Request};
+use policy::{GrantKind, Permission};
+use serde_json::json;
+
+impl Service {
+    pub async fn list_connectors(
+        &self,
+        caller: &Caller,
+        slug: &str,
+        personal: bool,
+        query: &ListQuery,
+        picked: &[String],
+    ) -> Result<List<api::Connector>> {
+        self.read(caller, |acting| {
+            let (project, owner) =
+                whose(acting, slug, personal, Permission::ConnectorRead, || format!("project:{slug}"))?;
+            let pager = Pager::new(query)?;
+            let view = |(slug, connector): (&String, &Connector)| view(acting, project, slug, connector);
+            let found =
+                owned_by(&project.connectors, owner).filter(|(slug, connector)| pager.wants(slug, &[&connector.url]));
+            let mut list = pager.page(found.map(view), |connector| connector.slug.clone());
+            list.keep_picked(owned_by(&project.connectors, owner).filter(|(slug, _)| picked.contains(slug)).map(view));
+            Ok(list)
+        })
+        .await
+    }
+
+    pub async fn set_connector(
+        &self,
+        caller: &Caller,
+        slug: &str,
+        connector: &str,
+        put: &ConnectorPut,
+    ) -> Result<api::Connector> {
+        self.change(caller, |acting, plan| {
+            let (project, _) = whose(acting, slug, false, Permission::ConnectorWrite, || resource(connector))?;
+            let old = project.connectors.get(&(SHARED, connector.into()));
+            let mut new = self.sealed(project, SHARED, connector, None, &put.url, put.credential.as_ref())?;
+            match old {
+                // A credential is bound to the URL that it was saved for.
+                Some(old) if old.url == new.url && put.credential.is_none() => new = old.clone(),
+                Some(old) if old.url != new.url => drop_accounts(plan, project, connector, &old.url),
+                _ => {}
+            }
+            store(acting, plan, project, SHARED, connector, &new)
+        })
+        .await
+    }
+
+    pub async fn set_connection(
+        &self,
+        caller: &Caller,
+        slug: &str,
+        connector: &str,
+        put: &ConnectionPut,
+    ) -> Result<api::Connector> {
+        self.change(caller, |acting, plan| {
+            let (project, owner) = whose(acting, slug, true, Permission::Read, String::new)?;
+            let shared = project
+                .connectors
+                .get(&(SHARED, connector.into()))
+                .filter(|_| put.kind == ConnectionKind::Account && acting.holds(project, Permission::ConnectorRead));
+            let url = put.url.as_ref().filter(|url| !url.trim().is_empty()).or(shared.map(|shared| &shared.url));
+            let url = url.ok_or_else(|| {
+                Problem::bad_field(
+                    "url",
+                    "Give its URL. Only an account at one of the project's connectors can leave it out.",
+                )
+            })?;
+            store(
+                acting,
+                plan,
+                project,
+                owner,
+                connector,
+                &self.sealed(project, owner, connector, Some(put.kind), url, Some(&put.credential))?,
+            )
+        })
+        .await
+    }
+
+    pub async fn remove_connector(&self, caller: &Caller, slug: &str, connector: &str, personal: bool) -> Result<()> {
+        self.change(caller, |acting, plan| {
+            let (project, owner) = whose(acting, slug, personal, Permission::ConnectorWrite, || resource(connector))?;
+            let old = project.connectors.get(&(owner, connector.into())).ok_or_else(|| unknown(connector))?;
+            plan.write(
+                Part::Connectors,
+                project.id,
+                sql!(
+                    "DELETE FROM connectors WHERE project_id = $1 AND owner_id = $2 AND slug = $3",
+                    project.id,
+                    owner,
+                    connector
+                ),
+            );
+            if !personal {
+                drop_accounts(plan, project, connector, &old.url);
+            }
+            plan.record(acting.attempt(project, "connector.remove", resource(connector)).deleting(recorded(old)));
+            Ok(())
+        })
+        .await
+    }
+
+    /// `path` is what follows `/call/`, as it was sent.
+    pub async fn call_connector(
+        &self,
+        caller: &Caller,
+        slug: &str,
+        connector: &str,
+        path: &str,
+        request: Request<gateway::Body>,
+    ) -> Result<gateway::Answer> {
+        let (method, query) = (request.method().clone(), request.uri().query().map(String::from));
+        let prepared = self.read_quickly(caller, |acting| {
+            let project = acting.project(slug, Permission::Read)?;
+            let agent = acting.require_grant(project, GrantKind::Connectors, connector)?;
+            let (owner, found) =
+                reachable(project, agent.personal_reach(), connector).ok_or_else(|| unknown(connector))?;
+            let url = gateway::below(&found.url.parse().map_err(unavailable)?, path, query.as_deref());
+            // TRACE would have the upstream echo the credential.
+            let url = url.filter(|_| ![Method::TRACE, Method::CONNECT].contains(&method)).ok_or_else(|| {
+                let problem =
+                    Code::BadInput.because("A call stays below the connector's URL, and is neither TRACE nor CONNECT.");
+                crate::door::Failure::refusal(problem, acting.attempt(project, "connector.use", resource(connector)))
+            })?;
+            let open = |header: &String| -> Result<_> {
+                Ok(gateway::Credential {
+                    header: header.parse().map_err(unavailable)?,
+                    value: self.0.vault.unseal(&place(project.id, owner, connector, &found.url), &found.sealed)?,
+                })
+            };
+            Ok((url, found.header.as_ref().map(open).transpose()?))
+        });
+        let (url, credential) = prepared.await?;
+        self.0.gateway.forward(url, request, credential).await.map_err(|error| {
+            let code =
+                if matches!(error, gateway::Error::TimedOut) { Code::UpstreamTimeout } else { Code::UpstreamFailed };
+            code.because(format!("The connector `{connector}` {error}."))
+        })
+    }
+
+    fn sealed(
+        &self,
+        project: &Project,
+        owner: Id,
+        slug: &str,
+        kind: Option<ConnectionKind>,
+        url: &str,
+        credential: Option<&HeaderCredential>,
+    ) -> Result<Connector> {
+        if input::slug("slug", slug)? != slug {
+            return Err(Problem::bad_field("slug", manifest::NAME_RULE));
+        }
+        let url = input::web_url(url)?;
+        self.0.gateway.check(&url).map_err(|error| Problem::bad_field("url", format!("That URL {error}.")))?;
+        if url.query().is_some() || url.fragment().is_some() {
+            return Err(Problem::bad_field(
+                "url",
+                "The URL is shown to people, so it can't have a query. Put a key into the credential.",
+            ));
+        }
+        let Some(HeaderCredential { header, value }) = credential else {
+            return Ok(Connector { kind, url: url.into(), header: None, sealed: Vec::new() });
+        };
+        let frames_the_request = |name: &HeaderName| {
+            ["host", "connection", "content-length", "transfer-encoding", "upgrade", "te"].contains(&name.as_str())
+        };
+        if !header.trim().parse().is_ok_and(|name| !frames_the_request(&name)) {
+            return Err(Problem::bad_field(
+                "header",
+                "That is not a header that can carry a credential. Try `Authorization`.",
+            ));
+        }
+        check_value("value", value.trim())?;
+        HeaderValue::from_str(value.trim()).map_err(|_| Problem::bad_field("value", "A credential is one line."))?;
+        let sealed = self.0.vault.seal(&place(project.id, owner, slug, url.as_str()), value.trim())?;
+        Ok(Connector { kind, url: url.into(), header: Some(header.trim().into()), sealed })
+    }
+}
+
+/// A personal one takes the shared one's place.
+pub(crate) fn reachable<'p>(project: &'p Project, person: Option<Id>, slug: &str) -> Option<(Id, &'p Connector)> {
+    person.into_iter().chain([SHARED]).find_map(|owner| Some((owner, project.connectors.get(&(owner, slug.into()))?)))
+}
+
+fn store(
+    acting: &Acting,
+    plan: &mut Plan,
+    project: &Project,
+    owner: Id,
+    slug: &str,
+    new: &Connector,
+) -> Decided<api::Connector> {
+    let old = project.connectors.get(&(owner, slug.into()));
+    if old.is_none() && owned_by(&project.connectors, owner).count() >= MOST_PER_OWNER {
+        return Err(Code::TooLarge
+            .because(format!("A project, or a person in it, has at most {MOST_PER_OWNER} connectors."))
+            .into());
+    }
+    let upsert = sql!(
+        "INSERT INTO connectors (project_id, owner_id, slug, kind, url, header, sealed) VALUES ($1, $2, $3, $4, $5, $6, $7)
+         ON CONFLICT (project_id, owner_id, slug) DO UPDATE SET kind = excluded.kind, url = excluded.url, header = excluded.header, sealed = excluded.sealed",
+        project.id,
+        owner,
+        slug,
+        new.kind.map(ConnectionKind::key),
+        &new.url,
+        new.header.clone(),
+        new.sealed.clone(),
+    );
+    plan.write(Part::Connectors, project.id, upsert);
+    plan.record(acting.attempt(project, "connector.set", resource(slug)).changing(old.map(recorded), recorded(new)));
+    Ok(view(acting, project, slug, new))
+}
+
+/// People's accounts at a connector go when its URL does.
+fn drop_accounts(plan: &mut Plan, project: &Project, slug: &str, url: &str) {
+    plan.write(
+        Part::Connectors,
+        project.id,
+        sql!(
+            "DELETE FROM connectors WHERE project_id = $1 AND slug = $2 AND url = $3 AND kind = 'account'",
+            project.id,
+            slug,
+            url
+        ),
+    );
+}
+
+fn place(project: Id, owner: Id, slug: &str, url: &str) -> String {
+    format!("connector {project} {owner} {slug} {url}")
+}
+
+fn resource(slug: &str) -> String {
+    format!("connector:{}", excerpt(slug))
+}
+
+fn unknown(slug: &str) -> Problem {
+    Code::NotFound.because(format!("There is no such connector `{}`.", excerpt(slug)))
+}
+
+/// Others can read the log, so it doesn't say where a person's own connection leads.
+fn recorded(connector: &Connector) -> serde_json::Value {
+    json!({ "kind": connector.kind, "url": connector.kind.is_none().then_some(&connector.url), "has_credential": connector.header.is_some() })
+}
+
+fn view(acting: &Acting, project: &Project, slug: &str, connector: &Connector) -> api::Connector {
+    let agents = granted_to(acting, project, GrantKind::Connectors, slug);
+    api::Connector {
+        slug: slug.into(),
+        kind: connector.kind,
+        url: connector.url.clone(),
+        header: connector.header.clone(),
+        agents,
+    }
+}

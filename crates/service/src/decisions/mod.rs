@@ -1,0 +1,182 @@
+//! Decisions for other services, by the very functions that enforce them here.
+
+mod search;
+
+pub use search::Sought;
+
+use crate::door::{Acting, Agent, Decided, Principal};
+use crate::snapshot::{Id, Project};
+use crate::{Caller, Result, Service, apps, connectors, input, secrets};
+use api::authzen::{Decision, Decisions, Entity, Question, Questions, Reason, Semantic};
+use api::{Code, Problem, excerpt};
+use policy::{GrantKind, Permission};
+use serde_json::json;
+
+/// A question with all its parts. Each entity is its type and its id.
+#[derive(Clone, Copy)]
+struct Asked<'q> {
+    subject: (&'q str, &'q str),
+    action: &'q str,
+    resource: (&'q str, &'q str),
+}
+
+/// What a resource's type allows, as the question and as the log spell it. A project takes any permission.
+const ACTIONS: [(&str, &str, &str); 4] = [
+    ("app", "open", "app.open"),
+    ("connector", "use", "connector.use"),
+    ("secret", "use", "secret.use"),
+    ("agent", "run", "agent.run"),
+];
+
+impl Service {
+    pub async fn evaluate(&self, caller: &Caller, question: &Question) -> Result<Decision> {
+        self.read_quickly(caller, |acting| {
+            require_asker(acting)?;
+            Ok(decide_and_note(acting, Asked::new(question, question)?))
+        })
+        .await
+    }
+
+    pub async fn evaluate_all(&self, caller: &Caller, batch: &Questions) -> Result<Decisions> {
+        if batch.evaluations.is_empty() {
+            return self.evaluate(caller, &batch.defaults).await.map(Decisions::One);
+        }
+        let stops_at = match batch.options.as_ref().and_then(|options| options.evaluations_semantic) {
+            Some(Semantic::DenyOnFirstDeny) => Some(false),
+            Some(Semantic::PermitOnFirstPermit) => Some(true),
+            Some(Semantic::ExecuteAll) | None => None,
+        };
+        self.read_quickly(caller, |acting| {
+            require_asker(acting)?;
+            input::at_once("evaluations", batch.evaluations.len())?;
+            let all = batch
+                .evaluations
+                .iter()
+                .map(|question| Asked::new(question, &batch.defaults))
+                .collect::<Result<Vec<_>>>()?;
+            let mut evaluations = Vec::<Decision>::new();
+            for asked in all {
+                if evaluations.last().is_some_and(|last| Some(last.decision) == stops_at) {
+                    break;
+                }
+                evaluations.push(decide_and_note(acting, asked));
+            }
+            Ok(Decisions::Many { evaluations })
+        })
+        .await
+    }
+}
+
+impl<'q> Asked<'q> {
+    fn new(question: &'q Question, defaults: &'q Question) -> Result<Self> {
+        let action = question.action.as_ref().or(defaults.action.as_ref()).ok_or_else(|| missing("action"))?;
+        Ok(Self {
+            subject: entity("subject", question.subject.as_ref().or(defaults.subject.as_ref()))?,
+            action: &action.name,
+            resource: entity("resource", question.resource.as_ref().or(defaults.resource.as_ref()))?,
+        })
+    }
+
+    /// The project's slug, and the resource's name within it.
+    fn place(self) -> (&'q str, &'q str) {
+        if self.resource.0 == "project" {
+            (self.resource.1, self.resource.1)
+        } else {
+            self.resource.1.split_once('/').unwrap_or_default()
+        }
+    }
+
+    /// `None` if this type of resource has no such action.
+    fn logged_action(self) -> Option<&'static str> {
+        match self.resource.0 {
+            "project" => Permission::parse(self.action).map(Permission::name),
+            kind => ACTIONS
+                .into_iter()
+                .find(|(known, action, _)| (*known, *action) == (kind, self.action))
+                .map(|(.., logged)| logged),
+        }
+    }
+}
+
+fn entity<'q>(part: &str, given: Option<&'q Entity>) -> Result<(&'q str, &'q str)> {
+    let given = given.ok_or_else(|| missing(part))?;
+    Ok((&given.kind, given.id.as_deref().ok_or_else(|| missing(&format!("{part}.id")))?))
+}
+
+fn missing(field: &str) -> Problem {
+    Problem::bad_field(field, format!("`{field}` is missing."))
+}
+
+fn require_asker(acting: &Acting) -> Decided<()> {
+    match acting.principal {
+        Principal::ProjectToken(_) => Ok(()),
+        _ => acting.require_admin(&acting.event("decision.ask", "account".into())),
+    }
+}
+
+/// To a project token, another project is one that doesn't exist.
+fn project<'s>(asker: &Acting<'s>, slug: &str) -> Option<&'s Project> {
+    Some(&**asker.snapshot.projects.find(slug)?).filter(|project| asker.scope().is_none_or(|scope| scope == project.id))
+}
+
+fn decide_and_note(asker: &Acting, asked: Asked) -> Decision {
+    let refusal = decide(asker, asked).err();
+    let mut event = asker.event(
+        asked.logged_action().unwrap_or("decision.ask"),
+        excerpt(&format!("{}:{}", asked.resource.0, asked.place().1)),
+    );
+    event = project(asker, asked.place().0).into_iter().fold(event, |event, project| event.within(project));
+    event.denied = refusal.as_ref().map(|refusal| refusal.code);
+    asker.note(event.creating(json!({ "subject": excerpt(&format!("{}:{}", asked.subject.0, asked.subject.1)) })));
+    let reason = |refusal: Problem| Reason {
+        code: refusal.code,
+        action: refusal.action.map_or_else(|| excerpt(asked.action), Into::into),
+    };
+    Decision { decision: refusal.is_none(), context: refusal.map(reason) }
+}
+
+fn decide(asker: &Acting, asked: Asked) -> Result<()> {
+    let unknown = || Code::NotFound.because("");
+    let (slug, name) = asked.place();
+    let project = project(asker, slug).filter(|_| asked.logged_action().is_some()).ok_or_else(unknown)?;
+    let subject = asker.as_if(principal(asker, project, asked.subject).ok_or_else(unknown)?);
+    let exists = |found: bool| found.then_some(()).ok_or_else(|| unknown().into());
+    let decided = match (asked.resource.0, Permission::parse(asked.action)) {
+        ("project", Some(permission)) => subject.require(project, permission),
+        ("app", _) if !project.apps_enabled => Err(Code::FeatureDisabled.because("").into()),
+        ("app", _) => apps::admit(&subject, project, project.apps.get(name).ok_or_else(unknown)?),
+        ("connector", _) => {
+            let agent = subject.require_grant(project, GrantKind::Connectors, name);
+            agent.and_then(|agent| exists(connectors::reachable(project, agent.personal_reach(), name).is_some()))
+        }
+        ("secret", _) => {
+            let agent = subject.require_grant(project, GrantKind::Secrets, name);
+            agent.and_then(|agent| exists(secrets::is_reachable(project, agent.personal_reach(), name)))
+        }
+        _ => subject.require(project, Permission::SessionStart).and_then(|()| subject.require_run(project, name)),
+    };
+    decided.map_err(crate::door::Failure::into_problem)
+}
+
+fn principal<'s>(asker: &Acting<'s>, project: &'s Project, (kind, id): (&str, &str)) -> Option<Principal<'s>> {
+    let snapshot = asker.snapshot;
+    match kind {
+        "user" => snapshot.person_named(id).ok().filter(|person| person.active).map(Principal::Person),
+        "agent" => {
+            let (name, _) = project
+                .tip
+                .manifest
+                .agents
+                .get_key_value(id.strip_prefix(project.slug.as_str())?.strip_prefix('/')?)?;
+            Agent::named(snapshot, project, name).map(Principal::Agent)
+        }
+        "session" => {
+            let session = snapshot
+                .sessions
+                .get(Id::from_str_radix(id, 16).ok()?)
+                .filter(|session| session.project == project.id)?;
+            Agent::of_session(snapshot, session, asker.now).map(Principal::Agent)
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,83 @@
+//! From what a request presented to who that is.
+
+use super::{Acting, Agent, Decided, Failure, Principal};
+use crate::Service;
+use crate::credentials::{Kind, digest};
+use crate::snapshot::{Id, Snapshot, now};
+use api::Code;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+/// What one request presented. It says nothing yet of who that is: each operation finds out anew.
+#[derive(Clone, Debug)]
+pub struct Caller(Presented);
+
+#[derive(Clone, Debug)]
+enum Presented {
+    Nothing,
+    StoreAccess,
+    Token {
+        digest: String,
+        is_counted: Arc<AtomicBool>,
+    },
+    SignIn(String),
+    /// An App's cookie stands for a sign-in, at that App's gate alone.
+    SignInById(Id),
+}
+
+impl Caller {
+    pub const ANONYMOUS: Self = Self(Presented::Nothing);
+    /// Whoever runs `beeuni admin`. They have the store itself, so nothing is closed to them.
+    pub const OPERATOR: Self = Self(Presented::StoreAccess);
+
+    pub fn with_token(token: &str) -> Self {
+        Self(Presented::Token { digest: digest(token), is_counted: Arc::default() })
+    }
+
+    pub fn with_session(session: &tower_sessions::Session) -> Self {
+        session.id().map_or(Self::ANONYMOUS, |id| Self(Presented::SignIn(digest(&id.to_string()))))
+    }
+
+    pub(crate) fn with_sign_in(id: Id) -> Self {
+        Self(Presented::SignInById(id))
+    }
+}
+
+impl Service {
+    pub(crate) fn acting<'s>(&'s self, snapshot: &'s Snapshot, caller: &Caller) -> Decided<Acting<'s>> {
+        let acting = |principal, credential| Acting::new(snapshot, principal, credential, self.public_url());
+        let signed_in = |digest: Option<&String>| match digest.and_then(|digest| snapshot.holder(Kind::SignIn, digest))
+        {
+            Some((sign_in, person)) => Ok(acting(Principal::Person(person), Some(sign_in))),
+            None => Err(Failure::unauthenticated("Your sign-in has ended. Sign in again.")),
+        };
+        match &caller.0 {
+            Presented::Nothing => Err(Failure::unauthenticated("Send a token, as `Authorization: Bearer TOKEN`.")),
+            Presented::StoreAccess => Ok(acting(Principal::Operator, None)),
+            Presented::SignIn(digest) => signed_in(Some(digest)),
+            Presented::SignInById(id) => signed_in(snapshot.credentials.get(*id).map(|sign_in| &sign_in.digest)),
+            Presented::Token { digest, is_counted } => {
+                if let Some(agent) =
+                    snapshot.sessions.find(digest).and_then(|session| Agent::of_session(snapshot, session, now()))
+                {
+                    let is_new_request = !is_counted.swap(true, Ordering::Relaxed);
+                    if is_new_request
+                        && agent.session.is_some_and(|session| self.0.session_rate.check_key(&session.id).is_err())
+                    {
+                        return Err(Code::TooManyTries
+                            .because("This session is sending too many requests a second. Slow down.")
+                            .into());
+                    }
+                    return Ok(acting(Principal::Agent(agent), None));
+                }
+                match (snapshot.holder(Kind::PersonalToken, digest), snapshot.holder(Kind::ProjectToken, digest)) {
+                    (Some((token, person)), _) => Ok(acting(Principal::Person(person), Some(token))),
+                    (_, Some((token, _))) => Ok(acting(Principal::ProjectToken(token), Some(token))),
+                    _ => Err(Failure::unauthenticated(
+                        "This token is not valid. It may have expired or been revoked, or its session may have ended.",
+                    )),
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,49 @@
+//! What an agent may not do to the manifest, whatever its permissions.
+
+use crate::door::{Acting, Decided};
+use crate::snapshot::Project;
+use manifest::Manifest;
+use policy::Permission;
+use std::collections::BTreeSet;
+
+/// It may add to any agent only what it holds itself, and steer only an agent that holds no more.
+pub fn check_writer(acting: &Acting, before: &Project, after: &Manifest, steered: &BTreeSet<String>) -> Decided<()> {
+    acting.check_as_writer(|writer| {
+        let refuse = |name: &str, message: String| {
+            acting.refuse_escalation(
+                &message,
+                acting.attempt(before, Permission::AgentWrite.name(), format!("agent:{name}")),
+            )
+        };
+        for (name, agent) in &after.agents {
+            let old = before.tip.manifest.agents.get(name).map(|old| (&old.declared, old.enabled));
+            if old != Some((&agent.declared, agent.enabled)) {
+                let verdict = writer.may_change(old, (&agent.declared, agent.enabled));
+                verdict.map_err(|item| {
+                    refuse(
+                        name,
+                        format!(
+                            "`{}` doesn't hold {} itself, so it can't give that to `{name}`.",
+                            writer.name,
+                            item.label()
+                        ),
+                    )
+                })?;
+            }
+            if steered.contains(name) {
+                let verdict = writer.may_steer(name, &agent.declared);
+                verdict.map_err(|item| {
+                    refuse(
+                        name,
+                        format!(
+                            "`{}` can't steer `{name}`, which declares {} beyond what it holds.",
+                            writer.name,
+                            item.label()
+                        ),
+                    )
+                })?;
+            }
+        }
+        Ok(())
+    })
+}

@@ -1,0 +1,115 @@
+//! Project tokens: for a service that asks for decisions and runs the agents that its token names.
+
+use crate::credentials::{Kind, NewCredential, new_secret};
+use crate::door::Acting;
+use crate::paging::Pager;
+use crate::snapshot::{Credential, Project, public_id, timestamp};
+use crate::{Caller, Result, Service, input, tokens};
+use api::{IssuedToken, List, ListQuery, NewProjectToken, ProjectToken};
+use itertools::Itertools;
+use policy::Permission;
+use secrecy::ExposeSecret;
+use serde_json::json;
+
+impl Service {
+    /// With `agent`, only those that name it. They are part of who has access, so members see them.
+    pub async fn list_project_tokens(
+        &self,
+        caller: &Caller,
+        slug: &str,
+        agent: Option<&str>,
+        query: &ListQuery,
+    ) -> Result<List<ProjectToken>> {
+        self.read(caller, |acting| {
+            let (project, pager) = (acting.project(slug, Permission::MembersRead)?, Pager::new(query)?);
+            let own = acting
+                .snapshot
+                .credentials
+                .iter()
+                .filter(|token| token.is(Kind::ProjectToken) && token.project == Some(project.id));
+            let named = own.filter(|token| agent.is_none_or(|agent| token.agents.iter().any(|named| named == agent)));
+            let key = |token: &ProjectToken| format!("{} {}", token.token.name, token.token.id);
+            Ok(pager.page(
+                named
+                    .map(|token| view(acting, project, token))
+                    .filter(|token| pager.wants(&key(token), &[]))
+                    .sorted_by_key(key),
+                key,
+            ))
+        })
+        .await
+    }
+
+    pub async fn create_project_token(
+        &self,
+        caller: &Caller,
+        slug: &str,
+        new: &NewProjectToken,
+    ) -> Result<IssuedToken> {
+        self.change(caller, |acting, plan| {
+            let project = acting.project(slug, Permission::CredentialsIssue)?;
+            let issuer = tokens::holder(acting, "token.create")?;
+            let (name, agents) = (input::name(&new.name)?, new.agents.iter().cloned().sorted().dedup().collect_vec());
+            input::at_once("agents", agents.len())?;
+            agents.iter().try_for_each(|agent| acting.require_run(project, agent))?;
+            let expires_at = tokens::expiry(acting, new.expires_at)?;
+
+            let secret = new_secret();
+            let token = NewCredential {
+                name: &name,
+                project: Some(project.id),
+                agents: &agents,
+                expires_at,
+                ..NewCredential::new(Kind::ProjectToken, &secret, Some(issuer.id))
+            };
+            let issued = IssuedToken {
+                id: public_id(plan.issue(&token)),
+                token: secret.expose_secret().into(),
+                expires_at: expires_at.map(timestamp),
+            };
+            plan.record(
+                acting
+                    .attempt(project, "token.create", format!("token:{}", issued.id))
+                    .creating(json!({ "name": name, "agents": agents, "expires_at": issued.expires_at })),
+            );
+            Ok(issued)
+        })
+        .await
+    }
+
+    /// The sessions that it started end with it.
+    pub async fn revoke_project_token(&self, caller: &Caller, slug: &str, id: &str) -> Result<()> {
+        self.change(caller, |acting, plan| {
+            let project = acting.project(slug, Permission::CredentialsIssue)?;
+            let token = tokens::find(acting, Kind::ProjectToken, id, |token| token.project == Some(project.id))?;
+            plan.revoke(token.id);
+            plan.record(
+                acting
+                    .attempt(project, "token.revoke", format!("token:{}", public_id(token.id)))
+                    .deleting(view(acting, project, token)),
+            );
+            Ok(())
+        })
+        .await
+    }
+}
+
+fn view(acting: &Acting, project: &Project, token: &Credential) -> ProjectToken {
+    let snapshot = acting.snapshot;
+    ProjectToken {
+        token: tokens::view(acting, token),
+        issued_by: token
+            .person
+            .and_then(|id| snapshot.people.get(id))
+            .map(|issuer| issuer.email.clone())
+            .unwrap_or_default(),
+        stopped: token
+            .agents
+            .iter()
+            .filter(|agent| snapshot.token_may_run(token, project, agent, acting.now).is_err())
+            .cloned()
+            .collect(),
+        agents: token.agents.clone(),
+        channel: token.channel.clone(),
+    }
+}

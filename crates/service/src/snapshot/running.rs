@@ -1,0 +1,234 @@
+//! The rows that agents act through: sessions, queued runs, secrets, connectors and Backends.
+
+use super::load::{Ids, Loader};
+use super::{Credential, Id, Project, Snapshot, Time};
+use crate::sessions::INITIATORS;
+use api::ConnectionKind;
+use policy::RunDenial;
+use sqlx::any::AnyRow;
+use sqlx::{FromRow, Row};
+
+/// Stands for the project where a person's id would say whose a secret or connector is.
+pub const SHARED: Id = 0;
+
+/// The snapshot holds only those that haven't been marked as ended.
+#[derive(Clone)]
+pub struct Session {
+    pub id: Id,
+    pub project: Id,
+    pub agent: String,
+    pub digest: String,
+    pub private: bool,
+    pub initiator: &'static str,
+    pub started_by: String,
+    pub channel: Option<String>,
+    pub trigger: Option<String>,
+    /// The person whom it belongs to, for good.
+    pub creator: Option<Id>,
+    /// The same person, until someone else prompts or switches it.
+    pub behind: Option<Id>,
+    /// The person, or else the project token, whose right to run its agent keeps it alive.
+    pub sponsor: Option<Id>,
+    pub token: Option<Id>,
+    pub parent: Option<Id>,
+    /// Its runtime was handed a personal secret when it last fetched its environment.
+    pub holds_personal: bool,
+    pub created_at: Time,
+    pub expires_at: Time,
+    pub ended: Option<String>,
+}
+
+pub struct Run {
+    pub id: Id,
+    pub trigger: String,
+    pub agent: String,
+    pub queued_at: Time,
+}
+
+#[derive(PartialEq)]
+pub struct Due {
+    /// The expression and time zone that `next_at` was worked out from.
+    pub schedule: String,
+    pub next_at: Option<Time>,
+}
+
+pub struct Secret {
+    pub sealed: Vec<u8>,
+    pub updated_at: Time,
+}
+
+#[derive(Clone)]
+pub struct Connector {
+    pub kind: Option<ConnectionKind>,
+    pub url: String,
+    pub header: Option<String>,
+    pub sealed: Vec<u8>,
+}
+
+pub struct Backend {
+    pub id: Id,
+    pub url: String,
+    pub sealed: Vec<u8>,
+}
+
+impl Snapshot {
+    /// `None` while it runs. Time only ever ends a session, and a change that ends one marks it.
+    pub fn why_ended(&self, session: &Session, now: Time) -> Option<&'static str> {
+        let Some(project) = self.projects.get(session.project) else {
+            return Some("Its project was deleted.");
+        };
+        let parent =
+            session.parent.map(|id| self.sessions.get(id).filter(|parent| self.why_ended(parent, now).is_none()));
+        let may_still_run = match (session.sponsor, session.token) {
+            (Some(person), _) => {
+                self.people.get(person).is_some_and(|person| self.may_run(person, project, &session.agent, now).is_ok())
+            }
+            (None, Some(token)) => self
+                .credentials
+                .get(token)
+                .is_some_and(|token| self.token_may_run(token, project, &session.agent, now).is_ok()),
+            (None, None) => parent
+                .flatten()
+                .is_some_and(|parent| policy::session_may_run(&parent.agent, &session.agent, None).is_ok()),
+        };
+        Some(match project.tip.manifest.agents.get(&session.agent) {
+            _ if session.expires_at <= now => "It expired.",
+            None => "Its agent left the manifest.",
+            Some(agent) if !agent.enabled => "Its agent was switched off.",
+            _ if project.suspended.contains(&session.agent) => "Its agent was suspended.",
+            _ if parent.is_some_and(|parent| parent.is_none()) => "Its parent ended.",
+            _ if !may_still_run => "Whoever started it may no longer run its agent.",
+            _ => return None,
+        })
+    }
+
+    /// A project token runs the agents that it names, for as long as its issuer could.
+    pub fn token_may_run(
+        &self,
+        token: &Credential,
+        project: &Project,
+        agent: &str,
+        now: Time,
+    ) -> Result<(), RunDenial> {
+        let is_named = token.project == Some(project.id)
+            && !token.has_expired(now)
+            && token.agents.iter().any(|named| named == agent);
+        let issuer = token.person.and_then(|id| self.people.get(id)).filter(|_| is_named);
+        self.may_run(issuer.ok_or(RunDenial::NotGranted)?, project, agent, now)
+    }
+}
+
+impl FromRow<'_, AnyRow> for Session {
+    fn from_row(row: &AnyRow) -> sqlx::Result<Self> {
+        let initiator: String = row.try_get("initiator")?;
+        Ok(Self {
+            id: row.try_get("id")?,
+            project: row.try_get("project_id")?,
+            agent: row.try_get("agent")?,
+            digest: row.try_get("digest")?,
+            private: row.try_get::<i64, _>("private")? != 0,
+            initiator: INITIATORS.into_iter().find(|known| *known == initiator).unwrap_or(INITIATORS[0]),
+            started_by: row.try_get("started_by")?,
+            channel: row.try_get("channel")?,
+            trigger: row.try_get("trigger_slug")?,
+            creator: row.try_get("creator_id")?,
+            behind: row.try_get("behind_id")?,
+            sponsor: row.try_get("sponsor_id")?,
+            token: row.try_get("token_id")?,
+            parent: row.try_get("parent_id")?,
+            holds_personal: row.try_get::<i64, _>("holds_personal")? != 0,
+            created_at: row.try_get("created_at")?,
+            expires_at: row.try_get("expires_at")?,
+            ended: row.try_get("ended")?,
+        })
+    }
+}
+
+impl Loader<'_> {
+    pub(super) async fn load_sessions(&mut self, ids: Ids) -> sqlx::Result<()> {
+        let sessions = self.rows("SELECT * FROM sessions WHERE ended IS NULL AND id BETWEEN $1 AND $2", &ids).await?;
+        self.snapshot.sessions.replace(ids, sessions);
+        Ok(())
+    }
+
+    pub(super) async fn load_runs(&mut self, ids: Ids) -> sqlx::Result<()> {
+        let select = "SELECT project_id, id, slug, agent, queued_at FROM queued_runs WHERE project_id BETWEEN $1 AND $2 ORDER BY queued_at";
+        let runs = self
+            .rows(select, &ids)
+            .await?
+            .into_iter()
+            .map(|(project, id, trigger, agent, queued_at)| (project, Run { id, trigger, agent, queued_at }));
+        self.set_in_projects(ids, runs, |project| &mut project.runs);
+        Ok(())
+    }
+
+    pub(super) async fn load_schedules(&mut self, ids: Ids) -> sqlx::Result<()> {
+        let rows = self
+            .rows::<(Id, String, _, _)>(
+                "SELECT project_id, slug, schedule, next_at FROM schedules WHERE project_id BETWEEN $1 AND $2",
+                &ids,
+            )
+            .await?;
+        self.set_in_projects(
+            ids,
+            rows.into_iter().map(|(project, slug, schedule, next_at)| (project, (slug, Due { schedule, next_at }))),
+            |project| &mut project.schedules,
+        );
+        Ok(())
+    }
+
+    pub(super) async fn load_secrets(&mut self, ids: Ids) -> sqlx::Result<()> {
+        let select =
+            "SELECT project_id, owner_id, name, sealed, updated_at FROM secrets WHERE project_id BETWEEN $1 AND $2";
+        let rows = self.rows::<(Id, Id, String, _, _)>(select, &ids).await?.into_iter();
+        self.set_in_projects(
+            ids,
+            rows.map(|(project, owner, name, sealed, updated_at)| {
+                (project, ((owner, name), Secret { sealed, updated_at }))
+            }),
+            |project| &mut project.secrets,
+        );
+        Ok(())
+    }
+
+    pub(super) async fn load_connectors(&mut self, ids: Ids) -> sqlx::Result<()> {
+        let select = "SELECT project_id, owner_id, slug, kind, url, header, sealed FROM connectors WHERE project_id BETWEEN $1 AND $2";
+        let rows = self.rows::<(Id, Id, String, Option<String>, _, _, _)>(select, &ids).await?.into_iter();
+        let connectors = rows.map(|(project, owner, slug, kind, url, header, sealed)| {
+            (
+                project,
+                (
+                    (owner, slug),
+                    Connector { kind: kind.as_deref().and_then(ConnectionKind::parse), url, header, sealed },
+                ),
+            )
+        });
+        self.set_in_projects(ids, connectors, |project| &mut project.connectors);
+        Ok(())
+    }
+
+    pub(super) async fn load_backends(&mut self, ids: Ids) -> sqlx::Result<()> {
+        let rows = self
+            .rows::<(Id, _, String, _, _)>(
+                "SELECT project_id, id, name, url, sealed FROM backends WHERE project_id BETWEEN $1 AND $2",
+                &ids,
+            )
+            .await?;
+        self.set_in_projects(
+            ids,
+            rows.into_iter().map(|(project, id, name, url, sealed)| (project, (name, Backend { id, url, sealed }))),
+            |project| &mut project.backends,
+        );
+        Ok(())
+    }
+}
+
+/// One owner's rows, by name.
+pub fn owned_by<T>(
+    rows: &std::collections::BTreeMap<(Id, String), T>,
+    owner: Id,
+) -> impl Iterator<Item = (&String, &T)> {
+    rows.range((owner, String::new())..)
+        .take_while(move |((id, _), _)| *id == owner)
+        .map(|((_, name), row)| (name, row))
+}

@@ -1,0 +1,236 @@
+//! Triggers queue runs, and a worker with a project token takes each up as a session.
+
+mod cron;
+mod webhook;
+
+pub use webhook::Delivery;
+
+use crate::audit::Event;
+use crate::door::{Acting, Decided, Plan, Principal};
+use crate::paging::Pager;
+use crate::sessions::{PromptRow, plan_start};
+use crate::snapshot::{Id, Part, Project, Run, SHARED, Snapshot, Time, locked, new_id, now, public_id, timestamp};
+use crate::store::sql;
+use crate::{Caller, Result, Service, unavailable};
+use api::{Code, List, ListQuery, NewSession, QueuedRun, StartedSession, excerpt};
+use itertools::Itertools;
+use manifest::{Schedule, Trigger};
+use policy::Permission;
+use serde_json::json;
+use std::collections::HashMap;
+
+const MOST_QUEUED: usize = 100;
+/// A worker asks every second or two. It is written down only this often.
+const WORKER_NOTED_EVERY: Time = 30_000_000;
+
+impl Service {
+    pub async fn list_triggers(&self, caller: &Caller, slug: &str, query: &ListQuery) -> Result<List<api::Trigger>> {
+        let (project, mut list) = self
+            .read(caller, |acting| {
+                let (project, pager) = (acting.project(slug, Permission::TriggerRead)?, Pager::new(query)?);
+                let found = project
+                    .tip
+                    .manifest
+                    .triggers
+                    .iter()
+                    .filter(|trigger| pager.wants(&trigger.slug, &[&trigger.agent]))
+                    .sorted_by_key(|trigger| &trigger.slug);
+                Ok((
+                    project.id,
+                    pager.page(found.map(|trigger| view(acting, project, trigger)), |trigger| trigger.slug.clone()),
+                ))
+            })
+            .await?;
+        let seen: HashMap<String, Time> = self
+            .0
+            .store
+            .fetch(sql!("SELECT agent, seen_at FROM workers WHERE project_id = $1", project))
+            .await?
+            .into_iter()
+            .collect();
+        list.items
+            .iter_mut()
+            .for_each(|trigger| trigger.worker_seen = seen.get(&trigger.agent).copied().map(timestamp));
+        Ok(list)
+    }
+
+    /// The run records no person. Firing it is the person's own event.
+    pub async fn fire_trigger(&self, caller: &Caller, slug: &str, trigger: &str) -> Result<QueuedRun> {
+        self.change(caller, |acting, plan| {
+            let project = acting.project(slug, Permission::Read)?;
+            acting.require_for(project, Permission::TriggerFire, || format!("trigger:{}", excerpt(trigger)))?;
+            let trigger = find(project, trigger).ok_or_else(|| {
+                Code::NotFound.because(format!("There is no trigger `{}`, or it has errors.", excerpt(trigger)))
+            })?;
+            acting.require_run(project, &trigger.agent)?;
+            Ok(queue(plan, project, trigger, None, acting.attempt(project, "trigger.fire", resource(trigger)))?)
+        })
+        .await
+    }
+
+    /// The oldest queued run of an agent, as a session. `None` if there is none.
+    pub async fn claim_run(&self, caller: &Caller, slug: &str, agent: &str) -> Result<Option<StartedSession>> {
+        let (project, has_one) = self
+            .peek(caller, |acting| oldest_run(acting, slug, agent).map(|(project, run)| (project.id, run.is_some())))
+            .await?;
+        self.note_worker(project, agent).await?;
+        if !has_one {
+            return Ok(None);
+        }
+        let claimed = self.change(caller, |acting, plan| {
+            let (project, Some(run)) = oldest_run(acting, slug, agent)? else { return Ok(None) };
+            plan.write(Part::Runs, project.id, sql!("DELETE FROM queued_runs WHERE id = $1", run.id));
+            Ok(Some((
+                run.id,
+                plan_start(
+                    acting,
+                    plan,
+                    project,
+                    &NewSession { agent: agent.into(), ..NewSession::default() },
+                    run.id,
+                    Some(&run.trigger),
+                )?,
+            )))
+        });
+        let Some((id, started)) = claimed.await? else { return Ok(None) };
+        let first = self.prompts(id, false, &ListQuery { limit: Some(1), ..ListQuery::default() }).await?.items.pop();
+        let (prompt, payload) = first.map(|first| (first.text, first.payload)).unzip();
+        Ok(Some(StartedSession { prompt, payload: payload.flatten(), ..started }))
+    }
+
+    async fn note_worker(&self, project: Id, agent: &str) -> Result<()> {
+        let now = now();
+        if locked(&self.0.workers_noted)
+            .get(&(project, agent.to_owned()))
+            .is_some_and(|noted| noted + WORKER_NOTED_EVERY > now)
+        {
+            return Ok(());
+        }
+        locked(&self.0.workers_noted).insert((project, agent.to_owned()), now);
+        let upsert = sql!(
+            "INSERT INTO workers (project_id, agent, seen_at) VALUES ($1, $2, $3) ON CONFLICT (project_id, agent) DO UPDATE SET seen_at = $3",
+            project,
+            agent,
+            now
+        );
+        upsert
+            .execute(&mut *self.0.store.writers.acquire().await.map_err(unavailable)?)
+            .await
+            .map(drop)
+            .map_err(unavailable)
+    }
+}
+
+fn oldest_run<'s>(acting: &Acting<'s>, slug: &str, agent: &str) -> Decided<(&'s Project, Option<&'s Run>)> {
+    let project = acting.own_project(slug)?;
+    if !matches!(acting.principal, Principal::ProjectToken(_)) {
+        let attempt = acting.attempt(project, "session.claim", format!("agent:{}", excerpt(agent)));
+        return Err(acting.forbid(
+            Code::ProjectRoleInsufficient,
+            "Only a project token takes up trigger runs.",
+            "Make one in the project's Settings.",
+            attempt,
+        ));
+    }
+    acting.require_run(project, agent)?;
+    Ok((project, project.runs.iter().find(|run| run.agent == agent)))
+}
+
+fn find<'p>(project: &'p Project, slug: &str) -> Option<&'p Trigger> {
+    project.tip.manifest.triggers.iter().find(|trigger| trigger.slug == slug)
+}
+
+fn resource(trigger: &Trigger) -> String {
+    format!("trigger:{}", trigger.slug)
+}
+
+/// Why a trigger may have no run at all just now.
+fn stoppage(project: &Project, trigger: &Trigger) -> Option<&'static str> {
+    match project.tip.manifest.agents.get(&trigger.agent) {
+        _ if !trigger.enabled => Some("It is switched off."),
+        _ if project.suspended.contains(&trigger.agent) => Some("Its agent is suspended."),
+        Some(agent) if agent.enabled => None,
+        _ => Some("Its agent is switched off."),
+    }
+}
+
+fn queue(
+    plan: &mut Plan,
+    project: &Project,
+    trigger: &Trigger,
+    payload: Option<&str>,
+    event: Event,
+) -> Result<QueuedRun> {
+    if let Some(reason) = stoppage(project, trigger) {
+        return Err(Code::TriggerDisabled.because(format!("`{}` can't run. {reason}", trigger.slug)));
+    }
+    if project.runs.iter().filter(|run| run.trigger == trigger.slug).count() >= MOST_QUEUED {
+        return Err(Code::TooManyTries.because(format!(
+            "`{}` has {MOST_QUEUED} runs waiting. Start a worker for `{}`.",
+            trigger.slug, trigger.agent
+        )));
+    }
+    let id = new_id();
+    let insert = sql!(
+        "INSERT INTO queued_runs (id, project_id, slug, agent, queued_at) VALUES ($1, $2, $3, $4, $5)",
+        id,
+        project.id,
+        &trigger.slug,
+        &trigger.agent,
+        now()
+    );
+    let text = crate::sessions::checked_prompt(&trigger.prompt)?;
+    plan.write(Part::Runs, project.id, insert);
+    PromptRow { project: project.id, session: id, author: &resource(trigger), text, payload, after_handover: false }
+        .plan(plan, Part::Runs, project.id);
+    plan.record(event.creating(json!({ "run": public_id(id), "agent": trigger.agent })));
+    Ok(QueuedRun { id: public_id(id) })
+}
+
+/// Drops each queued run whose trigger is gone or stopped, or now runs another agent.
+pub fn plan_drops(plan: &mut Plan, snapshot: &Snapshot, cause: &Event) {
+    for project in snapshot.projects.iter() {
+        let is_wanted = |run: &&Run| {
+            find(project, &run.trigger)
+                .is_some_and(|trigger| trigger.agent == run.agent && stoppage(project, trigger).is_none())
+        };
+        for run in project.runs.iter().filter(|run| !is_wanted(run)) {
+            plan.write(Part::Runs, project.id, sql!("DELETE FROM queued_runs WHERE id = $1", run.id));
+            plan.write(Part::Runs, project.id, sql!("DELETE FROM prompts WHERE session_id = $1", run.id));
+            plan.record(
+                cause
+                    .followed_by("trigger.drop_run", format!("trigger:{}", run.trigger))
+                    .within(project)
+                    .deleting(json!({ "run": public_id(run.id) })),
+            );
+        }
+    }
+}
+
+fn view(acting: &Acting, project: &Project, trigger: &Trigger) -> api::Trigger {
+    let (kind, cron, timezone, secret_env) = match trigger.schedule.clone() {
+        Schedule::Cron { expression, timezone } => ("cron", Some(expression), Some(timezone), None),
+        Schedule::Webhook { secret_env } => ("webhook", None, None, Some(secret_env)),
+    };
+    let stopped = stoppage(project, trigger);
+    let lacks_secret = secret_env.as_ref().is_some_and(|name| !project.secrets.contains_key(&(SHARED, name.clone())));
+    let queued = project.runs.iter().filter(|run| run.trigger == trigger.slug).collect_vec();
+    api::Trigger {
+        slug: trigger.slug.clone(),
+        kind: kind.into(),
+        agent: trigger.agent.clone(),
+        prompt: trigger.prompt.clone(),
+        enabled: trigger.enabled,
+        problem: stopped.or(lacks_secret.then_some("The secret that signs it is not set.")).map(Into::into),
+        next_run: trigger.schedule.next_after(timestamp(acting.now)).filter(|_| stopped.is_none()),
+        queued: queued.len(),
+        oldest_queued: queued.first().map(|run| timestamp(run.queued_at)),
+        worker_seen: None,
+        can_fire: stopped.is_none()
+            && acting.holds(project, Permission::TriggerFire)
+            && acting.may_run(project, &trigger.agent).is_ok(),
+        cron,
+        timezone,
+        secret_env,
+    }
+}

@@ -1,0 +1,84 @@
+//! Seals what must not be readable in the database, under a key that is kept outside it.
+
+use crate::store::{OpenError, Store, sql};
+use crate::{Result, unavailable};
+use chacha20poly1305::aead::{Aead, KeyInit, Payload};
+use chacha20poly1305::{XChaCha20Poly1305, XNonce};
+use secrecy::{ExposeSecret, SecretString};
+use std::io::{ErrorKind, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+
+const KEY_FILE: &str = "encryption.key";
+const NONCE_BYTES: usize = 24;
+const KEY_CHECK: &str = "key check";
+
+/// Without a key, as for `beeuni admin`, it seals and opens nothing.
+#[derive(Default)]
+pub struct Vault(Option<XChaCha20Poly1305>);
+
+impl Vault {
+    /// A key is made only for a store that never had one.
+    pub async fn open(
+        store: &Store,
+        data: &Path,
+        given: Option<&SecretString>,
+    ) -> std::result::Result<Self, OpenError> {
+        let (mut transaction, _) = store.begin_write().await?;
+        let check = sql!("SELECT sealed FROM key_check").fetch::<(Vec<u8>,)>(&mut transaction).await?.pop();
+        let file = data.join(KEY_FILE);
+        let key = match given.cloned().map_or_else(|| std::fs::read_to_string(&file).map(SecretString::from), Ok) {
+            Err(error) if error.kind() == ErrorKind::NotFound && check.is_some() => {
+                return Err(OpenError::KeyMissing(file));
+            }
+            Err(error) if error.kind() == ErrorKind::NotFound => make_key(&file),
+            key => key,
+        };
+        let key = key.map_err(|cause| OpenError::Folder { folder: file, cause })?;
+        let cipher =
+            hex::decode(key.expose_secret().trim()).ok().and_then(|key| XChaCha20Poly1305::new_from_slice(&key).ok());
+        let vault = Self(Some(cipher.ok_or(OpenError::KeyMalformed)?));
+        match check {
+            Some((sealed,)) => drop(vault.try_open(KEY_CHECK, &sealed).ok_or(OpenError::KeyWrong)?),
+            None => {
+                let sealed = vault.seal(KEY_CHECK, "").map_err(|_| OpenError::KeyMalformed)?;
+                sql!("INSERT INTO key_check (sealed) VALUES ($1)", sealed).execute(&mut transaction).await?;
+            }
+        }
+        transaction.commit().await?;
+        Ok(vault)
+    }
+
+    /// It opens only for the same `place`, so a sealed value can't be moved to another row or URL.
+    pub fn seal(&self, place: &str, value: &str) -> Result<Vec<u8>> {
+        let nonce: [u8; NONCE_BYTES] = rand::random();
+        let sealed = self.0.as_ref().and_then(|cipher| {
+            cipher.encrypt(&XNonce::from(nonce), Payload { msg: value.as_bytes(), aad: place.as_bytes() }).ok()
+        });
+        Ok([&nonce[..], &sealed.ok_or_else(|| unavailable("nothing can be sealed without the encryption key"))?]
+            .concat())
+    }
+
+    pub fn unseal(&self, place: &str, sealed: &[u8]) -> Result<SecretString> {
+        self.try_open(place, sealed).ok_or_else(|| unavailable("a sealed value doesn't open under this key"))
+    }
+
+    /// For what comes from outside, where failing to open is no fault of ours.
+    pub fn try_open(&self, place: &str, sealed: &[u8]) -> Option<SecretString> {
+        let (nonce, sealed) = sealed.split_first_chunk::<NONCE_BYTES>()?;
+        let value =
+            self.0.as_ref()?.decrypt(&XNonce::from(*nonce), Payload { msg: sealed, aad: place.as_bytes() }).ok()?;
+        String::from_utf8(value).ok().map(Into::into)
+    }
+}
+
+/// It is whole and on disk before anything is sealed with it.
+fn make_key(file: &Path) -> std::io::Result<SecretString> {
+    let (key, draft) = (hex::encode(rand::random::<[u8; 32]>()), file.with_extension("new"));
+    let mut written = std::fs::OpenOptions::new().write(true).create(true).truncate(true).mode(0o600).open(&draft)?;
+    writeln!(written, "{key}")?;
+    written.sync_all()?;
+    std::fs::rename(draft, file)?;
+    std::fs::File::open(file.parent().unwrap_or(file))?.sync_all()?;
+    Ok(key.into())
+}

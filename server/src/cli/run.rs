@@ -1,0 +1,100 @@
+//! `beeuni run` and `beeuni worker`: any command, as an agent.
+
+use super::Outcome;
+use super::remote::Remote;
+use api::{AgentChoice, Code, NewSession, Problem, StartedSession, Visibility};
+use client::{Client, Method, Signals};
+use std::ffi::OsString;
+use std::process::ExitCode;
+use std::time::Duration;
+
+const ASK_EVERY: Duration = Duration::from_secs(1);
+
+#[derive(clap::Args)]
+pub struct Run {
+    agent: String,
+    /// Let others in the project see and prompt the session. It then reaches nothing personal
+    #[arg(long)]
+    shared: bool,
+    /// Given to the command as BEEUNI_PROMPT
+    #[arg(long)]
+    prompt: Option<String>,
+    #[arg(last = true, required = true, value_name = "COMMAND")]
+    command: Vec<OsString>,
+    #[command(flatten)]
+    remote: Remote,
+}
+
+#[derive(clap::Args)]
+pub struct Worker {
+    agent: String,
+    /// Exit when no run is queued, with 1 if any run failed
+    #[arg(long)]
+    once: bool,
+    #[arg(last = true, required = true, value_name = "COMMAND")]
+    command: Vec<OsString>,
+    #[command(flatten)]
+    remote: Remote,
+}
+
+impl Run {
+    pub async fn run(self) -> Outcome {
+        let (client, project, mut signals) = (self.remote.client()?, self.remote.project()?, Signals::listen()?);
+        let new = NewSession {
+            agent: self.agent,
+            visibility: self.shared.then_some(Visibility::Shared),
+            channel: None,
+            prompt: self.prompt,
+        };
+        let started = client.send(Method::POST, &["projects", &project, "sessions"], &new).await?;
+        Ok(client.run_as(&project, started, &self.command, &mut signals).await?.into())
+    }
+}
+
+impl Worker {
+    pub async fn run(self) -> Outcome {
+        let (client, project, mut signals) = (self.remote.client()?, self.remote.project()?, Signals::listen()?);
+        let (mut has_failed, mut was_reachable) = (false, true);
+        eprintln!("Waiting for runs of {}.", self.agent);
+        while !signals.has_received_any() {
+            match claim(&client, &project, &self.agent).await {
+                Ok(Some(started)) => {
+                    let name =
+                        format!("{} ({})", started.session.trigger.as_deref().unwrap_or_default(), started.session.id);
+                    eprintln!("Running {name}.");
+                    let code = client.run_as(&project, started, &self.command, &mut signals).await?;
+                    eprintln!("{name} exited with {code}.");
+                    has_failed |= code != 0;
+                    continue;
+                }
+                Ok(None) if self.once => break,
+                Ok(None) => was_reachable = true,
+                Err(error) if self.once || !may_pass(&*error) => return Err(error),
+                Err(error) if std::mem::take(&mut was_reachable) => {
+                    eprintln!("{error}. Trying again until that passes.")
+                }
+                Err(_) => {}
+            }
+            _ = tokio::time::timeout(ASK_EVERY, signals.next()).await;
+        }
+        Ok(if self.once && has_failed { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+    }
+}
+
+async fn claim(client: &Client, project: &str, agent: &str) -> Outcome<Option<StartedSession>> {
+    let answer = client
+        .answer(
+            client
+                .request(Method::POST, &["projects", project, "sessions", "claim"])
+                .json(&AgentChoice { agent: agent.into() }),
+        )
+        .await?;
+    Ok(if answer.status() == 204 { None } else { Some(answer.json().await?) })
+}
+
+/// An outage or a suspension passes. A refused token doesn't.
+fn may_pass(error: &(dyn std::error::Error + 'static)) -> bool {
+    error
+        .downcast_ref::<Problem>()
+        .is_none_or(|problem| matches!(problem.code, Code::Unavailable | Code::TooManyTries | Code::AgentSuspended))
+}

@@ -1,0 +1,44 @@
+use super::{Answer, Call, Done, OrDefault, Routes};
+use api::{List, ListQuery, Secret, SecretPut, Whose};
+use axum::Json;
+use axum::extract::{Path, Query};
+use axum::http::StatusCode;
+use utoipa_axum::routes;
+
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(list_secrets)).routes(routes!(set_secret, remove_secret))
+}
+
+/// The names of the project's secrets, or of the caller's own
+#[utoipa::path(get, path = "/v1/projects/{slug}/secrets", tag = "Secrets", params(ListQuery, Whose), responses((status = 200, body = List<Secret>)))]
+async fn list_secrets(
+    Call(service, caller): Call,
+    Path(slug): Path<String>,
+    Query(query): Query<ListQuery>,
+    Query(whose): Query<Whose>,
+) -> Answer<List<Secret>> {
+    Ok(Json(service.list_secrets(&caller, &slug, whose.personal, &query, &[]).await?))
+}
+
+/// Set a secret
+#[utoipa::path(put, path = "/v1/projects/{slug}/secrets/{name}", tag = "Secrets", responses((status = 204)))]
+async fn set_secret(
+    Call(service, caller): Call,
+    Path((slug, name)): Path<(String, String)>,
+    Json(put): Json<SecretPut>,
+) -> Done {
+    service.set_secret(&caller, &slug, &name, &put).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// Remove a secret. `personal` may stand in the query or in a body
+#[utoipa::path(delete, path = "/v1/projects/{slug}/secrets/{name}", tag = "Secrets", params(Whose), responses((status = 204)))]
+async fn remove_secret(
+    Call(service, caller): Call,
+    Path((slug, name)): Path<(String, String)>,
+    Query(query): Query<Whose>,
+    OrDefault(body): OrDefault<Whose>,
+) -> Done {
+    service.remove_secret(&caller, &slug, &name, query.personal || body.personal).await?;
+    Ok(StatusCode::NO_CONTENT)
+}

@@ -1,0 +1,107 @@
+use super::*;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+
+fn connector(url: &str, value: &str) -> Value {
+    json!({ "url": url, "credential": { "header": "X-Key", "value": value } })
+}
+
+#[tokio::test]
+async fn a_call_carries_the_credential_and_nothing_of_beeunis_and_the_agent_never_sees_it() {
+    live(async |live| {
+        let upstream = upstream::start().await;
+        live.owner.ok("PUT P/connectors/api", connector(&format!("{}/v2", upstream.url), "hidden-credential")).await;
+        let session = live.member.starts("writer").await;
+        let request = session.request("POST P/connectors/api/call/a%2Fb?q=1").header("cookie", "beeuni=mine");
+        let reply = send(request.header("x-key", "forged").header("x-other", &session.token).body("data")).await;
+        let received = upstream.received.lock().unwrap().join("\n");
+        for wanted in ["POST /v2/a%2Fb?q=1", r#""x-key": "hidden-credential""#, "data"] {
+            assert!(received.contains(wanted), "{received}");
+        }
+        assert!(!received.contains("beeuni") && !received.contains("forged"), "{received}");
+        assert_eq!(reply.text, received.replace("hidden-credential", "*****************"));
+        assert_eq!(reply.header("set-cookie"), "");
+
+        for caller in [&live.owner, &live.project_token().await, &live.member.starts("editor").await] {
+            assert!(matches!(caller.call("GET P/connectors/api/call/x", NOTHING).await.status, 403 | 404));
+        }
+        for path in ["..%2Fadmin", "%252e%252e/admin"] {
+            assert_eq!(session.verdict(&format!("GET P/connectors/api/call/{path}"), NOTHING).await, "bad_input");
+        }
+        assert_eq!(upstream.received.lock().unwrap().len(), 1);
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_new_url_drops_the_credential_and_a_personal_connection_takes_the_shared_ones_place() {
+    live(async |live| {
+        let upstream = upstream::start().await;
+        let sent_by = async |session: Caller| {
+            session.ok("GET P/connectors/api/call/x", NOTHING).await;
+            upstream.received.lock().unwrap().pop().unwrap()
+        };
+        live.owner.ok("PUT P/connectors/api", connector(&upstream.url, "hidden-shared")).await;
+        let own = json!({ "kind": "account", "credential": { "header": "X-Key", "value": "hidden-own" } });
+        live.member.ok("PUT P/connections/api", own).await;
+        assert!(sent_by(live.member.starts("writer").await).await.contains("hidden-own"));
+        assert!(sent_by(live.member.starts_shared("writer").await).await.contains("hidden-shared"));
+        assert!(sent_by(live.owner.starts("writer").await).await.contains("hidden-shared"));
+
+        live.owner.ok("PUT P/connectors/api", json!({ "url": format!("{}/moved", upstream.url) })).await;
+        assert!(!sent_by(live.owner.starts("writer").await).await.contains(HIDDEN));
+        assert!(sent_by(live.member.starts("writer").await).await.starts_with("GET /x "));
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_bad_upstream_costs_a_bounded_time_and_size() {
+    live(async |live| {
+        let upstream = upstream::start().await;
+        live.owner.ok("PUT P/connectors/api", connector(&upstream.url, "hidden-credential")).await;
+        let session = live.member.starts("writer").await;
+        let call = |path: &str| session.request(&format!("GET P/connectors/api/call/{path}"));
+        let (failing, redirect) = (send(call("failing")).await, send(call("redirect")).await);
+        assert_eq!((failing.status, failing.text.as_str(), redirect.status), (500, "its own words", 303));
+        assert!(upstream.received.lock().unwrap().is_empty());
+        let hanging = send(call("hanging")).await;
+        assert!(hanging.status == 504 && hanging.text.contains("`api`"), "{}", hanging.text);
+
+        for path in ["stalling", "endless"] {
+            let (mut response, mut length) = (call(path).send().await.unwrap(), 0);
+            while let Ok(chunk) = response.chunk().await {
+                length += chunk.expect("an answer that was cut off must not look whole").len();
+            }
+            assert!((1..=256 << 20).contains(&length), "{path}: {length}");
+        }
+
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        live.owner.ok("PUT P/connectors/api", connector(&url, "hidden-credential")).await;
+        let babble = async {
+            let (mut socket, _) = listener.accept().await.unwrap();
+            _ = socket.read(&mut [0; 4096]).await;
+            socket.write_all(b"not HTTP\r\n\r\n").await.unwrap();
+        };
+        let (broken, ()) = tokio::join!(send(call("x")), babble);
+        assert!(broken.status == 502 && broken.text.contains("`api`"), "{}", broken.text);
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn loopback_is_refused_by_default_also_behind_a_name() {
+    live_with(Serving::default(), async |live| {
+        let upstream = upstream::start().await;
+        let session = live.member.starts("writer").await;
+        for url in [upstream.url.clone(), upstream.url.replace("127.0.0.1", "localhost")] {
+            let mut reply = live.owner.call("PUT P/connectors/api", connector(&url, "hidden-credential")).await;
+            if reply.status == 200 {
+                reply = session.call("GET P/connectors/api/call/x", NOTHING).await;
+            }
+            assert!(reply.status >= 400 && reply.text.contains("--allow-upstream"), "{url}: {}", reply.text);
+        }
+        assert!(upstream.received.lock().unwrap().is_empty());
+    })
+    .await;
+}

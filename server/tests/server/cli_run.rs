@@ -1,0 +1,95 @@
+//! `run`, `worker` and `login`, with the real binary against the demo.
+
+use crate::cli::Terminal;
+use std::io::{BufRead, BufReader};
+use std::process::Command;
+
+fn with_path() -> Terminal {
+    let mut terminal = Terminal::with_demo();
+    terminal.variables.push(("PATH".into(), std::env::var("PATH").unwrap()));
+    terminal
+}
+
+impl Terminal {
+    fn variable(&mut self, name: &str) -> &mut String {
+        &mut self.variables.iter_mut().find(|(known, _)| known == name).unwrap().1
+    }
+
+    fn post(&self, path: &str, body: &str) -> serde_json::Value {
+        let script = r#"curl -sS --fail-with-body -H "Authorization: Bearer $BEEUNI_TOKEN" -H content-type:application/json \
+            -d "$1" "$BEEUNI_URL/v1/projects/reports/$0""#;
+        let output = Command::new("sh")
+            .args(["-c", script, path, body])
+            .env_clear()
+            .envs(self.variables.clone())
+            .output()
+            .unwrap();
+        assert!(output.status.success(), "{output:?}");
+        serde_json::from_slice(&output.stdout).unwrap()
+    }
+}
+
+#[test]
+fn the_example_agent_is_allowed_once_and_refused_once() {
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/../examples/agent.sh");
+    with_path()
+        .feed(&["run", "report-writer", "--", script], "")
+        .expect(0, &["REPORTS_API_KEY: yes", "# The agents of the Reports project", "agent_scope_insufficient"]);
+}
+
+#[test]
+fn run_hands_over_the_sessions_token_alone_and_ends_the_session() {
+    let mut terminal = with_path();
+    let ran = terminal.feed(&["run", "report-writer", "--prompt", "$(id) it", "--", "sh", "-c", "env; exit 7"], "");
+    ran.expect(7, &["BEEUNI_PROMPT=$(id) it\n", "BEEUNI_PROJECT=reports\n", "REPORTS_API_KEY="]);
+    assert!(!ran.out.contains(terminal.variable("BEEUNI_TOKEN").as_str()) && !ran.out.contains("RELEASE_SIGNING_KEY"));
+
+    let beeuni = env!("CARGO_BIN_EXE_beeuni");
+    terminal.feed(&["run", "report-writer", "--", beeuni, "whoami"], "").expect(0, &["agent:report-writer"]);
+    terminal
+        .feed(&["run", "report-writer", "--", beeuni, "agents", "ls"], "")
+        .expect(1, &["agent_scope_insufficient", "project.agent.read", "agents.report-writer.beeuni_permissions"]);
+    terminal.run("run report-writer -- no-such-program").expect(127, &["no-such-program"]);
+    terminal.run("run legacy-exporter -- true").expect(1, &["agent_"]);
+
+    *terminal.variable("BEEUNI_TOKEN") =
+        ran.out.lines().find_map(|line| line.strip_prefix("BEEUNI_TOKEN=")).unwrap().into();
+    terminal.run("whoami").expect(1, &["unauthenticated"]);
+}
+
+#[test]
+fn run_passes_a_signal_on() {
+    let terminal = with_path();
+    let script = "trap 'exit 9' TERM; echo ready; while :; do sleep 0.05; done";
+    let mut run = terminal.command(&["run", "report-writer", "--", "sh", "-c", script]).spawn().unwrap();
+    assert_eq!(BufReader::new(run.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap(), "ready");
+    Command::new("sh").args(["-c", &format!("kill {}", run.id())]).status().unwrap();
+    assert_eq!(run.wait().unwrap().code(), Some(9));
+}
+
+#[test]
+fn a_worker_runs_each_queued_run_once() {
+    let mut terminal = with_path();
+    let token = terminal.post("tokens", r#"{"name": "worker", "agents": ["report-writer"]}"#);
+    let work = ["worker", "report-writer", "--once", "--", "sh", "-c", "echo $BEEUNI_PROMPT"];
+    terminal.feed(&work, "").expect(1, &["project token"]);
+    for _ in 0..2 {
+        terminal.post("triggers/weekly/fire", "");
+    }
+    *terminal.variable("BEEUNI_TOKEN") = token["token"].as_str().unwrap().into();
+    assert_eq!([terminal.feed(&work, "").out, terminal.feed(&work, "").out], ["Write it.\nWrite it.\n", ""]);
+}
+
+#[test]
+fn login_saves_a_token_that_only_its_owner_reads() {
+    use std::os::unix::fs::PermissionsExt;
+    let mut terminal = Terminal::with_demo();
+    let (url, token) = (terminal.variable("BEEUNI_URL").clone(), terminal.variable("BEEUNI_TOKEN").clone());
+    terminal.variables = vec![("XDG_CONFIG_HOME".into(), terminal.folder.path().display().to_string())];
+    let login = ["login", "--url", &url, "--project", "reports"];
+    terminal.feed(&login, "beeuni_wrong\n").expect(1, &["unauthenticated"]);
+    terminal.feed(&login, &format!("{token}\r\n")).expect(0, &["admin@example.com"]);
+    terminal.run("agents ls").expect(0, &["report-writer"]);
+    let saved = std::fs::read_dir(terminal.folder.path().join("beeuni")).unwrap().next().unwrap().unwrap();
+    assert_eq!(saved.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+}

@@ -1,5 +1,6 @@
 //! Times a release binary on loopback, through each of its interfaces, and prints Markdown tables.
 
+mod acting;
 mod hub;
 mod measure;
 mod saves;
@@ -20,6 +21,9 @@ async fn main() -> Result {
 
     if is_wanted("saves") {
         saves::run(&Server::start(&binary).await?).await?;
+    }
+    if is_wanted("acting") {
+        acting::run(&Server::start(&binary).await?).await?;
     }
     if is_wanted("hub") {
         hub::run(&Server::start(&binary).await?).await?;

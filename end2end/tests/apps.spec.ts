@@ -99,7 +99,7 @@ test("a ticked App that stays closed says why, its fix is one click, and the tab
       "page",
     );
     await expect(page.getByRole("region", { name: "Unsaved change" })).toContainText(
-      "Gains project.app.read and 2 more, for 8 people.",
+      "Gains project.app.read and 3 more, for 8 people.",
     );
   }
   await press(page, "Review and commit");

@@ -19,6 +19,18 @@ const PAGES = {
   "app-add-agent": "/projects/reports/apps?app=salary-planner&dialog=add-agent&agent=docs-gardener",
   "new-app": "/projects/reports/apps?dialog=new&name=Wiki",
   settings: "/projects/reports/settings",
+  "project-token": "/projects/reports/settings?dialog=token",
+  "agent-connectors": `${AGENTS}/report-writer/connectors`,
+  "agent-secrets": `${AGENTS}/report-writer/secrets`,
+  "agent-activity": `${AGENTS}/report-writer/activity`,
+  triggers: "/projects/reports/triggers",
+  connectors: "/projects/reports/connectors",
+  "new-connection": "/projects/reports/my-resources?dialog=connector",
+  secrets: "/projects/reports/secrets",
+  "new-secret": "/projects/reports/secrets?dialog=secret",
+  backends: "/projects/reports/backends",
+  sessions: "/projects/reports/sessions",
+  "my-resources": "/projects/reports/my-resources",
   "own-settings": "/settings",
   members: "/access/members",
   person: "/access/members/member@example.com",
@@ -40,12 +52,13 @@ for (const [colorScheme, width] of [
   ["dark", 360],
 ] as const) {
   test(`every page is accessible and fits, ${colorScheme} at ${width} px`, async ({ demo, signIn }) => {
-    test.slow();
+    test.setTimeout(300_000);
     const page = await signIn("Admin");
     page.on("dialog", (dialog) => dialog.accept());
     await page.emulateMedia({ colorScheme });
     await page.setViewportSize({ width, height: 960 });
-    for (const [name, path] of Object.entries(PAGES)) {
+    const session = `/projects/reports/sessions/${(await demo.api("GET", "/projects/reports/sessions")).items.at(-1).id}`;
+    for (const [name, path] of Object.entries({ ...PAGES, session })) {
       expect((await page.goto(demo.url + path))?.status(), name).toBe(200);
       await hydrated(page);
       if (process.env.SCREENSHOTS)

@@ -67,7 +67,7 @@ impl Serve {
         let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
         self.greet(&service).await?;
 
-        tokio::spawn(service.clone().keep_house());
+        let housekeeping = tokio::spawn(service.clone().keep_house());
         let router =
             http::router(&service, http::Options { is_demo: self.demo, is_behind_proxy: self.public_url.is_some() });
         // Without this a page waits 40 ms for the acknowledgement of its first packet.
@@ -80,7 +80,8 @@ impl Serve {
             _ = interrupt.recv() => {}
         }
         drop(stop);
-        _ = tokio::time::timeout(GRACE, async { (server.await, service.close().await) }).await;
+        housekeeping.abort();
+        _ = tokio::time::timeout(GRACE, async { (housekeeping.await, server.await, service.close().await) }).await;
         Ok(ExitCode::SUCCESS)
     }
 

@@ -147,3 +147,50 @@ async fn an_export_holds_every_event_and_no_cell_is_a_formula() {
         2500
     );
 }
+
+#[tokio::test]
+async fn a_query_that_would_be_ignored_is_refused_and_changes_nothing() {
+    let app = TestApp::new().await;
+    let admin = app.person("admin", AccountRole::Admin).await;
+    let before = app.store.revision().await;
+    for (method, path, field) in [
+        ("DELETE", "/v1/projects/p?dry_run=true", "dry_run"),
+        ("PUT", "/v1/projects/p/agents/a/suspension?dryrun=true", "dryrun"),
+        ("GET", "/v1/audit?actr=anonymous", "actr"),
+    ] {
+        let reply = app.json(&admin, method, path, "").await;
+        assert_eq!((reply.status, &reply.json()["field"]), (400, &json!(field)), "{path}");
+    }
+    assert_eq!(app.store.revision().await, before);
+}
+
+#[tokio::test]
+async fn a_preview_shows_gains_that_change_no_permission() {
+    let app = TestApp::new().await;
+    let admin = app.person("admin", AccountRole::Admin).await;
+    let call = async |route: &str, body: Value| {
+        let (method, path) = route.split_once(' ').unwrap();
+        let reply = app.json(&admin, method, &path.replace("P/", "/v1/projects/p/"), body).await;
+        assert!(reply.status < 300, "{route}: {}", reply.text);
+        reply.json()
+    };
+    call("PUT P/agents/b/ceiling", json!({ "role": "member" })).await;
+    let raised = call("PUT P/agents/b/ceiling?dry_run=true", json!({ "role": "manager" })).await;
+    assert_eq!((&raised["agents"], &raised["ceilings"][0]["agent"]), (&json!([]), &json!("b")));
+
+    let member = "PUT P/members/user:member@example.com";
+    call(member, json!({ "role": "member", "expires_at": "2099-01-01T00:00:00Z" })).await;
+    let for_good = call(&format!("{member}?dry_run=true"), json!({ "role": "member" })).await;
+    assert_eq!(for_good["expiries"].as_array().unwrap().len(), 1);
+
+    call("PATCH /v1/projects/p", json!({ "features": { "apps": true } })).await;
+    call("POST P/apps", json!({ "slug": "wiki", "name": "Wiki", "url": "http://wiki.test" })).await;
+    call("POST /v1/groups", json!({ "name": "team" })).await;
+    call("PUT P/apps/wiki/access", json!({ "mode": "restricted", "people": ["group:team"] })).await;
+    let joined = call("PUT /v1/groups/team/members/member@example.com?dry_run=true", json!({})).await;
+    assert!(joined["apps"].to_string().contains("member@example.com"), "{joined}");
+
+    call("PUT P/apps/wiki/access", json!({ "mode": "project" })).await;
+    let opened = call("PATCH P/agents/b", json!({ "permissions": ["project.app.read"], "dry_run": true })).await;
+    assert!(opened["access"].to_string().contains("wiki"), "{opened}");
+}

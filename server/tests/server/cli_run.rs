@@ -49,7 +49,7 @@ fn run_hands_over_the_sessions_token_alone_and_ends_the_session() {
     terminal
         .feed(&["run", "report-writer", "--", beeuni, "agents", "ls"], "")
         .expect(1, &["agent_scope_insufficient", "project.agent.read", "agents.report-writer.beeuni_permissions"]);
-    terminal.run("run report-writer -- no-such-program").expect(127, &["no-such-program"]);
+    terminal.run("run report-writer -- no-such-program").expect(1, &["no-such-program"]);
     terminal.run("run legacy-exporter -- true").expect(1, &["agent_"]);
 
     *terminal.variable("BEEUNI_TOKEN") =

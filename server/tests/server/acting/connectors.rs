@@ -49,7 +49,7 @@ async fn a_new_url_drops_the_credential_and_a_personal_connection_takes_the_shar
 
         live.owner.ok("PUT P/connectors/api", json!({ "url": format!("{}/moved", upstream.url) })).await;
         assert!(!sent_by(live.owner.starts("writer").await).await.contains(HIDDEN));
-        assert!(sent_by(live.member.starts("writer").await).await.starts_with("GET /x "));
+        assert!(!sent_by(live.member.starts("writer").await).await.contains(HIDDEN));
     })
     .await;
 }

@@ -29,8 +29,8 @@ async fn an_agent_gets_the_same_answers_whoever_started_it() {
             assert_eq!(session.secrets().await, json!({ "KEY": "hidden-shared" }));
             let events =
                 &live.owner.get(&format!("/v1/audit?actor=agent:writer&session={}", session.id)).await["items"];
-            assert_eq!(each(events, "on_behalf_of"), [person; 9], "each action is recorded once: {events}");
-            assert_eq!(each(events, "initiator"), [initiator; 9]);
+            assert_eq!(each(events, "on_behalf_of"), [person; 10], "each call, and the secret handed out");
+            assert_eq!(each(events, "initiator"), [initiator; 10]);
         }
     })
     .await;
@@ -52,11 +52,11 @@ async fn each_refusal_names_its_action_and_fix_and_is_recorded() {
             (&root, "GET P/secrets", NOTHING, "agent_ceiling_insufficient", "project.secret.read"),
             (&root, "POST P/tokens", json!({ "name": "x" }), "agent_human_only_action", "project.credentials.issue"),
             (&root, "POST /v1/tokens", json!({ "name": "x" }), "agent_human_only_action", "project.credentials.issue"),
-            (owner, "POST P/sessions", json!({ "agent": "root" }), "agent_not_accessible", "project.session.start"),
+            (owner, "POST P/sessions", json!({ "agent": "root" }), "agent_not_accessible", "agent.run"),
             (&editor, "PATCH P/agents/writer", wider, "agent_grant_escalation", "project.agent.write"),
             (member, "GET P/secrets", NOTHING, "project_role_insufficient", "project.secret.read"),
             (member, "PUT P/agents/root/ceiling", json!({ "role": "manager" }), "account_role_insufficient", "ceiling.set"),
-            (member, "POST P/sessions", json!({ "agent": "writer" }), "agent_suspended", "project.session.start"),
+            (member, "POST P/sessions", json!({ "agent": "writer" }), "agent_suspended", "agent.run"),
             (member, "GET P/apps/wiki/gate", NOTHING, "app_access_denied", "app.open"),
             (owner, "GET /v1/projects/q/apps", NOTHING, "feature_disabled", "project.app.read"),
         ];
@@ -102,9 +102,8 @@ async fn a_person_sees_their_own_sessions_refusals_without_the_audit_log() {
         }
         let refusals = |session: &Caller| format!("P/audit?outcome=denied&session={}", session.id);
         assert_eq!(each(&live.member.get(&refusals(&own)).await["items"], "code"), ["agent_scope_insufficient"]);
-        for path in [refusals(&others), "P/audit".into()] {
-            assert_eq!(live.member.verdict(&format!("GET {path}"), NOTHING).await, "project_role_insufficient");
-        }
+        assert_eq!(live.member.get(&refusals(&others)).await["items"], json!([]));
+        assert_eq!(live.member.verdict("GET P/audit", NOTHING).await, "project_role_insufficient");
     })
     .await;
 }

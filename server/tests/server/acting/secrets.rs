@@ -96,7 +96,13 @@ async fn a_backends_key_is_in_no_list_and_each_reading_is_audited() {
             let backend = json!({ "name": name, "url": format!("{url}/{path}"), "admin_key": "hidden-admin" });
             live.owner.ok("POST P/backends", backend).await;
         }
-        let list = live.member.get("P/backends").await;
+        let housekeeping = tokio::spawn(Service::clone(&live.app.store).keep_house());
+        let mut list = live.member.get("P/backends").await;
+        while list.to_string().contains("unknown") {
+            tokio::time::sleep(Duration::from_millis(10)).await;
+            list = live.member.get("P/backends").await;
+        }
+        housekeeping.abort();
         assert_eq!(each(&list["items"], "status"), ["down", "up"]);
         assert!(!list.to_string().contains(HIDDEN));
         assert_eq!(live.member.verdict("GET P/backends/up/credentials", NOTHING).await, "project_role_insufficient");

@@ -44,7 +44,7 @@ test("a manager adds a secret and a connector, grants them, and the agent receiv
   await hydrated(page);
   await page.getByRole("checkbox", { name: /^MAIL_KEY/ }).check();
   await press(page, "Review and commit");
-  await press(page, "Commit to main");
+  await press(page, "Commit");
   await expect(page.getByRole("dialog")).toBeHidden();
   const { secrets } = await (await (await start(demo, "report-writer")).get("/session/environment")).json();
   expect(Object.keys(secrets)).toEqual(["MAIL_KEY", "REPORTS_API_KEY"]);
@@ -106,7 +106,12 @@ test("a member keeps a secret and a computer that no admin sees", async ({ signI
 
 test("a Backend's key is shown only when it is asked for", async ({ signIn }) => {
   const page = await signIn("Manager", `${PROJECT}/backends`);
-  await fill(page, "New Backend", { Name: "queue", URL: "http://127.0.0.1:1", "Admin key": "asked-for" }, "Create");
+  await fill(
+    page,
+    "New Backend",
+    { Name: "queue", URL: "http://127.0.0.1:1", "Admin key": "asked-for" },
+    "Create Backend",
+  );
   await expect(row(page, "queue")).toBeVisible();
   expect(await page.content()).not.toContain("asked-for");
   await row(page, "queue")

@@ -2,7 +2,7 @@
 //! so it survives a reload, another tab, a review and a refused save.
 
 use crate::params::Params;
-use api::{Agent, AgentPatch};
+use api::Agent;
 use policy::{Access, AccessChange, AppDoor, Declared, Grant, GrantKind, Permission, PermissionSet};
 use serde::{Deserialize, Serialize};
 
@@ -193,11 +193,12 @@ impl Draft {
         GrantKind::ALL.into_iter().any(|kind| self.differs(agent, kind))
     }
 
-    pub fn patch(&self, agent: &Agent) -> AgentPatch {
+    #[cfg(feature = "ssr")]
+    pub fn patch(&self, agent: &Agent) -> api::AgentPatch {
         let is_changed = self.is_changed(agent);
         let [permissions, connectors, secrets, apps] =
             GrantKind::ALL.map(|kind| (self.differs(agent, kind) || !is_changed).then(|| self.written(agent, kind)));
-        AgentPatch { permissions, connectors, secrets, apps, ..AgentPatch::default() }
+        api::AgentPatch { permissions, connectors, secrets, apps, ..Default::default() }
     }
 
     pub fn declared(&self) -> Declared {

@@ -9,7 +9,7 @@ async fn expect_cut_off(live: &Live, caller: &Caller, probe: &'static str, route
         caller.ok(probe, NOTHING).await;
     }
     let mut traffic = tokio::task::JoinSet::new();
-    for caller in callers.iter().cycle().take(4).cloned() {
+    for caller in [callers.clone(), callers.clone()].concat() {
         let (is_revoked, admitted) = (is_revoked.clone(), admitted.clone());
         traffic.spawn(async move {
             loop {

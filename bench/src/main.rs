@@ -1,6 +1,7 @@
 //! Times a release binary on loopback, through each of its interfaces, and prints Markdown tables.
 
 mod acting;
+mod git;
 mod hub;
 mod measure;
 mod saves;
@@ -24,6 +25,9 @@ async fn main() -> Result {
     }
     if is_wanted("acting") {
         acting::run(&Server::start(&binary).await?).await?;
+    }
+    if is_wanted("git") {
+        git::run(&Server::start(&binary).await?).await?;
     }
     if is_wanted("hub") {
         hub::run(&Server::start(&binary).await?).await?;

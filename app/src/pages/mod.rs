@@ -14,6 +14,8 @@ mod backends;
 #[cfg(feature = "ssr")]
 mod change;
 #[cfg(feature = "ssr")]
+mod change_requests;
+#[cfg(feature = "ssr")]
 mod connectors;
 #[cfg(feature = "ssr")]
 pub mod failure;
@@ -71,6 +73,9 @@ pub static PAGES: &[crate::web::Route] = routes! {
     "/projects/{project}/customize/agents/{agent}/connectors" => agent::page::connectors,
     "/projects/{project}/customize/agents/{agent}/secrets" => agent::page::secrets,
     "/projects/{project}/customize/agents/{agent}/activity" => agent::activity::page,
+    "/projects/{project}/customize/agents/{agent}/history" => agent::history::page,
+    "/projects/{project}/change-requests" => change_requests::list,
+    "/projects/{project}/change-requests/{number}" => change_requests::review::page,
     "/projects/{project}/triggers" => triggers::page,
     "/projects/{project}/connectors" => connectors::page,
     "/projects/{project}/secrets" => secrets::page,

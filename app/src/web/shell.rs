@@ -37,15 +37,16 @@ fn sidebar(visit: &Visit, viewer: &Viewer) -> AnyView {
         let slug = &project.slug;
         let list =
             |label, name, needs| project.permissions.contains(needs).then(|| (label, paths::section(slug, name)));
-        let customize = [
+        let customize = vec![
             Some(("Agents", paths::agents(slug))),
             list("Triggers", "triggers", Permission::TriggerRead),
             list("Connectors", "connectors", Permission::ConnectorRead),
             list("Secrets", "secrets", Permission::SecretRead),
             list("Manifest", "manifest", Permission::AgentRead),
         ];
-        let own = [
+        let own = vec![
             list("Apps", "apps", Permission::AppRead).filter(|_| project.features.apps),
+            list("Change requests", "change-requests", Permission::ReviewRead),
             list("Backends", "backends", Permission::BackendRead),
             list("Sessions", "sessions", Permission::SessionRead),
             list("My resources", "my-resources", Permission::Read),

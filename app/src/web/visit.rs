@@ -148,6 +148,16 @@ impl Visit {
         (!self.is_admin()).then(|| format!("Only an admin can {doing}. Ask one."))
     }
 
+    /// Whether their edit of an agent becomes a change request.
+    pub fn proposes(&self) -> bool {
+        !self.holds(Permission::AgentWrite) && self.holds(Permission::ReviewSubmit)
+    }
+
+    /// Why they can neither commit nor propose an edit of an agent.
+    pub fn cannot_edit_agents(&self) -> Option<String> {
+        self.lacks(Permission::AgentWrite).filter(|_| !self.proposes())
+    }
+
     /// Why the form that was just sent failed.
     pub fn problem(&self) -> Option<&Problem> {
         self.problem.as_ref()

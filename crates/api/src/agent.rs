@@ -53,12 +53,16 @@ wire! {
         pub connectors: Option<Grant>,
         pub secrets: Option<Grant>,
         pub apps: Option<Grant>,
+        pub enabled: Option<bool>,
         /// The commit that the edit started from.
         pub base: Option<String>,
         pub message: Option<String>,
         /// Answers what would happen, and commits nothing.
         #[serde(default)]
         pub dry_run: bool,
+        /// Opens a change request in place of committing.
+        #[serde(default)]
+        pub propose: bool,
     }
 
     #[derive(Default)]
@@ -108,4 +112,9 @@ impl CeilingSource {
             Self::Project => format!("Project default ({role_name})"),
         }
     }
+}
+
+/// The name and email of an agent's commits.
+pub fn agent_signature(agent: &str) -> (String, String) {
+    (format!("{agent} (agent)"), format!("{agent}@agents.beeuni.invalid"))
 }

@@ -88,6 +88,14 @@ pub fn app_entry(slug: &str, app: &str) -> String {
     format!("/projects/{slug}/apps/{app}/enter")
 }
 
+pub fn change_request(slug: &str, number: i64) -> String {
+    format!("/projects/{slug}/change-requests/{number}")
+}
+
+pub fn git(slug: &str) -> String {
+    format!("/git/{slug}.git")
+}
+
 pub fn manifest(slug: &str) -> String {
     format!("/projects/{slug}/manifest")
 }

@@ -30,6 +30,9 @@ wire! {
         SessionEnded,
         TriggerDisabled,
         Replayed,
+        RefRefused,
+        MergeConflict,
+        NotOpen,
         TooLarge,
         ManifestInvalid,
         /// The manifest is written in a way that can't be edited without touching something else.
@@ -37,6 +40,8 @@ wire! {
         TooManyTries,
         UpstreamFailed,
         Unavailable,
+        #[serde(rename = "CR_GOVERNANCE_UNVERIFIED")]
+        GovernanceUnverified,
         UpstreamTimeout,
     }
 
@@ -63,7 +68,7 @@ wire! {
 impl Code {
     pub fn status(self) -> u16 {
         match self {
-            Self::BadInput => 400,
+            Self::BadInput | Self::RefRefused => 400,
             Self::Unauthenticated => 401,
             Self::AgentScopeInsufficient
             | Self::AgentCeilingInsufficient
@@ -85,12 +90,14 @@ impl Code {
             | Self::EditConflict
             | Self::SessionEnded
             | Self::TriggerDisabled
+            | Self::MergeConflict
+            | Self::NotOpen
             | Self::Replayed => 409,
             Self::TooLarge => 413,
             Self::ManifestInvalid | Self::EditUnsupported => 422,
             Self::TooManyTries => 429,
             Self::UpstreamFailed => 502,
-            Self::Unavailable => 503,
+            Self::Unavailable | Self::GovernanceUnverified => 503,
             Self::UpstreamTimeout => 504,
         }
     }

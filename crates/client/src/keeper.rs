@@ -79,8 +79,34 @@ impl Client {
         let (program, arguments) = command.split_first().ok_or("no command")?;
         let mut child = Command::new(program);
         child.args(arguments).env_clear().envs(std::env::vars_os().filter(|variable| !is_the_launchers(variable)));
-        child.envs(secrets).envs(own.into_iter().filter_map(|(name, value)| Some((name, value?)))).kill_on_drop(true);
+        child
+            .envs(secrets)
+            .envs(self.git_variables(&started.session.agent))
+            .envs(own.into_iter().filter_map(|(name, value)| Some((name, value?))))
+            .kill_on_drop(true);
         Ok(child.spawn().map_err(|error| format!("can't run {}: {error}", program.display()))?)
+    }
+
+    /// Makes git act as the agent. The empty helper keeps the launcher's own from answering for this
+    /// server, or storing the session's token.
+    fn git_variables(&self, agent: &str) -> Vec<(String, String)> {
+        const HELPER: &str =
+            r#"!f() { test "$1" != get || printf 'username=beeuni\npassword=%s\n' "$BEEUNI_TOKEN"; }; f"#;
+        let first: usize = std::env::var("GIT_CONFIG_COUNT").ok().and_then(|count| count.parse().ok()).unwrap_or(0);
+        let key = format!("credential.{}.helper", self.server.origin().ascii_serialization());
+        let mut variables = vec![("GIT_CONFIG_COUNT".into(), (first + 2).to_string())];
+        for (index, helper) in (first..).zip(["", HELPER]) {
+            variables.extend([
+                (format!("GIT_CONFIG_KEY_{index}"), key.clone()),
+                (format!("GIT_CONFIG_VALUE_{index}"), helper.into()),
+            ]);
+        }
+        let (name, email) = api::agent_signature(agent);
+        for role in ["AUTHOR", "COMMITTER"] {
+            variables
+                .extend([(format!("GIT_{role}_NAME"), name.clone()), (format!("GIT_{role}_EMAIL"), email.clone())]);
+        }
+        variables
     }
 
     async fn supervise(&self, path: &[&str], mut child: Child, signals: &mut Signals) -> Result<u8> {

@@ -15,6 +15,7 @@ pub enum Edit {
     SetGrants {
         agent: String,
         grants: Vec<(GrantKind, Grant)>,
+        enabled: Option<bool>,
     },
     AddAgent {
         name: String,
@@ -74,7 +75,12 @@ impl Edit {
             (Self::MakeDefault { .. }, Some(_)) => {
                 changes.push((vec![keys::DEFAULT_AGENT], Change::Set(Value::Text(name.into()))))
             }
-            (Self::SetGrants { grants, .. }, Some(agent)) => {
+            (Self::SetGrants { grants, enabled, .. }, Some(agent)) => {
+                if let Some(enabled) = enabled
+                    .filter(|enabled| Some(*enabled) != agent.get(keys::ENABLED).map_or(Some(true), Node::as_bool))
+                {
+                    changes.push((vec![keys::AGENTS, name, keys::ENABLED], Change::Set(Value::Flag(enabled))));
+                }
                 for (kind, wanted) in grants {
                     let planned = plan_grant(agent, *kind, wanted).into_iter();
                     changes.extend(planned.map(|(key, change)| (vec![keys::AGENTS, name, key], change)));
@@ -95,6 +101,9 @@ impl Edit {
         let (name, document) = (self.agent(), &after.document);
         let agent = after.manifest.agents.get(name);
         let took = match self {
+            Self::SetGrants { enabled: Some(enabled), .. } if agent.is_none_or(|agent| agent.enabled != *enabled) => {
+                false
+            }
             Self::SetGrants { grants, .. } => document.get(&[keys::AGENTS, name]).is_some_and(|agent| {
                 grants.iter().all(|(kind, wanted)| reads_as(&read_grant(agent, *kind), *kind, wanted))
             }),
@@ -111,8 +120,9 @@ impl Edit {
     pub fn conflicts(&self, base: &Document, present: &Document) -> bool {
         let path = [keys::AGENTS, self.agent()];
         match (self, base.get(&path), present.get(&path)) {
-            (Self::SetGrants { grants, .. }, Some(old), Some(new)) => {
-                grants.iter().any(|(kind, _)| read_grant(old, *kind) != read_grant(new, *kind))
+            (Self::SetGrants { grants, enabled, .. }, Some(old), Some(new)) => {
+                enabled.is_some() && old.get(keys::ENABLED) != new.get(keys::ENABLED)
+                    || grants.iter().any(|(kind, _)| read_grant(old, *kind) != read_grant(new, *kind))
             }
             (Self::MakeDefault { .. }, Some(_), Some(_)) => {
                 base.get(&[keys::DEFAULT_AGENT]) != present.get(&[keys::DEFAULT_AGENT])
@@ -125,9 +135,12 @@ impl Edit {
     fn paths(&self, before: &Document) -> Vec<Vec<&str>> {
         let name = self.agent();
         match self {
-            Self::SetGrants { grants, .. } => {
-                grants.iter().flat_map(|(kind, _)| spellings(*kind)).map(|key| vec![keys::AGENTS, name, key]).collect()
-            }
+            Self::SetGrants { grants, enabled, .. } => grants
+                .iter()
+                .flat_map(|(kind, _)| spellings(*kind))
+                .chain(enabled.map(|_| keys::ENABLED))
+                .map(|key| vec![keys::AGENTS, name, key])
+                .collect(),
             Self::RemoveAgent { .. } if is_default(before, name) => {
                 vec![vec![keys::AGENTS, name], vec![keys::DEFAULT_AGENT]]
             }

@@ -27,6 +27,22 @@ impl Writer<'_> {
         if name == self.name { Ok(()) } else { self.holds_all_added(&Declared::default(), declared) }
     }
 
+    /// A push to the default branch skips review, so it takes everything. Answers the first thing lacking.
+    pub fn may_skip_review(self) -> Result<(), Item> {
+        let lacking = PermissionSet::GRANTABLE - self.access.permissions.effective();
+        let first = if lacking.contains(Permission::GitopsRefAny) {
+            PermissionSet::of(&[Permission::GitopsRefAny])
+        } else {
+            lacking
+        };
+        let everything =
+            Declared { permissions: Grant::NONE, connectors: Grant::All, secrets: Grant::All, apps: Grant::All };
+        Item::permissions(first)
+            .into_iter()
+            .next()
+            .map_or_else(|| self.holds_all_added(&Declared::default(), &everything), Err)
+    }
+
     pub fn may_widen_app(self, slug: &str) -> bool {
         self.access.declared.apps.covers(slug) && !self.blocked_from.contains(&slug)
     }

@@ -3,14 +3,18 @@
 //! Objects are written here first, and are durable when a call returns. Refs only follow: the
 //! database says where a branch is, and `Refs` brings the repository up to that.
 
+mod history;
 mod refs;
+mod transport;
 
-pub use refs::Refs;
+pub use history::{ChangedFile, Logged, Merged};
+pub use refs::{RefMove, Refs, is_valid_ref_name};
+pub use transport::{Quarantine, join_packs, upload_pack};
 
 use git2::{ConfigLevel, ErrorCode, FileMode, MergeFileInput, Oid, RepositoryInitOptions, Signature};
 use std::path::Path;
 
-pub const DEFAULT_BRANCH: &str = "refs/heads/main";
+const EMPTY_TREE: &str = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
 
 pub const MAX_FILE_BYTES: usize = 16 << 20;
 
@@ -26,6 +30,10 @@ pub enum Error {
     NotAFile(String),
     #[error("`{0}` is larger than the {limit} MB that the API reads", limit = MAX_FILE_BYTES >> 20)]
     TooLarge(String),
+    #[error("`{0}` is not a path that git allows, or a file or folder is in its way")]
+    BadPath(String),
+    #[error("a commit has at most {} files, {} folders deep", history::MOST_FILES, history::MOST_FOLDERS_DEEP)]
+    TreeTooLarge,
     #[error("git: {0}")]
     Git(#[from] git2::Error),
     #[error("git folder: {0}")]
@@ -36,20 +44,24 @@ pub type Result<T> = std::result::Result<T, Error>;
 
 pub struct Repository(git2::Repository);
 
-/// A commit that replaces one file at the top of the tree.
+pub struct Author {
+    pub name: String,
+    pub email: String,
+}
+
+/// A commit that replaces one file.
 pub struct FileCommit<'a> {
     pub parent: Option<&'a str>,
     pub file: &'a str,
     pub content: &'a [u8],
-    pub author_name: &'a str,
-    pub author_email: &'a str,
+    pub author: &'a Author,
     pub message: &'a str,
 }
 
 impl Repository {
     pub fn create(folder: &Path) -> Result<Self> {
         let mut options = RepositoryInitOptions::new();
-        options.bare(true).no_reinit(true).external_template(false).initial_head(DEFAULT_BRANCH)?;
+        options.bare(true).no_reinit(true).external_template(false).initial_head(policy::DEFAULT_BRANCH)?;
         git2::Repository::init_opts(folder, &options)?;
         std::fs::write(folder.join(OWN_CONFIG.0), OWN_CONFIG.1)?;
         // libgit2 syncs objects and refs, but not the files that make the folder a repository.
@@ -68,22 +80,32 @@ impl Repository {
     /// Writes the objects and answers the commit's id. No ref moves.
     pub fn write(&self, commit: &FileCommit) -> Result<String> {
         let parent = commit.parent.map(|id| self.commit(id)).transpose()?;
-        let parent_tree = parent.as_ref().map(git2::Commit::tree).transpose()?;
-        let mut tree = self.0.treebuilder(parent_tree.as_ref())?;
-        tree.insert(commit.file, self.0.blob(commit.content)?, FileMode::Blob.into())?;
-        let tree = self.0.find_tree(tree.write()?)?;
+        let before = parent.as_ref().map_or_else(|| self.0.find_tree(EMPTY_TREE.parse()?), git2::Commit::tree)?;
+        let bad_path = || Error::BadPath(commit.file.into());
+        if !is_plain(commit.file) {
+            return Err(bad_path());
+        }
+        let was_executable = before
+            .get_path(Path::new(commit.file))
+            .is_ok_and(|entry| entry.filemode() == i32::from(FileMode::BlobExecutable));
+        let mode = if was_executable { FileMode::BlobExecutable } else { FileMode::Blob };
+        let tree = git2::build::TreeUpdateBuilder::new()
+            .upsert(commit.file, self.0.blob(commit.content)?, mode)?
+            .create_updated(&self.0, &before);
+        let tree =
+            tree.map_err(|error| if error.class() == git2::ErrorClass::Tree { bad_path() } else { error.into() })?;
+        self.write_commit(tree, &Vec::from_iter(&parent), commit.author, commit.message)
+    }
 
-        let author = Signature::now(commit.author_name, commit.author_email)?;
-        let message = git2::message_prettify(commit.message, None)?;
-        let parents: Vec<_> = parent.iter().collect();
-        Ok(self.0.commit(None, &author, &author, &message, &tree, &parents)?.to_string())
+    fn write_commit(&self, tree: Oid, parents: &[&git2::Commit], author: &Author, message: &str) -> Result<String> {
+        let (author, message) = (Signature::now(&author.name, &author.email)?, git2::message_prettify(message, None)?);
+        Ok(self.0.commit(None, &author, &author, &message, &self.0.find_tree(tree)?, parents)?.to_string())
     }
 
     /// `None` if the commit has no such file.
     pub fn read(&self, commit: &str, file: &str) -> Result<Option<Vec<u8>>> {
         let tree = self.commit(commit)?.tree()?;
-        let is_plain = file.split('/').all(|name| !matches!(name, "" | "." | "..") && !name.contains('\0'));
-        let entry = match is_plain.then(|| tree.get_path(Path::new(file))) {
+        let entry = match is_plain(file).then(|| tree.get_path(Path::new(file))) {
             Some(Ok(entry)) => entry,
             Some(Err(error)) if error.code() != ErrorCode::NotFound || error.class() == git2::ErrorClass::Odb => {
                 return Err(error.into());
@@ -122,6 +144,11 @@ impl Repository {
             _ => error.into(),
         })
     }
+}
+
+fn is_plain(path: &str) -> bool {
+    let is_a_name = |name: &str| !matches!(name, "" | "." | "..") && !name.contains('\0');
+    path.split('/').all(is_a_name) && path.split('/').count() <= history::MOST_FOLDERS_DEEP
 }
 
 /// Merges two changes of one text, as git would. `None` if they touch the same lines.

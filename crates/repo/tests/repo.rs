@@ -1,7 +1,8 @@
 //! Checked with the real `git` program.
 #![cfg(test)]
 
-use beeuni_repo::{DEFAULT_BRANCH, Error, FileCommit, Repository, merge_text};
+use beeuni_repo::{Author, Error, FileCommit, Repository, merge_text};
+use policy::DEFAULT_BRANCH;
 use std::path::Path;
 use std::process::Command;
 
@@ -16,8 +17,7 @@ fn write(repository: &Repository, parent: Option<&str>, file: &str, content: &st
         parent,
         file,
         content: content.as_bytes(),
-        author_name: "Demo Person",
-        author_email: "demo@example.com",
+        author: &Author { name: "Demo Person".into(), email: "demo@example.com".into() },
         message: "#1 stays\n\nBody",
     };
     repository.write(&commit).unwrap()
@@ -36,7 +36,7 @@ fn a_commit_replaces_one_file_and_moves_no_ref() {
         assert!(matches!(repository.read(unknown, "file"), Err(Error::UnknownCommit)), "{unknown}");
     }
 
-    repository.lock_refs().unwrap().bring_up_to(DEFAULT_BRANCH, &second).unwrap();
+    repository.lock_refs().unwrap().bring_up_to(&[(DEFAULT_BRANCH.into(), second)].into()).unwrap();
     assert_eq!(
         git(folder.path(), &["log", "-1", "--format=%an <%ae>|%s|%b"]),
         "Demo Person <demo@example.com>|#1 stays|Body"
@@ -54,7 +54,8 @@ fn a_foreign_tip_is_kept_under_another_name_and_a_stale_lock_is_cleared() {
     git(folder.path(), &["update-ref", DEFAULT_BRANCH, &foreign]);
     std::fs::write(folder.path().join("refs/heads/main.lock"), "").unwrap();
 
-    let kept = repository.lock_refs().unwrap().bring_up_to(DEFAULT_BRANCH, &ours).unwrap().unwrap();
+    let kept =
+        repository.lock_refs().unwrap().bring_up_to(&[(DEFAULT_BRANCH.into(), ours.clone())].into()).unwrap().remove(0);
     assert_eq!(git(folder.path(), &["rev-parse", "main", &kept]), format!("{ours}\n{foreign}"));
 }
 

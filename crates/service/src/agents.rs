@@ -50,20 +50,19 @@ impl Service {
     }
 
     pub async fn patch_agent(&self, caller: &Caller, slug: &str, name: &str, patch: AgentPatch) -> Result<Saved> {
-        let grants = patch.grants();
-        let draft = match grants.is_empty() {
-            true => {
-                Err(Code::BadInput.because("Give at least one of `permissions`, `connectors`, `secrets` and `apps`."))
-            }
-            false => Ok(Draft::Edit(Edit::SetGrants { agent: name.into(), grants })),
-        };
-        self.save_manifest(
-            caller,
-            slug,
-            draft,
-            CommitOptions { base: patch.base, message: patch.message, dry_run: patch.dry_run },
-        )
-        .await
+        let (draft, options) = drafted(name, patch);
+        self.save_manifest(caller, slug, draft, options).await
+    }
+
+    pub async fn propose_agent_patch(
+        &self,
+        caller: &Caller,
+        slug: &str,
+        name: &str,
+        patch: AgentPatch,
+    ) -> Result<api::ChangeRequest> {
+        let (draft, options) = drafted(name, patch);
+        self.propose(caller, slug, draft, options).await
     }
 
     pub async fn add_agent(&self, caller: &Caller, slug: &str, new: NewAgent) -> Result<Saved> {
@@ -153,4 +152,14 @@ pub(crate) fn view(acting: &Acting, project: &Project, name: &str, agent: &manif
         errors: agent.errors,
         warnings: agent.warnings,
     }
+}
+
+fn drafted(name: &str, patch: AgentPatch) -> (Result<Draft>, CommitOptions) {
+    let grants = patch.grants();
+    let draft = match grants.is_empty() && patch.enabled.is_none() {
+        true => Err(Code::BadInput
+            .because("Give at least one of `permissions`, `connectors`, `secrets`, `apps` and `enabled`.")),
+        false => Ok(Draft::Edit(Edit::SetGrants { agent: name.into(), grants, enabled: patch.enabled })),
+    };
+    (draft, CommitOptions { base: patch.base, message: patch.message, dry_run: patch.dry_run })
 }

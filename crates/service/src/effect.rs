@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 /// For a change of the manifest alone.
 pub fn of_manifest(snapshot: &Snapshot, project: &Project, after: &Manifest, now: Time) -> Vec<AgentChange> {
-    let before = &project.tip.manifest;
+    let before = &*project.tip.manifest;
     let change = |name: &String| {
         let [old, new] = [before, after]
             .map(|side| side.agents.get(name).map(|agent| agent.access(snapshot.ceiling(project, name).permissions)));

@@ -1,15 +1,24 @@
-//! Reading the files of the default branch.
+//! Reading and writing files without git.
 
+use crate::git::Push;
+use crate::landing::Landing;
 use crate::paging::Pager;
-use crate::{Caller, Result, Service, blocking, unavailable};
-use api::{Code, File, List, ListQuery, excerpt};
-use policy::Permission;
-use repo::Repository;
+use crate::snapshot::public_id;
+use crate::{Caller, Result, Service, blocking, input, manifests, unavailable};
+use api::{Code, File, FilePut, Landed, List, ListQuery, Problem, excerpt};
+use policy::{DEFAULT_BRANCH, Permission};
+use repo::{RefMove, Repository};
 use std::path::PathBuf;
 
 impl Service {
-    pub async fn list_files(&self, caller: &Caller, slug: &str, query: &ListQuery) -> Result<List<File>> {
-        let (folder, commit) = self.readable_tip(caller, slug, format!("project:{slug}")).await?;
+    pub async fn list_files(
+        &self,
+        caller: &Caller,
+        slug: &str,
+        branch: Option<&str>,
+        query: &ListQuery,
+    ) -> Result<List<File>> {
+        let (folder, commit) = self.readable_tip(caller, slug, branch, format!("project:{slug}")).await?;
         let pager = Pager::new(query)?;
         let paths = blocking(move || {
             commit.map_or(Ok(Vec::new()), |commit| Repository::open(&folder)?.files(&commit)).map_err(unavailable)
@@ -20,8 +29,8 @@ impl Service {
         }))
     }
 
-    pub async fn read_file(&self, caller: &Caller, slug: &str, path: String) -> Result<Vec<u8>> {
-        let (folder, commit) = self.readable_tip(caller, slug, format!("file:{}", excerpt(&path))).await?;
+    pub async fn read_file(&self, caller: &Caller, slug: &str, branch: Option<&str>, path: String) -> Result<Vec<u8>> {
+        let (folder, commit) = self.readable_tip(caller, slug, branch, format!("file:{}", excerpt(&path))).await?;
         blocking(move || match commit.map_or(Ok(None), |commit| Repository::open(&folder)?.read(&commit, &path)) {
             Ok(Some(content)) => Ok(content),
             Ok(None) | Err(repo::Error::NotAFile(_)) => {
@@ -33,12 +42,65 @@ impl Service {
         .await
     }
 
-    async fn readable_tip(&self, caller: &Caller, slug: &str, resource: String) -> Result<(PathBuf, Option<String>)> {
-        self.read_quickly(caller, |acting| {
-            let project = acting.project(slug, Permission::Read)?;
-            acting.require_for(project, Permission::FileRead, || resource.clone())?;
-            Ok((self.0.repositories.folder(project), project.tip.commit.clone()))
+    /// Commits one file, and lands it as a push would.
+    pub async fn write_file(
+        &self,
+        caller: &Caller,
+        slug: &str,
+        path: String,
+        content: Vec<u8>,
+        put: FilePut,
+    ) -> Result<Landed> {
+        let mut push =
+            Push { slug: slug.into(), needs: Permission::FileWrite, action: "file.write", moves: Vec::new() };
+        self.detached(caller, move |service, caller| async move {
+            let find = service.peek(&caller, |acting| {
+                acting.project(&push.slug, push.needs)?;
+                let own = acting.session().map(|session| format!("session/{}", public_id(session.id)));
+                let branch = put
+                    .branch
+                    .or(own)
+                    .ok_or_else(|| Problem::bad_field("branch", "Name a branch, as `?branch=NAME`."))?;
+                push.moves.push(RefMove { name: input::branch(&branch), old: None, new: Some(String::new()) });
+                Ok((push.authorize_refs(acting)?.clone(), acting.author(), branch))
+            });
+            let (project, author, branch) = find.await?;
+            let message = manifests::checked_message(put.message)?.unwrap_or(format!("Write {}", excerpt(&path)));
+            let landing = Landing::begin(&service, &project).await?;
+            let (refs, name) = (service.refs(project.id).await?, input::branch(&branch));
+            let (old, parent) = (refs.get(&name).cloned(), refs.get(&name).or(refs.get(DEFAULT_BRANCH)).cloned());
+            if put.base.is_some() && put.base != parent {
+                return Err(Code::EditConflict
+                    .because("The branch has moved since `base`. Nothing was written.")
+                    .at("base"));
+            }
+            let commit = landing.write_file(parent, path, content, author, message).await?;
+            push.moves = vec![RefMove { name, old, new: Some(commit.clone()) }];
+            Ok(Landed { issues: service.land_push(&caller, landing, &push, None).await?, commit, branch })
         })
         .await
+    }
+
+    async fn readable_tip(
+        &self,
+        caller: &Caller,
+        slug: &str,
+        branch: Option<&str>,
+        resource: String,
+    ) -> Result<(PathBuf, Option<String>)> {
+        let find = self.read_quickly(caller, |acting| {
+            let project = acting.project(slug, Permission::Read)?;
+            acting.require_for(project, Permission::FileRead, || resource.clone())?;
+            Ok(project.clone())
+        });
+        let project = find.await?;
+        let commit = match branch {
+            None => project.tip.commit.clone(),
+            Some(branch) => {
+                let unknown = || Code::NotFound.because(format!("There is no branch `{}`.", excerpt(branch)));
+                Some(self.refs(project.id).await?.remove(&input::branch(branch)).ok_or_else(unknown)?)
+            }
+        };
+        Ok((self.0.repositories.folder(&project), commit))
     }
 }

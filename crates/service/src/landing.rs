@@ -7,10 +7,11 @@ use crate::door::{Acting, Decided, Plan, Principal};
 use crate::snapshot::{Id, Part, Project, Tip, locked, public_id};
 use crate::store::sql;
 use crate::{Caller, Result, Service, blocking, unavailable};
-use api::Code;
+use api::{Code, Problem};
 use manifest::Manifest;
-use repo::{DEFAULT_BRANCH, FileCommit, Refs, Repository};
-use std::collections::HashMap;
+use policy::DEFAULT_BRANCH;
+use repo::{Author, FileCommit, Quarantine, RefMove, Refs, Repository};
+use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use tokio::sync::OwnedMutexGuard;
@@ -48,19 +49,14 @@ impl Repositories {
     }
 }
 
-pub struct Author {
-    name: String,
-    email: String,
-}
-
 impl Acting<'_> {
     pub fn author(&self) -> Author {
         match self.principal {
             Principal::Person(person) => Author { name: person.name.clone(), email: person.email.clone() },
-            Principal::Agent(agent) => Author {
-                name: format!("{} (agent)", agent.name),
-                email: format!("{}@agents.beeuni.invalid", agent.name),
-            },
+            Principal::Agent(agent) => {
+                let (name, email) = api::agent_signature(agent.name);
+                Author { name, email }
+            }
             Principal::Operator | Principal::ProjectToken(_) => {
                 Author { name: "Beeuni operator".into(), email: "operator@beeuni.invalid".into() }
             }
@@ -68,12 +64,13 @@ impl Acting<'_> {
     }
 }
 
-/// Holds a project's lock, so that its tip stays where `parent` says until this lands or is dropped.
+/// Holds a project's lock, so that its refs stay where they are until this lands or is dropped.
 pub struct Landing {
     service: Service,
-    project: Id,
+    pub project: Id,
     parent: Arc<Tip>,
     written: Option<Arc<Tip>>,
+    moves: Vec<RefMove>,
     refs: Arc<Mutex<Refs>>,
     _turn: OwnedMutexGuard<()>,
 }
@@ -103,110 +100,189 @@ impl Landing {
             project: project.id,
             parent: Arc::default(),
             written: None,
+            moves: Vec::new(),
             refs: Arc::new(Mutex::new(refs)),
             _turn: turn,
         })
     }
 
-    /// Writes a commit on top of the tip, durably. Nothing refers to it until `land`.
+    /// Refuses a project that took this one's slug meanwhile.
+    pub fn same_project<'p>(&self, found: &'p Arc<Project>) -> Result<&'p Arc<Project>> {
+        (found.id == self.project)
+            .then_some(found)
+            .ok_or_else(|| Code::EditConflict.because("The project was deleted and made again since you began."))
+    }
+
+    pub async fn with_repository<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Repository) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let refs = self.refs.clone();
+        blocking(move || work(locked(&refs).repository())).await
+    }
+
+    /// Writes a commit, durably. Nothing refers to it until it is staged and landed.
+    pub async fn write_file(
+        &self,
+        parent: Option<String>,
+        file: String,
+        content: Vec<u8>,
+        author: Author,
+        message: String,
+    ) -> Result<String> {
+        self.with_repository(move |repository| {
+            let commit = FileCommit {
+                parent: parent.as_deref(),
+                file: &file,
+                content: &content,
+                author: &author,
+                message: &message,
+            };
+            repository.write(&commit).map_err(|error| match error {
+                repo::Error::BadPath(_) => {
+                    Problem::bad_field("path", "That is not a path that git allows, or a file or folder is in its way.")
+                }
+                error => unavailable(error),
+            })
+        })
+        .await
+    }
+
+    /// Writes and stages a commit on top of the tip.
     pub async fn write_manifest(
         &mut self,
         text: String,
-        manifest: Manifest,
+        manifest: Arc<Manifest>,
         author: Author,
         message: String,
     ) -> Result<Arc<Tip>> {
-        let (refs, parent) = (self.refs.clone(), self.parent.clone());
-        let tip = blocking(move || {
-            let commit = FileCommit {
-                parent: parent.commit.as_deref(),
-                file: manifest::FILE_NAME,
-                content: text.as_bytes(),
-                author_name: &author.name,
-                author_email: &author.email,
-                message: &message,
-            };
-            let commit = locked(&refs).repository().write(&commit).map_err(unavailable)?;
-            Ok(Arc::new(Tip { commit: Some(commit), text, manifest }))
-        });
-        Ok(self.written.insert(tip.await?).clone())
+        let commit = self
+            .write_file(self.parent.commit.clone(), manifest::FILE_NAME.into(), text.clone().into(), author, message)
+            .await?;
+        Ok(self.stage_tip(Tip { commit: Some(commit), text, manifest }))
+    }
+
+    pub fn stage_tip(&mut self, tip: Tip) -> Arc<Tip> {
+        self.stage(RefMove { name: DEFAULT_BRANCH.into(), old: self.parent.commit.clone(), new: tip.commit.clone() });
+        self.written.insert(Arc::new(tip)).clone()
+    }
+
+    /// For any ref but the default branch.
+    pub fn stage(&mut self, moved: RefMove) {
+        self.moves.push(moved);
     }
 
     /// `authorize` checks the caller's authority once more, and records the event.
     pub async fn land<T>(self, caller: &Caller, authorize: impl FnOnce(&Acting, &mut Plan) -> Decided<T>) -> Result<T> {
         let answer = self.service.change(caller, |acting, plan| {
             let answer = authorize(acting, plan)?;
+            self.moves.iter().for_each(|moved| self.plan_swap(acting, plan, moved));
             if let Some(tip) = &self.written {
-                self.plan_swap(plan, tip);
+                let store = sql!(
+                    "INSERT INTO manifests (project_id, commit_id, content) VALUES ($1, $2, $3)
+                     ON CONFLICT (project_id) DO UPDATE SET commit_id = excluded.commit_id, content = excluded.content",
+                    self.project,
+                    tip.commit.as_deref(),
+                    tip.text.clone().into_bytes(),
+                );
+                plan.write(Part::Project, self.project, store);
                 self.service.0.snapshots.expect(self.project, tip.clone());
             }
             Ok(answer)
         });
         let answer = answer.await?;
-        if let Some(tip) = &self.written {
-            self.follow(tip.clone()).await;
-        }
+        // The change stands once SQL has it, so a failure here is logged, and mended before the next clone.
+        let moves = self.moves.clone();
+        _ = self.move_git_refs(move |refs| refs.follow(&moves)).await;
         Ok(answer)
     }
 
-    fn plan_swap(&self, plan: &mut Plan, tip: &Tip) {
-        let commit = tip.commit.as_deref();
-        let swap = match &self.parent.commit {
-            Some(parent) => sql!(
-                "UPDATE refs SET target = $3 WHERE project_id = $1 AND name = $2 AND target = $4",
-                self.project,
-                DEFAULT_BRANCH,
-                commit,
-                parent
+    fn plan_swap(&self, acting: &Acting, plan: &mut Plan, RefMove { name, old, new }: &RefMove) {
+        let project = self.project;
+        let (swap, requests) = match (old, new) {
+            (None, None) => return,
+            (None, Some(new)) => (
+                sql!(
+                    "INSERT INTO refs (project_id, name, target) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING",
+                    project,
+                    name,
+                    new
+                ),
+                None,
             ),
-            None => sql!(
-                "INSERT INTO refs (project_id, name, target) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING",
-                self.project,
-                DEFAULT_BRANCH,
-                commit
+            (Some(old), Some(new)) => (
+                sql!(
+                    "UPDATE refs SET target = $3 WHERE project_id = $1 AND name = $2 AND target = $4",
+                    project,
+                    name,
+                    new,
+                    old
+                ),
+                Some(sql!(
+                    "UPDATE change_requests SET head_commit = $3 WHERE project_id = $1 AND head = $2 AND state = 'open'",
+                    project,
+                    name,
+                    new
+                )),
+            ),
+            (Some(old), None) => (
+                sql!("DELETE FROM refs WHERE project_id = $1 AND name = $2 AND target = $3", project, name, old),
+                Some(sql!(
+                    "UPDATE change_requests SET state = 'closed', ended_by = $3 WHERE project_id = $1 AND head = $2 AND state = 'open'",
+                    project,
+                    name,
+                    acting.actor()
+                )),
             ),
         };
         plan.write_or(
-            Part::Project,
-            self.project,
+            Part::Git,
+            project,
             swap,
-            Code::EditConflict.because("The branch moved during this save. Nothing was saved; try again."),
+            Code::EditConflict.because("The branch moved meanwhile. Nothing was saved; try again."),
         );
-        let store = sql!(
-            "INSERT INTO manifests (project_id, commit_id, content) VALUES ($1, $2, $3)
-             ON CONFLICT (project_id) DO UPDATE SET commit_id = excluded.commit_id, content = excluded.content",
-            self.project,
-            commit,
-            tip.text.clone().into_bytes(),
-        );
-        plan.write(Part::Project, self.project, store);
+        if let Some(requests) = requests.filter(|_| name != DEFAULT_BRANCH) {
+            plan.write(Part::Git, project, requests);
+        }
     }
 
-    /// The change stands once SQL has it, so a failure here is logged and mended later.
-    async fn follow(&self, tip: Arc<Tip>) {
+    /// Makes git's refs exactly those of the database.
+    pub async fn bring_refs_up(&self) -> Result<()> {
+        let wanted = self.service.refs(self.project).await?;
+        self.move_git_refs(move |refs| refs.bring_up_to(&wanted)).await
+    }
+
+    async fn move_git_refs(
+        &self,
+        work: impl FnOnce(&Refs) -> repo::Result<Vec<String>> + Send + 'static,
+    ) -> Result<()> {
         let refs = self.refs.clone();
-        let followed = blocking(move || {
-            tip.commit
-                .as_deref()
-                .map_or(Ok(None), |commit| locked(&refs).bring_up_to(DEFAULT_BRANCH, commit))
-                .map_err(unavailable)
-        });
-        if let Ok(Some(set_aside)) = followed.await {
+        for kept in blocking(move || work(&locked(&refs)).map_err(unavailable)).await? {
             tracing::warn!(
-                "`main` had a commit that Beeuni didn't write. It is not in force, and was kept as {set_aside}"
+                "A ref had a commit that Beeuni didn't put there. It is not in force, and was kept as {kept}"
             );
         }
+        Ok(())
     }
 }
 
 impl Service {
+    pub(crate) async fn refs(&self, project: Id) -> Result<BTreeMap<String, String>> {
+        Ok(self
+            .fetch(sql!("SELECT name, target FROM refs WHERE project_id = $1", project))
+            .await?
+            .into_iter()
+            .collect())
+    }
+
     /// Brings every repository's refs up to the database, as after a crash. A repository that
     /// can't be opened is logged and passed over, because decisions don't need it.
     pub async fn recover(&self) -> Result<()> {
         let projects = self.0.snapshots.current().await?.projects.within(1..=Id::MAX);
         for project in projects {
             if let Ok(landing) = Landing::begin(self, &project).await {
-                landing.follow(landing.parent.clone()).await;
+                _ = landing.bring_refs_up().await;
+                _ = Quarantine::sweep(&self.0.repositories.folder(&project)).map_err(unavailable);
             }
         }
         Ok(())

@@ -7,6 +7,7 @@ mod audit;
 mod backends;
 mod batch;
 mod ceilings;
+mod change_requests;
 mod connectors;
 mod credentials;
 mod decisions;
@@ -14,6 +15,7 @@ mod demo;
 mod door;
 mod effect;
 mod files;
+mod git;
 mod groups;
 mod input;
 mod invitations;
@@ -45,9 +47,11 @@ pub use decisions::Sought;
 pub use demo::Demo;
 pub use door::{Caller, Mode};
 pub use gateway::{Body as UpstreamBody, IpNet};
+pub use git::Fetch;
 pub use members::Pool;
 pub use people::NewPerson;
 pub use projects::Viewer;
+pub use repo::RefMove;
 pub use sign_in::{SIGN_IN_LIFETIME, SignIns};
 pub use store::OpenError;
 pub use triggers::Delivery;
@@ -82,6 +86,7 @@ pub struct Serving {
     pub upstream_timeout: Duration,
     /// Requests a second, for one session.
     pub session_rate: NonZeroU32,
+    pub max_push_bytes: u64,
 }
 
 impl Default for Serving {
@@ -91,6 +96,7 @@ impl Default for Serving {
             allow_upstream: Vec::new(),
             upstream_timeout: Duration::from_secs(30),
             session_rate: NonZeroU32::MIN.saturating_add(199),
+            max_push_bytes: 1 << 30,
         }
     }
 }
@@ -107,6 +113,7 @@ struct Parts {
     passwords: sign_in::Passwords,
     vault: vault::Vault,
     gateway: gateway::Gateway,
+    max_push_bytes: u64,
     session_rate: governor::DefaultKeyedRateLimiter<snapshot::Id>,
     probed: Mutex<HashMap<snapshot::Id, backends::Probed>>,
     workers_noted: Mutex<HashMap<(snapshot::Id, String), snapshot::Time>>,
@@ -128,6 +135,7 @@ impl Service {
                 serving.upstream_timeout,
             ),
             session_rate: governor::RateLimiter::keyed(governor::Quota::per_second(serving.session_rate)),
+            max_push_bytes: serving.max_push_bytes,
             probed: Mutex::default(),
             workers_noted: Mutex::default(),
             public_url: config.public_url.clone(),
@@ -165,6 +173,11 @@ impl Service {
             repeat(|| self.probe_backends()),
             repeat(|| self.index_events())
         );
+    }
+
+    /// For what the snapshot doesn't hold.
+    async fn fetch<T: for<'r> sqlx::FromRow<'r, sqlx::any::AnyRow>>(&self, select: store::Statement) -> Result<Vec<T>> {
+        select.fetch(&mut *self.0.store.readers.acquire().await.map_err(unavailable)?).await.map_err(unavailable)
     }
 
     /// Waits for work in progress, and closes the database.

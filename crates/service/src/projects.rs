@@ -69,7 +69,9 @@ impl Service {
             let mut landing = Landing::in_new_repository(&service, &project).await?;
             let mut tip = Arc::<Tip>::default();
             if let Some((manifest, text)) = first {
-                tip = landing.write_manifest(text, manifest, author, format!("Add {}", manifest::FILE_NAME)).await?;
+                tip = landing
+                    .write_manifest(text, manifest.into(), author, format!("Add {}", manifest::FILE_NAME))
+                    .await?;
             }
             let new = NewProject { slug: project.slug.clone(), name: project.name.clone(), manifest: None };
             let created = landing.land(&caller, |acting, plan| {

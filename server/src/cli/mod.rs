@@ -3,6 +3,7 @@
 mod admin;
 mod agents;
 mod audit;
+mod change_requests;
 mod output;
 mod remote;
 mod run;
@@ -37,6 +38,14 @@ enum Command {
     Schema,
     /// See and change what agents may do
     Agents(agents::Agents),
+    /// List, review, open, merge and close change requests
+    Cr(change_requests::ChangeRequests),
+    /// A credential helper for git: git config --global credential.SERVER.helper '!beeuni git-credential'
+    GitCredential {
+        operation: String,
+        #[command(flatten)]
+        remote: remote::Remote,
+    },
     /// Run a command as an agent, and exit as it does
     Run(run::Run),
     /// With a project token: run a command as an agent for each of its queued trigger runs
@@ -73,6 +82,8 @@ fn run(command: Command) -> Outcome {
         Command::Validate(validate) => return validate.run(),
         Command::Schema => output::json(&manifest::json_schema())?,
         Command::Agents(agents) => runtime()?.block_on(agents.run())?,
+        Command::Cr(requests) => runtime()?.block_on(requests.run())?,
+        Command::GitCredential { operation, remote } => remote.git_credential(&operation)?,
         Command::Run(run) => return runtime()?.block_on(run.run()),
         Command::Worker(worker) => return runtime()?.block_on(worker.run()),
         Command::Login(remote) => runtime()?.block_on(remote.login())?,

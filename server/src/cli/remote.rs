@@ -80,6 +80,20 @@ impl Remote {
         Ok(output::table(rows.into_iter().filter_map(|(label, value)| Some([label.into(), value?])))?)
     }
 
+    /// Answers git only about this server, so that the token goes nowhere else.
+    pub fn git_credential(self, operation: &str) -> Outcome<()> {
+        let asked = io::stdin().lines().map_while(|line| line.ok().filter(|line| !line.is_empty())).collect::<Vec<_>>();
+        let field = |start| asked.iter().find_map(|line| line.strip_prefix(start)).unwrap_or_default();
+        let (server, asked) =
+            (self.url()?.origin(), Url::parse(&format!("{}://{}", field("protocol="), field("host="))));
+        match self.given_token().or(self.saved().map(|saved| saved.token)) {
+            Some(token) if operation == "get" && asked.is_ok_and(|asked| asked.origin() == server) => {
+                Ok(say!("username=beeuni\npassword={token}")?)
+            }
+            _ => Ok(()),
+        }
+    }
+
     fn given_token(&self) -> Option<String> {
         self.token.as_deref().map(str::trim).filter(|token| !token.is_empty()).map(Into::into)
     }

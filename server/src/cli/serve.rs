@@ -35,6 +35,9 @@ pub struct Serve {
     /// The most requests a second for one session
     #[arg(long, env = "BEEUNI_SESSION_RATE", value_name = "N", default_value_t = Serving::default().session_rate)]
     session_rate: NonZeroU32,
+    /// The largest push
+    #[arg(long, env = "BEEUNI_MAX_PUSH", value_name = "MB", default_value_t = 1024)]
+    max_push: u32,
     /// Serve a made-up account from DIR/demo, on loopback only, and print links that sign in to it
     #[arg(long, env = "BEEUNI_DEMO", value_parser = clap::builder::FalseyValueParser::new())]
     demo: bool,
@@ -61,6 +64,7 @@ impl Serve {
             allow_upstream: self.allow_upstream.clone(),
             upstream_timeout: Duration::from_secs(self.upstream_timeout),
             session_rate: self.session_rate,
+            max_push_bytes: u64::from(self.max_push) << 20,
         };
         let service = Service::open(&self.store.config(public_url, Some(serving))).await?;
         service.recover().await?;

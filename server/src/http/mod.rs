@@ -1,6 +1,7 @@
 //! Puts the panel, the API and the embedded files behind one set of protections.
 
 mod assets;
+mod git;
 mod problem;
 pub mod v1;
 
@@ -52,6 +53,7 @@ pub fn router(service: &Service, options: Options) -> Router {
         .route("/healthz", get(health).with_state(service.clone()))
         .route("/assets/{file}", get(assets::serve))
         .merge(v1::router(service))
+        .merge(git::router(service))
         .merge(panel.router().layer(sign_ins).layer(same_origin))
         .layer(CatchPanicLayer::custom(|_| {
             Failed(Code::Unavailable.because("Beeuni failed on this request. The server's log has the cause."))

@@ -19,7 +19,7 @@ impl IntoResponse for Failed {
         let status = StatusCode::from_u16(self.0.code.status()).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
         let advice = match self.0.code {
             Code::Unauthenticated => Some((header::WWW_AUTHENTICATE, "Bearer")),
-            Code::TooManyTries | Code::Unavailable => Some((header::RETRY_AFTER, "5")),
+            Code::TooManyTries | Code::Unavailable | Code::GovernanceUnverified => Some((header::RETRY_AFTER, "5")),
             _ => None,
         };
         (status, AppendHeaders(advice), Json(self.0)).into_response()

@@ -15,11 +15,11 @@ impl Terminal {
         &mut self.variables.iter_mut().find(|(known, _)| known == name).unwrap().1
     }
 
-    fn post(&self, path: &str, body: &str) -> serde_json::Value {
+    fn call(&self, method: &str, path: &str, body: &str) -> serde_json::Value {
         let script = r#"curl -sS --fail-with-body -H "Authorization: Bearer $BEEUNI_TOKEN" -H content-type:application/json \
-            -d "$1" "$BEEUNI_URL/v1/projects/reports/$0""#;
+            -X "$2" -d "$1" "$BEEUNI_URL/v1/projects/reports/$0""#;
         let output = Command::new("sh")
-            .args(["-c", script, path, body])
+            .args(["-c", script, path, body, method])
             .env_clear()
             .envs(self.variables.clone())
             .output()
@@ -70,11 +70,11 @@ fn run_passes_a_signal_on() {
 #[test]
 fn a_worker_runs_each_queued_run_once() {
     let mut terminal = with_path();
-    let token = terminal.post("tokens", r#"{"name": "worker", "agents": ["report-writer"]}"#);
+    let token = terminal.call("POST", "tokens", r#"{"name": "worker", "agents": ["report-writer"]}"#);
     let work = ["worker", "report-writer", "--once", "--", "sh", "-c", "echo $BEEUNI_PROMPT"];
     terminal.feed(&work, "").expect(1, &["project token"]);
     for _ in 0..2 {
-        terminal.post("triggers/weekly/fire", "");
+        terminal.call("POST", "triggers/weekly/fire", "");
     }
     *terminal.variable("BEEUNI_TOKEN") = token["token"].as_str().unwrap().into();
     assert_eq!([terminal.feed(&work, "").out, terminal.feed(&work, "").out], ["Write it.\nWrite it.\n", ""]);
@@ -92,4 +92,33 @@ fn login_saves_a_token_that_only_its_owner_reads() {
     terminal.run("agents ls").expect(0, &["report-writer"]);
     let saved = std::fs::read_dir(terminal.folder.path().join("beeuni")).unwrap().next().unwrap().unwrap();
     assert_eq!(saved.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+}
+
+#[test]
+fn an_agent_pushes_and_asks_for_review_with_nothing_set_up_and_a_person_merges() {
+    let terminal = with_path();
+    let beeuni = env!("CARGO_BIN_EXE_beeuni");
+    let script = r#"git clone -q "$BEEUNI_URL/git/reports.git" copy && cd copy && echo Words > terms.md && git add . &&
+        git commit -qm Terms && git push -q origin "HEAD:session/$BEEUNI_SESSION" && git log -1 --format=%an &&
+        "$0" cr open "session/$BEEUNI_SESSION" --title 'Add the terms'"#;
+    terminal.call("PUT", "agents/docs-gardener/runners/user:admin@example.com", "{}");
+    terminal
+        .feed(&["run", "docs-gardener", "--", "sh", "-c", script, beeuni], "")
+        .expect(0, &["docs-gardener (agent)", "Opened #3"]);
+    terminal.run("cr ls").expect(0, &["#3", "agent:docs-gardener", "Add the terms"]);
+    terminal.run("cr show 1").expect(0, &["+ connector helpdesk"]);
+    let shown = terminal.run("cr show 3");
+    shown.expect(0, &["No agent gains", "added   terms.md"]);
+    terminal.run("cr merge 3 --head 1234567").expect(1, &["whole id"]);
+    terminal.run(shown.out.split("To merge it: beeuni ").nth(1).unwrap().trim()).expect(0, &["Merged #3"]);
+    terminal.run("cr close 2").expect(0, &["Closed #2"]);
+}
+
+#[test]
+fn the_credential_helper_answers_only_about_its_own_server() {
+    let mut terminal = Terminal::with_demo();
+    let (host, token) =
+        (terminal.variable("BEEUNI_URL").replace("http://", ""), terminal.variable("BEEUNI_TOKEN").clone());
+    let ask = |host: &str| terminal.feed(&["git-credential", "get"], &format!("protocol=http\nhost={host}\n\n")).out;
+    assert_eq!([ask(&host), ask("other.test")], [format!("username=beeuni\npassword={token}\n"), String::new()]);
 }

@@ -134,6 +134,14 @@ const API: &[(Door, &str, &str)] = &[
     (Reads, "POST /access/v1/search/subject", "QUESTION"),
     (Reads, "POST /access/v1/search/resource", "QUESTION"),
     (Reads, "POST /access/v1/search/action", "QUESTION"),
+    (Writes, "PUT /v1/projects/{slug}/files/{path}", "?branch=other"),
+    (Reads, "GET /v1/projects/{slug}/agents/{name}/history", ""),
+    (Reads, "GET /v1/projects/{slug}/change-requests", ""),
+    (Writes, "POST /v1/projects/{slug}/change-requests", r#"{"title": "T", "head": "topic"}"#),
+    (Reads, "GET /v1/projects/{slug}/change-requests/{number}", ""),
+    (Writes, "POST /v1/projects/{slug}/change-requests/{number}/merge", r#"{"head_commit": "HEAD"}"#),
+    (Writes, "POST /v1/projects/{slug}/change-requests/{number}/close", ""),
+    (Writes, "POST /v1/projects/{slug}/change-requests/{number}/comments", r#"{"text": "T"}"#),
 ];
 
 #[rustfmt::skip]
@@ -174,6 +182,10 @@ const FUNCTIONS: &[(Door, &str, &str)] = &[
     (Writes, "/fn/sessions/prompt", "project=p&session={session}&text=Go"),
     (Writes, "/fn/project-tokens/create", "project=p&name=new"),
     (Writes, "/fn/project-tokens/revoke", "project=p&id={project token}"),
+    (Writes, "/fn/change-requests/open", "project=p&title=T&head=topic"),
+    (Writes, "/fn/change-requests/merge", "project=p&number=1&head_commit=HEAD"),
+    (Writes, "/fn/change-requests/close", "project=p&number=1"),
+    (Writes, "/fn/change-requests/comment", "project=p&number=1&text=T"),
 ];
 
 #[rustfmt::skip]
@@ -217,6 +229,9 @@ const PAGES: &[(Door, &str, &str)] = &[
     (Reads, "/projects/{project}/sessions", ""),
     (Reads, "/projects/{project}/sessions/{session}", ""),
     (Reads, "/projects/{project}/my-resources", ""),
+    (Reads, "/projects/{project}/customize/agents/{agent}/history", ""),
+    (Reads, "/projects/{project}/change-requests", "?dialog=new"),
+    (Reads, "/projects/{project}/change-requests/{number}", "?dialog=close"),
 ];
 
 const QUESTION: &str = r#"{"subject": {"type": "agent", "id": "p/a"}, "action": {"name": "project.read"}, "resource": {"type": "project", "id": "p"}}"#;
@@ -235,6 +250,8 @@ const SETUP: &[(&str, &str)] = &[
     ("PUT /v1/projects/p/connectors/a", r#"{"url": "http://old.test"}"#),
     ("PUT /v1/projects/p/connections/a", r#"{"kind": "account", "credential": {"header": "X-Key", "value": "v"}}"#),
     ("POST /v1/projects/p/backends", r#"{"name": "a", "url": "http://127.0.0.1:1", "admin_key": "k"}"#),
+    ("PUT /v1/projects/p/files/a?branch=topic", ""),
+    ("PATCH /v1/projects/p/agents/b", r#"{"apps": "all", "propose": true}"#),
 ];
 
 struct Walk {
@@ -263,6 +280,13 @@ impl Walk {
             ("{project token}", made("/v1/projects/p/tokens", r#"{"name": "a"}"#).await),
             ("{id}", made("/v1/tokens", r#"{"name": "a"}"#).await),
             ("TIP", tip),
+            (
+                "HEAD",
+                app.get(&owner, "/v1/projects/p/change-requests/1").await.json()["head_commit"]
+                    .as_str()
+                    .unwrap()
+                    .to_owned(),
+            ),
         ];
         if by_cookie {
             (owner, outsider) = (app.cookie_of("owner").await, app.cookie_of("outsider").await);
@@ -272,6 +296,7 @@ impl Walk {
             ("{slug}/tokens/{id}", "p/tokens/{project token}"),
             ("{connector}", "a"),
             ("{trigger}", "a"),
+            ("{number}", "1"),
             ("{path}", "beeuni.yaml"),
             ("QUESTION", QUESTION),
             ("{slug}", "p"),

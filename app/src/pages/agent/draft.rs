@@ -31,6 +31,8 @@ pub struct Subject {
     /// The commit that the draft started from.
     pub base: String,
     pub cannot_edit: Option<String>,
+    /// Their edit becomes a change request.
+    pub proposes: bool,
     pub cannot_change_ceiling: Option<String>,
 }
 
@@ -212,6 +214,10 @@ pub fn shown(kind: GrantKind, mode: Mode) -> String {
 }
 
 impl Subject {
+    pub fn review_label(&self) -> &'static str {
+        if self.proposes { "Review and propose" } else { "Review and commit" }
+    }
+
     pub fn access<'d>(&self, declared: &'d Declared) -> Access<'d> {
         Access::new(declared, self.ceiling, self.agent.enabled && !self.agent.suspended)
     }

@@ -85,7 +85,7 @@ pub fn AgentEditor(
                         false => view! { <span>"Tick what this agent may do, then review the change."</span> }.into_any(),
                     }}</p>
                     <a class="button quiet" href=discard data-keeps-draft>"Discard"</a>
-                    <button class="button primary" name="dialog" value="review">"Review and commit"</button>
+                    <button class="button primary" name="dialog" value="review">{editing.subject.read_value().review_label()}</button>
                 </section>
             })}
         </form>

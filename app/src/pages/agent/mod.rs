@@ -4,6 +4,8 @@
 pub mod activity;
 mod draft;
 mod editor;
+#[cfg(feature = "ssr")]
+pub mod history;
 mod names;
 #[cfg(feature = "ssr")]
 pub mod page;

@@ -94,8 +94,7 @@ impl Frame {
         let AgentDetail { agent, ceiling, commit, issues } =
             visit.service.get_agent(&visit.caller, &project, visit.in_path("agent")).await?;
         let draft = Draft::from_params(&agent, &visit.query);
-        let (base, cannot_edit) =
-            (visit.param("base").unwrap_or(&commit).to_owned(), visit.lacks(Permission::AgentWrite));
+        let (base, cannot_edit) = (visit.param("base").unwrap_or(&commit).to_owned(), visit.cannot_edit_agents());
         let subject = Subject {
             project,
             agent,
@@ -103,6 +102,7 @@ impl Frame {
             doors: None,
             base,
             cannot_edit,
+            proposes: visit.proposes(),
             cannot_change_ceiling: visit.lacks_admin("change a ceiling"),
         };
         let mut frame = Self { subject, draft, commit, issues, offers: Offers::default() };
@@ -165,7 +165,8 @@ impl Frame {
             Some("review") => {
                 let patch = AgentPatch { base: Some(subject.base.clone()), ..draft.patch(&subject.agent) };
                 let form = commit_form(&visit, &subject.project, &subject.agent.name, patch, visit.path().into()).await;
-                Some(Dialog::new(|| view! { <Modal title="Review and commit" wide=true>{form()}</Modal> }))
+                let title = subject.review_label();
+                Some(Dialog::new(move || view! { <Modal title=title wide=true>{form()}</Modal> }))
             }
             _ => dialog,
         };
@@ -175,6 +176,7 @@ impl Frame {
             ("connectors", "Connectors", true),
             ("secrets", "Secrets", true),
             ("people", "People", visit.holds(Permission::MembersRead)),
+            ("history", "History", true),
             ("activity", "Activity", visit.holds(Permission::SessionRead)),
         ];
         let tabs = all
@@ -234,15 +236,15 @@ pub async fn commit_form(
         ("project", project.into()),
         ("agent", agent.into()),
         ("base", base),
-        ("grants", serde_json::json!(patch).to_string()),
+        ("grants", serde_json::json!(AgentPatch { propose: visit.proposes(), ..patch.clone() }).to_string()),
         ("next", next),
     ];
-    let unless = visit.lacks(Permission::AgentWrite);
+    let (unless, proposes) = (visit.cannot_edit_agents(), visit.proposes());
     move || {
         let moved = has_moved.then(|| notice(Tone::Warning, view! {
             <p><strong>"This agent has changed since you began."</strong>" Your draft is kept. Below is what it does to the agent as it is now, which may undo that change."</p>
         }));
-        view! { {moved}<CommitForm function="agents/commit" hidden=hidden outcome=outcome unless=unless /> }.into_any()
+        view! { {moved}<CommitForm function="agents/commit" hidden=hidden outcome=outcome unless=unless proposes=proposes /> }.into_any()
     }
 }
 
@@ -258,9 +260,12 @@ async fn commit_grants(
 ) -> Result<String, Fault> {
     let visit = current_visit();
     let patch: AgentPatch = serde_json::from_str(&grants).map_err(|error| Code::BadInput.because(error.to_string()))?;
-    let saved = visit
-        .service
-        .patch_agent(&visit.caller, &project, &agent, AgentPatch { base, message, dry_run: false, ..patch })
-        .await?;
+    let message = message.filter(|typed| !typed.trim().is_empty()).or(patch.message.clone());
+    let patch = AgentPatch { base, message, dry_run: false, ..patch };
+    if patch.propose {
+        let request = visit.service.propose_agent_patch(&visit.caller, &project, &agent, patch).await?;
+        return Ok(crate::ui::after(&paths::change_request(&project, request.number), "proposed"));
+    }
+    let saved = visit.service.patch_agent(&visit.caller, &project, &agent, patch).await?;
     Ok(after_commit(&own_page(next), &saved))
 }

@@ -43,7 +43,7 @@ pub async fn open(visit: &Visit, app: App) -> Result<Dialog, Problem> {
             |agents: Vec<AppAgent>| agents.into_iter().map(|agent| row(&visit, &app, agent, unless.clone())).collect();
         let (admitted_rows, kept_out_rows) = (rows(admitted.items), rows(kept_out.items));
         let add = matches!(app.mode, AppMode::Restricted | AppMode::Private)
-            .then(|| action("Add an agent", "add-agent", visit.lacks(Permission::AgentWrite)));
+            .then(|| action("Add an agent", "add-agent", visit.cannot_edit_agents()));
         let own = view! { <div class="actions">{action("Edit", "edit", visit.lacks(Permission::AppWrite))}{action("Delete", "delete", visit.lacks(Permission::AppWrite))}</div> };
         let settings = [
             setting("Mode", &mode, action("Change mode and people", "mode", unless.clone())),
@@ -69,8 +69,8 @@ fn row(visit: &Visit, app: &App, agent: AppAgent, unless: Option<String>) -> Vec
     let action = |label: &'static str, dialog: &str, unless| {
         view! { <Action label=label class="button quiet" href=visit.url_with(&[("dialog", dialog), ("agent", &agent.name)]) of=agent.name.clone() unless=unless /> }
     };
-    let remove = (agent.listing == Listing::BySlug)
-        .then(|| action("Remove", "remove-agent", visit.lacks(Permission::AgentWrite)));
+    let remove =
+        (agent.listing == Listing::BySlug).then(|| action("Remove", "remove-agent", visit.cannot_edit_agents()));
     let block = match agent.blocked {
         true => action("Unblock", "unblock", unless),
         false => action(

@@ -32,6 +32,7 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
             <Heading title="Settings" trail=vec![crumb("Project", None)] />
             <div class="card">
                 {setting("Name", &format!("{}, with the slug `{}`", project.name, project.slug), action("Rename", "rename", Permission::Write))}
+                {setting("Clone address", &format!("`{}{}`, with a token as the password.", visit.service.public_url(), api::paths::git(&project.slug)), ().into_any())}
                 {setting("Apps", apps.0, action(apps.1, "apps", Permission::Write))}
                 {setting("Delete this project", "Its repository and everyone's access go with it. Its audit log stays.", action("Delete", "delete", Permission::Delete))}
             </div>

@@ -100,14 +100,7 @@ fn listed(verdict: AnyView, entries: Vec<AnyView>, total: usize) -> AnyView {
 }
 
 fn agent_entry(AgentChange { change, runners, .. }: &AgentChange, project: Option<String>) -> AnyView {
-    let transition = match change.transition {
-        Transition::Added => Some("New"),
-        Transition::Removed => Some("Removed"),
-        Transition::SwitchedOn => Some("Can start again"),
-        Transition::SwitchedOff => Some("Can no longer start"),
-        Transition::ChangedWhileOff => Some("Once it can start"),
-        Transition::Changed => None,
-    };
+    let transition = transition_label(change.transition);
     let badges = ["Agent"].into_iter().chain(transition).map(|label| badge(Tone::Plain, label));
     let runners = (*runners > 0)
         .then(|| view! { <span class="muted">{format!("{} can run it", count_people(*runners))}</span> }.into_any());
@@ -160,4 +153,15 @@ fn entry(
 
 fn line(label: &'static str, content: AnyView) -> AnyView {
     view! { <div class="change-line"><span class="muted">{label}</span>{content}</div> }.into_any()
+}
+
+pub fn transition_label(transition: Transition) -> Option<&'static str> {
+    match transition {
+        Transition::Added => Some("New"),
+        Transition::Removed => Some("Removed"),
+        Transition::SwitchedOn => Some("Can start again"),
+        Transition::SwitchedOff => Some("Can no longer start"),
+        Transition::ChangedWhileOff => Some("Once it can start"),
+        Transition::Changed => None,
+    }
 }

@@ -155,6 +155,8 @@ pub fn Done() -> impl IntoView {
         "saved" => "Saved. It applies from now on.".into(),
         "created" => "Created.".into(),
         "deleted" => "Deleted.".into(),
+        "proposed" => "Proposed. It applies once it is merged.".into(),
+        "merged" => "Merged. It applies from now on.".into(),
         "queued" => "A run is queued.".into(),
         _ => return None,
     };

@@ -12,6 +12,7 @@ pub fn CommitForm(
     outcome: Result<Saved, Problem>,
     #[prop(default = "Commit")] confirm: &'static str,
     #[prop(optional_no_strip)] unless: Option<String>,
+    #[prop(optional)] proposes: bool,
 ) -> impl IntoView {
     let saved = match outcome {
         Err(problem) => return view! { {problem_notice(&problem)}<Buttons /> }.into_any(),
@@ -31,6 +32,12 @@ pub fn CommitForm(
     });
     let ending = match unless {
         Some(reason) => view! { {notice(Tone::Plain, view! { <p>{reason}</p> })}<Buttons /> }.into_any(),
+        None if proposes => view! {
+            <p class="muted">"Your role can't commit this, so it opens a change request for someone who can."</p>
+            <Field label="Title" name="message" placeholder=saved.message.clone() autofocus=true />
+            <Buttons confirm="Propose" />
+        }
+        .into_any(),
         None => view! {
             <Field label="Commit message" name="message" placeholder=saved.message.clone() autofocus=true />
             <Buttons confirm=confirm />
@@ -50,6 +57,10 @@ pub fn CommitForm(
 }
 
 pub fn text_diff(unified: &str) -> AnyView {
+    file_diff("beeuni.yaml".into(), unified.splitn(3, '\n').nth(2))
+}
+
+pub fn file_diff(caption: String, hunks: Option<&str>) -> AnyView {
     const MOST_LINES: usize = 2_000;
     let line = |line: &str| {
         let kind = match line.as_bytes().first() {
@@ -60,15 +71,16 @@ pub fn text_diff(unified: &str) -> AnyView {
         };
         view! { <span data-line=kind>{format!("{line}\n")}</span> }
     };
-    let mut lines = unified.lines().skip(2);
+    let mut lines = hunks.unwrap_or("\\ Not shown: it is empty, binary, large, or not yours to read.").lines();
+    let label = format!("Change of {caption}");
     let shown = lines.by_ref().take(MOST_LINES).map(line).collect_view();
     let more = Some(lines.count())
         .filter(|more| *more > 0)
         .map(|more| view! { <span data-line="hunk">{format!("And {more} more lines.")}</span> });
     view! {
         <figure class="diff">
-            <figcaption>"beeuni.yaml"</figcaption>
-            <pre tabindex="0" role="group" aria-label="Change of beeuni.yaml"><code>{shown}{more}</code></pre>
+            <figcaption>{caption}</figcaption>
+            <pre tabindex="0" role="group" aria-label=label><code>{shown}{more}</code></pre>
         </figure>
     }
     .into_any()

@@ -6,7 +6,7 @@ use policy::{Grant, GrantKind};
 use yaml::Document;
 
 fn apps(wanted: Grant) -> Edit {
-    Edit::SetGrants { agent: "a".into(), grants: vec![(GrantKind::Apps, wanted)] }
+    Edit::SetGrants { enabled: None, agent: "a".into(), grants: vec![(GrantKind::Apps, wanted)] }
 }
 
 /// Each case also holds with CRLF and a byte-order mark.
@@ -166,7 +166,11 @@ fn those_who_share_a_value_keep_it() {
 #[test]
 fn an_edit_of_the_permissions_leaves_only_the_new_key() {
     check_agent(
-        &Edit::SetGrants { agent: "a".into(), grants: vec![(GrantKind::Permissions, only(&["project.write"]))] },
+        &Edit::SetGrants {
+            enabled: None,
+            agent: "a".into(),
+            grants: vec![(GrantKind::Permissions, only(&["project.write"]))],
+        },
         &[
             ("\n    beeuni_cli: # old\n    - project.read", "\n    beeuni_permissions: # old\n    - project.write"),
             (

@@ -191,7 +191,7 @@ proptest! {
         let pool = if kind == 0 { PERMISSIONS } else { NAMES };
         let names: Vec<_> = (0..4).filter(|bit| picks & 1 << bit != 0).map(|bit| pool[bit]).collect();
         let wanted = if picks > 15 { Grant::All } else { only(&names) };
-        let edit = Edit::SetGrants { agent: agent.clone(), grants: vec![(GrantKind::ALL[kind], wanted.clone())] };
+        let edit = Edit::SetGrants { enabled: None, agent: agent.clone(), grants: vec![(GrantKind::ALL[kind], wanted.clone())] };
         let after = edited(&before, &edit);
         let shown = format!("\n{before}\nbecame\n{after}");
 
@@ -239,7 +239,7 @@ proptest! {
         prop_assert!(manifest.issues.iter().all(|issue| issue.column >= 1 && issue.line <= text.split(['\n', '\r']).count() + 1));
         if let Ok(document) = yaml::Document::parse(&text) {
             let grants = GrantKind::ALL.map(|kind| (kind, if kind == GrantKind::Apps { Grant::All } else { only(&["beta"]) })).to_vec();
-            _ = Edit::SetGrants { agent: agent.clone(), grants }.apply(&document);
+            _ = Edit::SetGrants { enabled: None, agent: agent.clone(), grants }.apply(&document);
             _ = Edit::RemoveAgent { name: agent }.apply(&document);
         }
     }

@@ -169,7 +169,7 @@ async fn sessions(service: &Service, admin: &Caller) -> Result<()> {
     for run in started {
         let agent = Caller::with_token(&run.token);
         service.session_environment(&agent).await?;
-        _ = service.read_file(&agent, PROJECT, manifest::FILE_NAME.into()).await;
+        _ = service.read_file(&agent, PROJECT, None, manifest::FILE_NAME.into()).await;
         _ = service.gate(PROJECT, "reports-dashboard", Some(&run.token), |_| None).await;
         service.stop_session(admin, PROJECT, &run.session.id).await?;
     }

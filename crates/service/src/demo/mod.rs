@@ -1,6 +1,7 @@
 //! A made-up account to try Beeuni on. It is built through the same operations as any other.
 
 mod content;
+mod reviews;
 
 use crate::credentials::{Kind, NewCredential, new_secret};
 use crate::{Caller, NewPerson, Result, Service};
@@ -39,7 +40,9 @@ impl Service {
         }
         let demo = self.issue_demo_credentials().await?;
         if is_new {
-            content::fill(self, &Caller::with_token(demo.token.expose_secret())).await?;
+            let admin = Caller::with_token(demo.token.expose_secret());
+            content::fill(self, &admin).await?;
+            reviews::fill(self, &admin).await?;
         }
         Ok(demo)
     }

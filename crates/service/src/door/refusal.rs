@@ -37,6 +37,14 @@ impl Failure {
         Self::refusal(code.because(message).with_fix(attempt.action, fix, &format!("{public_url}{screen}")), attempt)
     }
 
+    /// Makes a refusal of it, if it isn't one yet.
+    pub fn recorded_as(self, attempt: Event) -> Self {
+        match self {
+            Self::Problem(problem) => Self::refusal(problem, attempt),
+            refusal => refusal,
+        }
+    }
+
     pub fn into_problem(self) -> Problem {
         match self {
             Self::Problem(problem) => problem,

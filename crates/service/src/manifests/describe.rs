@@ -1,7 +1,7 @@
 //! A change of the manifest in words: its diff, its commit message and its audit event.
 
 use crate::Result;
-use crate::door::Acting;
+use crate::door::{Acting, Plan};
 use crate::snapshot::{Project, SHARED, Tip};
 use api::Problem;
 use itertools::Itertools;
@@ -43,7 +43,7 @@ pub fn subject(edit: Option<&Edit>, before: &Manifest, after: &Manifest) -> Stri
         Some(Edit::AddAgent { name, .. }) => format!("Add the agent {name}"),
         Some(Edit::RemoveAgent { name }) => format!("Remove the agent {name}"),
         Some(Edit::MakeDefault { name }) => format!("Make {name} the default agent"),
-        Some(Edit::SetGrants { agent, grants }) => {
+        Some(Edit::SetGrants { agent, grants, .. }) => {
             let (mut added, mut removed) = (Vec::new(), Vec::new());
             for (kind, _) in grants {
                 let [old, new] = [before, after]
@@ -59,6 +59,14 @@ pub fn subject(edit: Option<&Edit>, before: &Manifest, after: &Manifest) -> Stri
                 _ => format!("Change the access of {agent}"),
             }
         }
+    }
+}
+
+/// For a merge or a push, which may leave the manifest as it is.
+pub fn record_change(acting: &Acting, plan: &mut Plan, project: &Project, tip: &Tip) {
+    if project.tip.text != tip.text {
+        let (before, after) = sides(&project.tip, tip);
+        plan.record(acting.attempt(project, "manifest.update", format!("file:{FILE_NAME}")).changing(before, after));
     }
 }
 

@@ -1,18 +1,20 @@
-//! Reading and saving `beeuni.yaml`. Every write passes `save_manifest`.
+//! Reading and saving `beeuni.yaml`. A save, a merge and a push all pass `Prepared::authorize`.
 
 mod describe;
 mod governance;
+mod history;
 mod prepare;
+mod propose;
 
-pub use prepare::Draft;
+pub use describe::{checked_message, record_change};
+pub use prepare::{Draft, Prepared, text_at, unverified};
 
 use crate::door::{Acting, Decided};
 use crate::landing::Landing;
 use crate::{Caller, Result, Service, blocking, effect, unavailable};
 use api::{Code, CommitOptions, Issue, ManifestFile, ManifestPut, Saved};
 use manifest::Manifest;
-use policy::{Permission, PermissionSet};
-use prepare::{Prepared, text_at};
+use policy::Permission;
 
 impl Service {
     pub async fn get_manifest(&self, caller: &Caller, slug: &str) -> Result<ManifestFile> {
@@ -89,21 +91,16 @@ impl Service {
             let (folder, tip) = (service.0.repositories.folder(&project), project.tip.clone());
             let prepared =
                 blocking(move || Prepared::new(&folder, &tip, draft, options.base.as_deref(), is_agent)).await?;
-            let required = if options.dry_run { PermissionSet::NONE } else { prepared.required };
             let authorize = |acting: &Acting| -> Decided<()> {
                 let present = acting.project(&slug, needed)?;
-                if present.id != project.id {
-                    return Err(Code::EditConflict
-                        .because("The project was deleted and made again since you began.")
-                        .into());
+                match &landing {
+                    Some(landing) => prepared.authorize(acting, landing.same_project(present)?),
+                    None => prepared.check_content(acting, &project),
                 }
-                required.without(needed).iter().try_for_each(|permission| acting.require(present, permission))
             };
             let will_land = landing.is_some() && prepared.text != project.tip.text;
             let check = |acting: &Acting| {
                 authorize(acting)?;
-                prepared.refuse_new_errors()?;
-                governance::check_writer(acting, &project, &prepared.manifest, &prepared.steered)?;
                 Ok((
                     effect::of_manifest(acting.snapshot, &project, &prepared.manifest, acting.now),
                     describe::missing_names(acting, &project, &prepared.manifest),
@@ -112,28 +109,32 @@ impl Service {
             let (access, missing) =
                 if will_land { service.peek(&caller, check).await? } else { service.read(&caller, check).await? };
 
-            let Prepared { text, manifest, diff, resource, subject, steered, .. } = prepared;
-            let message = message.unwrap_or(subject);
             let mut saved = Saved {
                 commit: project.tip.commit.clone(),
-                changed: text != project.tip.text,
-                message,
-                diff,
+                changed: prepared.text != project.tip.text,
+                message: message.unwrap_or(prepared.subject.clone()),
+                diff: prepared.diff.clone(),
                 access,
                 missing,
-                issues: manifest.issues.clone(),
+                issues: prepared.manifest.issues.clone(),
             };
             let Some(mut landing) = landing.filter(|_| saved.changed) else {
                 return Ok(saved);
             };
-            let tip = landing.write_manifest(text, manifest, author, saved.message.clone()).await?;
+            let tip = landing
+                .write_manifest(prepared.text.clone(), prepared.manifest.clone(), author, saved.message.clone())
+                .await?;
             saved.commit.clone_from(&tip.commit);
             let (before, after) = describe::sides(&project.tip, &tip);
             landing
                 .land(&caller, |acting, plan| {
-                    authorize(acting)?;
-                    governance::check_writer(acting, &project, &tip.manifest, &steered)?;
-                    plan.record(acting.event("manifest.update", resource).within(&project).changing(before, after));
+                    prepared.authorize(acting, acting.project(&slug, needed)?)?;
+                    plan.record(
+                        acting
+                            .event("manifest.update", prepared.resource.clone())
+                            .within(&project)
+                            .changing(before, after),
+                    );
                     Ok(saved)
                 })
                 .await

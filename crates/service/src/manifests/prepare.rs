@@ -1,15 +1,17 @@
 //! From a draft to the exact text that would land, and what landing it asks for.
 
-use super::describe;
-use crate::snapshot::Tip;
+use super::{describe, governance};
+use crate::door::{Acting, Decided};
+use crate::snapshot::{Project, Tip};
 use crate::{Result, unavailable};
 use api::{Code, Issue, Problem, excerpt};
 use manifest::{Edit, EditError, Manifest, Parsed};
-use policy::PermissionSet;
+use policy::{Permission, PermissionSet};
 use repo::Repository;
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::path::Path;
+use std::sync::Arc;
 use yaml::Document;
 
 pub enum Draft {
@@ -19,7 +21,7 @@ pub enum Draft {
 
 pub struct Prepared {
     pub text: String,
-    pub manifest: Manifest,
+    pub manifest: Arc<Manifest>,
     pub diff: String,
     pub required: PermissionSet,
     /// Worked out only for an agent's write, since people may steer any agent.
@@ -46,6 +48,34 @@ impl Prepared {
                 (edit.apply(present).map_err(cannot_edit)?, Some(edit))
             }
         };
+        Self::compare(tip, present, text, edit, is_by_agent)
+    }
+
+    /// For a merge or a push. An absent file counts as an empty one.
+    pub fn of_commit(repository: &Repository, tip: &Tip, commit: &str, is_by_agent: bool) -> Result<Self> {
+        let content = repository.read(commit, manifest::FILE_NAME).map_err(|error| match error {
+            repo::Error::NotAFile(_) => {
+                Code::ManifestInvalid.because(format!("{error}, but a link, a folder or a submodule."))
+            }
+            repo::Error::TooLarge(_) => {
+                Code::TooLarge.because(format!("A manifest is at most {} MB.", yaml::MAX_BYTES >> 20))
+            }
+            error => unverified(error),
+        })?;
+        let text = yaml::decode(&content.unwrap_or_default())?.to_owned();
+        let mut prepared = Self::compare(tip, Document::parse(&tip.text), text, None, is_by_agent)?;
+        // A project may begin from any manifest that parses.
+        prepared.new_errors.retain(|_| tip.commit.is_some());
+        Ok(prepared)
+    }
+
+    fn compare(
+        tip: &Tip,
+        present: std::result::Result<Document, manifest::Unreadable>,
+        text: String,
+        edit: Option<Edit>,
+        is_by_agent: bool,
+    ) -> Result<Self> {
         let after = Parsed::new(&text).map_err(|cause| {
             if edit.is_some() { cannot_edit(yaml::EditError::from(cause).into()) } else { cause.into() }
         })?;
@@ -59,7 +89,7 @@ impl Prepared {
         let required = manifest::required_permissions(&present, &after);
         let steered =
             if is_by_agent { manifest::steered_agents(&present, &tip.manifest, &after) } else { BTreeSet::new() };
-        let manifest = after.manifest;
+        let manifest = Arc::new(after.manifest);
         Ok(Self {
             required,
             steered,
@@ -78,6 +108,22 @@ impl Prepared {
         })
     }
 
+    pub fn tip(&self, commit: &str) -> Tip {
+        Tip { commit: Some(commit.into()), text: self.text.clone(), manifest: self.manifest.clone() }
+    }
+
+    /// The one check of a change of the default branch, in the order of its refusals.
+    pub fn authorize(&self, acting: &Acting, project: &Project) -> Decided<()> {
+        let require = |permission: Permission| acting.require_for(project, permission, || self.resource.clone());
+        self.required.iter().try_for_each(require)?;
+        self.check_content(acting, project)
+    }
+
+    pub fn check_content(&self, acting: &Acting, project: &Project) -> Decided<()> {
+        self.refuse_new_errors()?;
+        governance::check_writer(acting, project, &self.manifest, &self.steered)
+    }
+
     pub fn refuse_new_errors(&self) -> Result<()> {
         let Some(first) = self.new_errors.first() else {
             return Ok(());
@@ -87,6 +133,14 @@ impl Prepared {
             format!("This would add {added} to {}. Line {}: {}", manifest::FILE_NAME, first.line, first.message);
         Err(Code::ManifestInvalid.because(message).with_issues(self.new_errors.clone()))
     }
+}
+
+/// Logs why git couldn't be read. What can't be checked doesn't land.
+pub fn unverified(cause: impl std::fmt::Display) -> Problem {
+    tracing::error!("{cause}");
+    Code::GovernanceUnverified.because(
+        "Beeuni can't read what this would land, so it can't check it. Try again; the server's log has the cause.",
+    )
 }
 
 /// The manifest as it was at `base`. Before the first commit it was empty.

@@ -41,6 +41,7 @@ parts! {
     Schedules "schedules",
     Runs "runs",
     Session "session",
+    Git "git",
 }
 
 impl Part {
@@ -176,6 +177,8 @@ impl Loader<'_> {
             Part::Schedules => self.load_schedules(ids).await?,
             Part::Runs => self.load_runs(ids).await?,
             Part::Session => self.load_sessions(ids).await?,
+            // Other refs than the default branch, and change requests: no decision reads them.
+            Part::Git => {}
         }
         Ok(())
     }
@@ -254,7 +257,7 @@ impl Loader<'_> {
         let (commit, content) = row.fetch_one::<(String, Vec<u8>)>(self.connection).await?;
         let parse = move || Tip {
             commit: Some(commit),
-            manifest: Manifest::read_or_nothing(&content),
+            manifest: Manifest::read_or_nothing(&content).into(),
             text: String::from_utf8_lossy(&content).into_owned(),
         };
         Ok(Arc::new(tokio::task::spawn_blocking(parse).await.map_err(std::io::Error::from)?))

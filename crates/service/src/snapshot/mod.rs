@@ -127,7 +127,7 @@ pub struct App {
 pub struct Tip {
     pub commit: Option<String>,
     pub text: String,
-    pub manifest: Manifest,
+    pub manifest: Arc<Manifest>,
 }
 
 #[derive(Clone, PartialEq)]

@@ -11,6 +11,7 @@ use patch::Patch;
 
 #[derive(Clone, Debug)]
 pub enum Value {
+    Flag(bool),
     Text(String),
     List(Vec<String>),
     Map(Vec<(String, Value)>),
@@ -167,6 +168,7 @@ impl Value {
 
     fn inline(&self, like: Style) -> String {
         match self {
+            Self::Flag(flag) => flag.to_string(),
             Self::Text(text) => render::text(text, like),
             Self::List(items) => {
                 format!("[{}]", items.iter().map(|item| render::text(item, like)).collect::<Vec<_>>().join(", "))

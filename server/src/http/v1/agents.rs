@@ -1,12 +1,17 @@
 use super::{Answer, Call, Created, DryRun, Routes};
-use api::{Agent, AgentInProject, AgentPatch, CommitOptions, List, ListQuery, NewAgent, Saved, Suspension};
+use api::{
+    Agent, AgentInProject, AgentPatch, AgentVersion, ChangeRequest, CommitOptions, List, ListQuery, NewAgent, Saved,
+    Suspension,
+};
 use axum::Json;
 use axum::extract::{Path, Query};
 use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
 use utoipa_axum::routes;
 
 pub fn routes() -> Routes {
     Routes::new()
+        .routes(routes!(agent_history))
         .routes(routes!(list_agents, add_agent))
         .routes(routes!(get_agent, patch_agent, remove_agent))
         .routes(routes!(make_default_agent))
@@ -37,14 +42,27 @@ async fn get_agent(Call(service, caller): Call, Path((slug, name)): Path<(String
     Ok(Json(service.get_agent(&caller, &slug, &name).await?.agent))
 }
 
-/// Replace any of an agent's four grants, in one commit
-#[utoipa::path(patch, path = "/v1/projects/{slug}/agents/{name}", tag = "Agents", responses((status = 200, body = Saved)))]
+/// Replace any of an agent's four grants in one commit, or propose that
+#[utoipa::path(patch, path = "/v1/projects/{slug}/agents/{name}", tag = "Agents", responses((status = 200, body = Saved), (status = 201, body = ChangeRequest)))]
 async fn patch_agent(
     Call(service, caller): Call,
     Path((slug, name)): Path<(String, String)>,
     Json(patch): Json<AgentPatch>,
-) -> Answer<Saved> {
-    Ok(Json(service.patch_agent(&caller, &slug, &name, patch).await?))
+) -> Result<Response, super::Failed> {
+    Ok(match patch.propose && !patch.dry_run {
+        true => super::created(service.propose_agent_patch(&caller, &slug, &name, patch).await?).into_response(),
+        false => Json(service.patch_agent(&caller, &slug, &name, patch).await?).into_response(),
+    })
+}
+
+/// The commits that changed an agent, newest first. A page may be short, or empty, and still have a next
+#[utoipa::path(get, path = "/v1/projects/{slug}/agents/{name}/history", tag = "Agents", params(ListQuery), responses((status = 200, body = List<AgentVersion>)))]
+async fn agent_history(
+    Call(service, caller): Call,
+    Path((slug, name)): Path<(String, String)>,
+    Query(query): Query<ListQuery>,
+) -> Answer<List<AgentVersion>> {
+    Ok(Json(service.agent_history(&caller, &slug, &name, &query).await?))
 }
 
 /// Remove an agent from the manifest

@@ -51,10 +51,7 @@ async fn gate(
 
 /// As a bearer token, or as the password of Basic authentication.
 fn holds_a_token(authorization: &str) -> bool {
-    use base64::prelude::*;
-    let basic = authorization.split_once(' ').and_then(|(_, encoded)| BASE64_STANDARD.decode(encoded.trim()).ok());
-    authorization.contains("beeuni_")
-        || basic.is_some_and(|decoded| String::from_utf8_lossy(&decoded).contains("beeuni_"))
+    authorization.contains("beeuni_") || super::basic(authorization).is_some_and(|decoded| decoded.contains("beeuni_"))
 }
 
 /// A proxy drops the body of its subrequest, so the code and the whole problem are in headers too.

@@ -5,6 +5,7 @@ mod agents;
 mod apps;
 mod audit;
 mod backends;
+mod change_requests;
 mod connectors;
 mod decisions;
 mod files;
@@ -52,6 +53,7 @@ fn routes() -> Routes {
         connectors::routes,
         backends::routes,
         files::routes,
+        change_requests::routes,
         decisions::routes,
         audit::routes,
     ];
@@ -73,11 +75,21 @@ pub fn router(service: &Service) -> Router {
     decisions::echoing_request_id(router).merge(connectors::calls()).with_state(service.clone())
 }
 
-fn text<'h>(headers: &'h HeaderMap, name: &str) -> Option<&'h str> {
+pub(super) fn text<'h>(headers: &'h HeaderMap, name: &str) -> Option<&'h str> {
     headers.get(name)?.to_str().ok()
 }
 
-fn bearer<'h>(headers: &'h HeaderMap, name: &str) -> Option<&'h str> {
+/// The password in an `Authorization` header of the Basic scheme.
+pub(super) fn basic_password(authorization: &str) -> Option<String> {
+    Some(basic(authorization)?.split_once(':')?.1.into())
+}
+
+fn basic(authorization: &str) -> Option<String> {
+    use base64::prelude::*;
+    Some(String::from_utf8_lossy(&BASE64_STANDARD.decode(authorization.split_once(' ')?.1.trim()).ok()?).into())
+}
+
+pub(super) fn bearer<'h>(headers: &'h HeaderMap, name: &str) -> Option<&'h str> {
     text(headers, name)?
         .split_once(' ')
         .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))

@@ -8,7 +8,7 @@ use utoipa::{OpenApi, openapi};
 #[derive(OpenApi)]
 #[openapi(
     info(title = "Beeuni"),
-    paths(super::connectors::call, super::files::read_file),
+    paths(super::connectors::call, super::files::read_file, super::files::write_file),
     components(schemas(api::Problem))
 )]
 struct Shared;

@@ -1,9 +1,12 @@
 //! Agents at work, against the server on a real socket. Each test runs in `live`, which then looks
 //! for every secret and token that the test used in the database, the log and the pages.
 
+mod checkout;
 mod connectors;
 mod decisions;
 mod escalation;
+mod git;
+mod merges;
 mod refusals;
 mod revocation;
 mod secrets;

@@ -1,0 +1,160 @@
+//! Change requests, and an agent's history.
+
+use crate::{AgentChange, AgentPatch, Crowd, Issue, Problem, wire};
+use jiff::Timestamp;
+use policy::{AccessChange, PermissionSet};
+
+wire! {
+    #[derive(Copy)]
+    #[serde(rename_all = "snake_case")]
+    pub enum ChangeRequestState {
+        Open,
+        Merged,
+        Closed,
+    }
+
+    pub struct ChangeRequest {
+        pub number: i64,
+        pub title: String,
+        pub state: ChangeRequestState,
+        /// Its branch. For a proposal or a diverted push, a ref that only Beeuni writes.
+        pub head: String,
+        pub head_commit: String,
+        /// An actor, as the audit log names one.
+        pub author: String,
+        pub created_at: Timestamp,
+        /// Who merged or closed it.
+        pub ended_by: Option<String>,
+        pub merge_commit: Option<String>,
+        /// Its page in the panel.
+        pub url: String,
+    }
+
+    /// A change request with what its merge would do now, or did.
+    pub struct Review {
+        #[serde(flatten)]
+        pub request: ChangeRequest,
+        /// The commit of the default branch that it is compared with.
+        pub base: Option<String>,
+        pub access: Vec<AgentChange>,
+        /// Who may run an agent that gains. Empty without `project.members.read`.
+        pub gainers: Crowd,
+        /// New agents that have no ceiling of their own.
+        pub uncapped: Vec<String>,
+        pub triggers: Vec<TriggerChange>,
+        /// Those of the merged manifest.
+        pub issues: Vec<Issue>,
+        pub conflicts: Vec<String>,
+        /// What its merge needs.
+        pub needs: PermissionSet,
+        /// Those of `needs` that the caller lacks.
+        pub lacks: PermissionSet,
+        /// What a merge by the caller would be answered. Null if it would go through.
+        pub obstacle: Option<Problem>,
+        /// The first 300.
+        pub files: Vec<FileChange>,
+        pub file_count: usize,
+        pub comments: Vec<Comment>,
+    }
+
+    pub struct TriggerChange {
+        pub slug: String,
+        /// `added`, `removed` or `changed`.
+        pub change: String,
+        pub agent: String,
+        pub prompt: String,
+    }
+
+    pub struct FileChange {
+        pub path: String,
+        /// `added`, `removed` or `changed`.
+        pub change: String,
+        /// Unified hunks. Null if it is binary or large, or the caller may not read it.
+        pub patch: Option<String>,
+    }
+
+    pub struct Comment {
+        pub author: String,
+        pub time: Timestamp,
+        pub text: String,
+    }
+
+    #[serde(deny_unknown_fields)]
+    pub struct NewComment {
+        pub text: String,
+    }
+
+    #[serde(deny_unknown_fields)]
+    pub struct NewChangeRequest {
+        pub title: String,
+        /// A branch.
+        pub head: String,
+    }
+
+    #[serde(deny_unknown_fields)]
+    pub struct Merge {
+        /// The head that was reviewed.
+        pub head_commit: String,
+        /// The `base` that was reviewed. If given, the merge fails if the manifest has changed since.
+        pub base: Option<String>,
+    }
+
+    pub struct Landed {
+        pub commit: String,
+        pub branch: String,
+        /// Those that remain in the manifest, if the branch is the default one.
+        pub issues: Vec<Issue>,
+    }
+
+    #[derive(Default)]
+    #[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
+    pub struct StateFilter {
+        pub state: Option<ChangeRequestState>,
+    }
+
+    #[derive(Default)]
+    #[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
+    pub struct OnBranch {
+        /// By default `main`.
+        pub branch: Option<String>,
+    }
+
+    #[derive(Default)]
+    #[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
+    pub struct FilePut {
+        /// For a session, by default its own. A new branch begins at the tip of `main`.
+        pub branch: Option<String>,
+        /// If given, the write fails unless the branch is still at this commit.
+        pub base: Option<String>,
+        pub message: Option<String>,
+    }
+
+    /// A commit of the default branch that changed an agent.
+    pub struct AgentVersion {
+        pub commit: String,
+        /// As the commit itself says. The audit log has who landed it.
+        pub author: String,
+        pub time: Timestamp,
+        pub subject: String,
+        /// Under the agent's present ceiling.
+        pub change: AccessChange,
+        /// The patch that takes this change back and keeps later ones. Null if none does.
+        pub revert: Option<AgentPatch>,
+    }
+}
+
+impl ChangeRequestState {
+    pub const ALL: [Self; 3] = [Self::Open, Self::Merged, Self::Closed];
+
+    pub fn key(self) -> &'static str {
+        ["open", "merged", "closed"][self as usize]
+    }
+
+    pub fn label(self) -> &'static str {
+        ["Open", "Merged", "Closed"][self as usize]
+    }
+
+    pub fn parse(key: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|state| state.key() == key)
+    }
+}

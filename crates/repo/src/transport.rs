@@ -1,0 +1,95 @@
+//! The system's `git`, which makes and checks packs.
+
+use crate::refs::SET_ASIDE;
+use crate::{Repository, Result};
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+const INCOMING: &str = "incoming-";
+
+/// It sees none of the server's variables, and no configuration but the repository's.
+fn git(folder: &Path) -> Command {
+    let mut git = Command::new("git");
+    git.current_dir(folder).env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
+    git.env("GIT_DIR", ".").env("GIT_CONFIG_NOSYSTEM", "1").args(["-c", "core.fsync=all"]);
+    git.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+    git
+}
+
+/// Answers one request of a clone or fetch. `protocol` is the client's `Git-Protocol` header.
+pub fn upload_pack(folder: &Path, protocol: &str, only_advertises: bool) -> Command {
+    let mut git = git(folder);
+    git.args(["-c", &format!("transfer.hideRefs={SET_ASIDE}"), "-c", "uploadpack.allowFilter=true"]);
+    git.args(["upload-pack", "--stateless-rpc"]).args(only_advertises.then_some("--advertise-refs")).arg(".");
+    git.env("GIT_PROTOCOL", protocol).stdout(Stdio::piped());
+    git
+}
+
+/// Each push leaves a pack. This joins the small ones once there are many, and drops no object.
+pub fn join_packs(folder: &Path) -> Result<()> {
+    const MOST_FILES: usize = 100;
+    if fs::read_dir(folder.join("objects/pack"))?.count() > MOST_FILES {
+        git(folder).args(["repack", "--geometric=2", "-d", "-n", "--no-write-bitmap-index"]).status()?;
+    }
+    Ok(())
+}
+
+/// Holds a push's objects apart until it is accepted. They go when this is dropped.
+pub struct Quarantine {
+    repository: PathBuf,
+    objects: tempfile::TempDir,
+}
+
+impl Quarantine {
+    pub fn new(folder: &Path) -> Result<Self> {
+        let objects = tempfile::Builder::new().prefix(INCOMING).tempdir_in(folder.join("objects"))?;
+        fs::create_dir(objects.path().join("pack"))?;
+        Ok(Self { repository: folder.into(), objects })
+    }
+
+    /// Reads a pack from its input. It fails on a malformed object and on one that refers to a missing
+    /// object, so all that the repository holds has its whole history.
+    pub fn index_pack(&self) -> Command {
+        let mut git = git(&self.repository);
+        git.env("GIT_OBJECT_DIRECTORY", self.objects.path()).env("GIT_ALTERNATE_OBJECT_DIRECTORIES", "objects");
+        // Old histories have these, and they harm nobody.
+        let lenient = "--strict=zeroPaddedFilemode=ignore,badTimezone=ignore,missingSpaceBeforeDate=ignore";
+        git.args(["index-pack", "--stdin", "--fix-thin", lenient]).stderr(Stdio::piped());
+        git
+    }
+
+    /// Lets `repository` read these objects too.
+    pub fn show_to(&self, repository: &Repository) -> Result<()> {
+        Ok(repository.0.odb()?.add_disk_alternate(&self.objects.path().to_string_lossy())?)
+    }
+
+    pub fn admit(&self) -> Result<()> {
+        let packs = self.repository.join("objects/pack");
+        let mut files = fs::read_dir(self.objects.path().join("pack"))?.collect::<io::Result<Vec<_>>>()?;
+        // A pack counts from the moment that its index is there.
+        files.sort_by_key(|file| file.path().extension().is_some_and(|extension| extension == "idx"));
+        for file in files {
+            match fs::hard_link(file.path(), packs.join(file.file_name())) {
+                Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error.into()),
+                _ => {}
+            }
+        }
+        Ok(File::open(packs)?.sync_all()?)
+    }
+
+    /// Removes those that a crash left. A young one may be another replica's.
+    pub fn sweep(folder: &Path) -> Result<()> {
+        for entry in fs::read_dir(folder.join("objects"))? {
+            let entry = entry?;
+            if entry.file_name().to_string_lossy().starts_with(INCOMING)
+                && entry.metadata()?.modified()?.elapsed().is_ok_and(|age| age > Duration::from_secs(24 * 3600))
+            {
+                fs::remove_dir_all(entry.path())?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,167 @@
+//! What a change request does to access. An open one is merged in memory, by the code that would land it.
+
+use super::{Stored, merge, not_open, resource, still};
+use crate::manifests::{Prepared, unverified};
+use crate::snapshot::{Project, Tip};
+use crate::{Caller, Result, Service, blocking, effect};
+use api::{ChangeRequestState, FileChange, Review, TriggerChange};
+use itertools::{EitherOrBoth, Itertools};
+use manifest::{FILE_NAME, Manifest, Trigger};
+use policy::{Permission, PermissionSet};
+use repo::{Author, Repository};
+use std::sync::Arc;
+
+const MOST_FILES: usize = 300;
+
+struct Tried {
+    before: Arc<Tip>,
+    prepared: Result<Prepared>,
+    conflicts: Vec<String>,
+    files: Vec<FileChange>,
+    file_count: usize,
+}
+
+impl Service {
+    pub async fn review(&self, caller: &Caller, slug: &str, number: i64) -> Result<Review> {
+        let (project, stored) = self.locate(caller, slug, Permission::ReviewRead, number).await?;
+        let (author, is_agent) = self.peek(caller, |acting| Ok((acting.author(), acting.agent().is_some()))).await?;
+        let (folder, tip, request) =
+            (self.0.repositories.folder(&project), project.tip.clone(), stored.request.clone());
+        let tried = blocking(move || {
+            let repository = Repository::open(&folder).and_then(Repository::only_trying).map_err(unverified)?;
+            try_merge(&repository, tip, &stored, &author, is_agent)
+        });
+        let (Tried { before, prepared, conflicts, mut files, file_count }, comments) =
+            (tried.await?, self.comments(project.id, number).await?);
+
+        self.read(caller, |acting| {
+            let present = still(acting, &project)?;
+            acting.require_for(present, Permission::ReviewRead, || resource(number))?;
+            let compared = Project { tip: before.clone(), ..Project::clone(present) };
+            let after = prepared.as_ref().map_or(&before.manifest, |prepared| &prepared.manifest);
+            let access = effect::of_manifest(acting.snapshot, &compared, after, acting.now);
+            let gaining = access
+                .iter()
+                .filter(|agent| !agent.change.gains.is_empty() && acting.holds(present, Permission::MembersRead));
+            let gainers = gaining.flat_map(|agent| acting.snapshot.runners(present, &agent.change.agent, acting.now));
+            let is_uncapped =
+                |name: &&String| !before.manifest.agents.contains_key(*name) && !present.ceilings.contains_key(*name);
+            let needs = prepared
+                .as_ref()
+                .map_or(PermissionSet::NONE, |prepared| prepared.required)
+                .with(Permission::GitopsMerge);
+            let obstacle = match &prepared {
+                _ if request.state != ChangeRequestState::Open => Some(not_open(number)),
+                Err(problem) => Some(problem.clone()),
+                Ok(prepared) => merge::authorize(&acting.as_if(acting.principal), present, number, prepared)
+                    .err()
+                    .map(|failure| failure.into_problem()),
+            };
+            if !acting.holds(present, Permission::FileRead) && !acting.holds(present, Permission::GitopsRead) {
+                let may_read =
+                    |file: &FileChange| file.path == FILE_NAME && acting.holds(present, Permission::AgentRead);
+                files.iter_mut().filter(|file| !may_read(file)).for_each(|file| file.patch = None);
+            }
+            Ok(Review {
+                base: before.commit.clone(),
+                gainers: effect::crowd(gainers.unique_by(|person| person.id).collect()),
+                uncapped: after.agents.keys().filter(is_uncapped).cloned().collect(),
+                triggers: changed_triggers(&before.manifest, after),
+                issues: prepared
+                    .as_ref()
+                    .map_or_else(|problem| problem.issues.to_vec(), |prepared| prepared.manifest.issues.clone()),
+                lacks: needs - acting.held_in(present),
+                request,
+                access,
+                conflicts,
+                needs,
+                obstacle,
+                files,
+                file_count,
+                comments,
+            })
+        })
+        .await
+    }
+}
+
+fn try_merge(
+    repository: &Repository,
+    tip: Arc<Tip>,
+    stored: &Stored,
+    author: &Author,
+    is_agent: bool,
+) -> Result<Tried> {
+    let (before, merged) = match &stored.request.merge_commit {
+        Some(commit) => (Arc::new(tip_at(repository, stored.merged_into.clone())?), Ok(Ok(commit.clone()))),
+        None => (tip.clone(), merge::merged(repository, &tip, &stored.request, author)),
+    };
+    let without_result = |problem, conflicts| Tried {
+        before: before.clone(),
+        prepared: Err(problem),
+        conflicts,
+        files: Vec::new(),
+        file_count: 0,
+    };
+    let commit = match merged {
+        Ok(Ok(commit)) => commit,
+        Ok(Err(conflicts)) => return Ok(without_result(merge::conflict(&conflicts), conflicts)),
+        Err(problem) => return Ok(without_result(problem, Vec::new())),
+    };
+    let (files, file_count) = match repository.changed_files(before.commit.as_deref(), &commit, MOST_FILES) {
+        Ok(changed) => changed,
+        Err(error) => return Ok(without_result(unverified(error), Vec::new())),
+    };
+    let prepared = Prepared::of_commit(repository, &before, &commit, is_agent);
+    let mut files: Vec<_> = files
+        .into_iter()
+        .map(|file| FileChange { path: file.path, change: file.change.into(), patch: file.patch })
+        .collect();
+    // The manifest comes first and whole, however many files would bury it.
+    if let Ok(Prepared { diff, .. }) = &prepared
+        && let Some(start) = diff.find("@@")
+    {
+        let listed = files.iter().position(|file| file.path == FILE_NAME).map(|index| files.remove(index).change);
+        files.insert(
+            0,
+            FileChange {
+                path: FILE_NAME.into(),
+                change: listed.unwrap_or("changed".into()),
+                patch: Some(diff[start..].into()),
+            },
+        );
+    }
+    Ok(Tried { before, prepared, conflicts: Vec::new(), files, file_count })
+}
+
+fn tip_at(repository: &Repository, commit: Option<String>) -> Result<Tip> {
+    let content = commit
+        .as_ref()
+        .map_or(Ok(None), |commit| repository.read(commit, FILE_NAME))
+        .map_err(unverified)?
+        .unwrap_or_default();
+    Ok(Tip {
+        commit,
+        manifest: Manifest::read_or_nothing(&content).into(),
+        text: String::from_utf8_lossy(&content).into(),
+    })
+}
+
+fn changed_triggers(before: &Manifest, after: &Manifest) -> Vec<TriggerChange> {
+    let [old, new] = [before, after].map(|side| side.triggers.iter().sorted_by_key(|trigger| &trigger.slug));
+    let describe = |pair: EitherOrBoth<&Trigger>| {
+        let (change, trigger) = match pair {
+            EitherOrBoth::Both(old, new) if old == new => return None,
+            EitherOrBoth::Both(_, new) => ("changed", new),
+            EitherOrBoth::Left(old) => ("removed", old),
+            EitherOrBoth::Right(new) => ("added", new),
+        };
+        Some(TriggerChange {
+            slug: trigger.slug.clone(),
+            change: change.into(),
+            agent: trigger.agent.clone(),
+            prompt: trigger.prompt.clone(),
+        })
+    };
+    old.merge_join_by(new, |old, new| old.slug.cmp(&new.slug)).filter_map(describe).collect()
+}

@@ -1,0 +1,229 @@
+//! The rules of a push, which a file that is written through the API passes too.
+
+use crate::change_requests::Opening;
+use crate::door::{Acting, Decided, Failure};
+use crate::landing::Landing;
+use crate::manifests::{self, Prepared};
+use crate::snapshot::{Project, public_id};
+use crate::{Caller, Result, Service, unavailable};
+use api::{Code, Issue, Problem, excerpt};
+use itertools::Itertools;
+use policy::{DEFAULT_BRANCH, GrantKind, Permission, PermissionSet, RefDenial};
+use repo::{Quarantine, RefMove, Repository};
+use serde_json::{Map, json};
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
+
+pub struct Push {
+    pub slug: String,
+    /// The permission of the route that it came by.
+    pub needs: Permission,
+    pub action: &'static str,
+    pub moves: Vec<RefMove>,
+}
+
+impl Push {
+    /// All that the refs' names decide. An agent's move of the default branch is judged later, so that
+    /// its commits can be kept.
+    pub fn authorize_refs<'s>(&self, acting: &Acting<'s>) -> Decided<&'s Arc<Project>> {
+        let project = acting.project(&self.slug, self.needs)?;
+        let session = acting.session().map(|session| public_id(session.id));
+        let mut checked = PermissionSet::NONE;
+        for RefMove { name, new, .. } in &self.moves {
+            let refuse = |why: &str| self.refusal(acting, project, refused_ref(name, why));
+            if !repo::is_valid_ref_name(name) {
+                return Err(refuse("is not a name that git allows, or is over 250 bytes"));
+            }
+            let needs = policy::ref_needs(name, session.as_deref(), new.is_none()).map_err(|denial| match denial {
+                RefDenial::NotABranchOrTag => refuse("is neither a branch nor a tag"),
+                RefDenial::Ambiguous => refuse("could be taken for `main`, a commit or another ref. Pick another name"),
+                RefDenial::DeletesDefault => refuse("is the default branch, which is never deleted"),
+            })?;
+            if name != DEFAULT_BRANCH || session.is_none() {
+                (needs - checked)
+                    .iter()
+                    .try_for_each(|needed| acting.require_for(project, needed, || format!("ref:{name}")))?;
+                checked = checked | needs;
+            }
+        }
+        Ok(project)
+    }
+
+    pub fn refusal(&self, acting: &Acting, project: &Project, problem: Problem) -> Failure {
+        Failure::refusal(problem, self.event(acting, project))
+    }
+
+    fn event(&self, acting: &Acting, project: &Project) -> crate::audit::Event {
+        let side = |target: fn(&RefMove) -> &Option<String>| json!({ "refs": Map::from_iter(self.moves.iter().map(|moved| (moved.name.clone(), json!(target(moved))))) });
+        let resource = match self.moves.as_slice() {
+            [only] => format!("ref:{}", excerpt(&only.name)),
+            _ => format!("project:{}", self.slug),
+        };
+        acting.attempt(project, self.action, resource).changing(side(|moved| &moved.old), side(|moved| &moved.new))
+    }
+
+    fn new_tip(&self) -> Option<&String> {
+        self.moves.iter().find(|moved| moved.name == DEFAULT_BRANCH)?.new.as_ref()
+    }
+}
+
+impl Service {
+    /// Answers the manifest's issues, if the default branch moved.
+    pub(crate) async fn land_push(
+        &self,
+        caller: &Caller,
+        mut landing: Landing,
+        push: &Push,
+        quarantine: Option<Quarantine>,
+    ) -> Result<Vec<Issue>> {
+        let (refs, moves, quarantine) =
+            (self.refs(landing.project).await?, push.moves.clone(), quarantine.map(Arc::new));
+        let shown = quarantine.clone();
+        let fits = landing.with_repository(move |repository| {
+            shown.iter().try_for_each(|quarantine| quarantine.show_to(repository)).map_err(unavailable)?;
+            check_names(&moves, &refs)?;
+            moves.iter().try_for_each(|moved| check_target(repository, moved))
+        });
+        let fits = fits.await;
+        let admit = async |landing: &Landing| {
+            let quarantine = quarantine.clone();
+            landing
+                .with_repository(move |_| quarantine.iter().try_for_each(|held| held.admit()).map_err(unavailable))
+                .await
+        };
+        let find = self.peek(caller, |acting| {
+            let project = landing.same_project(push.authorize_refs(acting)?)?;
+            fits.map_err(|problem| push.refusal(acting, project, problem))?;
+            Ok((project.clone(), acting.agent().is_some(), acting.holds(project, Permission::GitopsPush)))
+        });
+        let (project, is_agent, may_ask_for_review) = find.await?;
+
+        let mut prepared = None;
+        if let Some(commit) = push.new_tip() {
+            if let Err(problem) = self.peek(caller, |acting| require_skipping_review(acting, &project)).await {
+                if problem.code.status() != 403 || !may_ask_for_review {
+                    return Err(problem);
+                }
+                admit(&landing).await?;
+                return Err(self.divert(caller, landing, push, commit.clone(), problem).await?);
+            }
+            let (tip, commit) = (project.tip.clone(), commit.clone());
+            let read = landing
+                .with_repository(move |repository| Prepared::of_commit(repository, &tip, &commit, is_agent))
+                .await;
+            let check = self.peek(caller, |acting| {
+                let read = read.map_err(|problem| push.refusal(acting, &project, problem))?;
+                read.authorize(acting, &project)
+                    .map_err(|failure| failure.recorded_as(push.event(acting, &project)))?;
+                Ok(read)
+            });
+            prepared = Some(check.await?);
+        }
+        admit(&landing).await?;
+        push.moves.iter().filter(|moved| moved.name != DEFAULT_BRANCH).for_each(|moved| landing.stage(moved.clone()));
+        let tip =
+            prepared.as_ref().zip(push.new_tip()).map(|(prepared, commit)| landing.stage_tip(prepared.tip(commit)));
+        landing
+            .land(caller, |acting, plan| {
+                let present = push.authorize_refs(acting)?;
+                if let Some((prepared, tip)) = prepared.as_ref().zip(tip.as_ref()) {
+                    require_skipping_review(acting, present)?;
+                    prepared.authorize(acting, present)?;
+                    manifests::record_change(acting, plan, present, tip);
+                }
+                plan.record(push.event(acting, present));
+                Ok(tip.map(|tip| tip.manifest.issues.clone()).unwrap_or_default())
+            })
+            .await
+    }
+
+    /// Opens a change request for commits that may not skip review. Answers the refusal, which names it.
+    async fn divert(
+        &self,
+        caller: &Caller,
+        landing: Landing,
+        push: &Push,
+        commit: String,
+        refusal: Problem,
+    ) -> Result<Problem> {
+        let head = commit.clone();
+        let logged = landing
+            .with_repository(move |repository| repository.logged(&head, manifest::FILE_NAME).map_err(unavailable));
+        let subject: String =
+            logged.await?.subject.chars().filter(|c| !c.is_control()).take(Opening::LONGEST_TITLE).collect();
+        let title = if subject.trim().is_empty() { "A push to main".into() } else { subject };
+        let opening = Opening { slug: &push.slug, needs: Permission::GitopsPush, title, branch: None, commit };
+        let request = self.open_request(caller, landing, opening).await?;
+        let message = format!(
+            "A push to `main` skips review, so an agent needs everything for it. {} Its commits wait in change request #{}: {}",
+            refusal.message, request.number, request.url
+        );
+        let action = refusal.action.as_deref().unwrap_or_default();
+        Ok(refusal.code.because(message).with_fix(action, "Have the change request reviewed and merged.", &request.url))
+    }
+}
+
+fn require_skipping_review(acting: &Acting, project: &Project) -> Decided<()> {
+    acting.check_as_writer(|writer| {
+        let Err(lacking) = writer.may_skip_review() else { return Ok(()) };
+        match Permission::parse(&lacking.name).filter(|_| lacking.kind == GrantKind::Permissions) {
+            Some(permission) => acting.require_for(project, permission, || format!("ref:{DEFAULT_BRANCH}")),
+            None => {
+                let attempt = acting.attempt(project, Permission::GitopsRefAny.name(), format!("ref:{DEFAULT_BRANCH}"));
+                Err(acting.refuse_escalation(&format!("`{}` doesn't hold {}.", writer.name, lacking.label()), attempt))
+            }
+        }
+    })
+}
+
+fn refused_ref(name: &str, why: &str) -> Problem {
+    Code::RefRefused.because(format!("`{}` {why}.", excerpt(name)))
+}
+
+/// A ref is a file, so no two may differ only in case, and none may be another's folder.
+fn check_names(moves: &[RefMove], refs: &BTreeMap<String, String>) -> Result<()> {
+    if let Some(name) = moves.iter().map(|moved| &moved.name).duplicates().next() {
+        return Err(refused_ref(name, "is pushed twice"));
+    }
+    if let Some(stale) = moves.iter().find(|moved| refs.get(&moved.name) != moved.old.as_ref()) {
+        return Err(
+            Code::EditConflict.because(format!("`{}` has moved since you looked. Fetch, and try again.", stale.name))
+        );
+    }
+    let deleted: HashSet<_> = moves.iter().filter(|moved| moved.new.is_none()).map(|moved| &moved.name).collect();
+    let mut taken: BTreeMap<_, _> =
+        refs.keys().filter(|name| !deleted.contains(name)).map(|name| (name.to_lowercase(), name)).collect();
+    for RefMove { name, .. } in moves.iter().filter(|moved| moved.old.is_none() && moved.new.is_some()) {
+        let (lower, folder) = (name.to_lowercase(), format!("{}/", name.to_lowercase()));
+        let above = folder.match_indices('/').find_map(|(end, _)| taken.get(&folder[..end]));
+        let below = taken.range(folder.clone()..).next().filter(|(other, _)| other.starts_with(&folder));
+        if let Some(other) = above.or(below.map(|(_, other)| other)) {
+            return Err(refused_ref(name, &format!("can't stand beside `{other}`")));
+        }
+        taken.insert(lower, name);
+    }
+    Ok(())
+}
+
+fn check_target(repository: &Repository, RefMove { name, old, new }: &RefMove) -> Result<()> {
+    let Some(new) = new else { return Ok(()) };
+    if !repository.has_object(new).map_err(unavailable)? {
+        return Err(refused_ref(name, "points at an object that the push didn't bring"));
+    }
+    match name.starts_with("refs/heads/").then(|| repository.check_tip(new)) {
+        Some(Err(repo::Error::UnknownCommit)) => {
+            return Err(refused_ref(name, "is a branch, so it must point at a commit"));
+        }
+        Some(Err(error @ repo::Error::TreeTooLarge)) => {
+            return Err(Code::TooLarge.because(format!("`{name}`: {error}.")));
+        }
+        Some(Err(error)) => return Err(unavailable(error)),
+        Some(Ok(())) | None => {}
+    }
+    match old.as_ref().filter(|_| name == DEFAULT_BRANCH) {
+        Some(old) if !repository.contains(new, old).map_err(unavailable)? => {
+            Err(refused_ref(name, "is the default branch, which is never rewritten. Fetch, and build on its tip"))
+        }
+        _ => Ok(()),
+    }
+}

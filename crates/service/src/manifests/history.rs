@@ -1,0 +1,105 @@
+//! An agent's past, read from the default branch's commits.
+
+use crate::{Caller, Result, Service, blocking, paging, unavailable};
+use api::{AgentPatch, AgentVersion, List, ListQuery, Problem};
+use manifest::{Agent, FILE_NAME, Manifest};
+use policy::{AccessChange, Grant, GrantKind, Permission};
+use repo::Repository;
+use std::time::{Duration, Instant};
+
+/// After this long a page ends early, and its cursor leads on.
+const LONGEST_SEARCH: Duration = Duration::from_millis(500);
+
+impl Service {
+    pub async fn agent_history(
+        &self,
+        caller: &Caller,
+        slug: &str,
+        name: &str,
+        query: &ListQuery,
+    ) -> Result<List<AgentVersion>> {
+        let find = self.read(caller, |acting| {
+            let project = acting.project(slug, Permission::AgentRead)?;
+            Ok((project.clone(), acting.snapshot.ceiling(project, name).permissions))
+        });
+        let (project, ceiling) = find.await?;
+        let (limit, cursor, name) = (paging::limit(query.limit)?, query.cursor.clone(), name.to_owned());
+        let folder = self.0.repositories.folder(&project);
+        blocking(move || {
+            let (repository, began) = (Repository::open(&folder).map_err(unavailable)?, Instant::now());
+            let is_on_main = |cursor: &String| {
+                project
+                    .tip
+                    .commit
+                    .iter()
+                    .any(|tip| cursor.len() == 40 && repository.contains(tip, cursor).unwrap_or(false))
+            };
+            if !cursor.iter().all(is_on_main) {
+                return Err(Problem::bad_field("cursor", paging::BAD_CURSOR));
+            }
+            let agent_at = |commit: Option<&String>| match commit
+                .map_or(Ok(None), |commit| repository.read(commit, FILE_NAME))
+            {
+                Ok(content) => Ok(Manifest::read_or_nothing(&content.unwrap_or_default()).agents.get(&name).cloned()),
+                Err(repo::Error::NotAFile(_) | repo::Error::TooLarge(_)) => Ok(None),
+                Err(error) => Err(unavailable(error)),
+            };
+            let present = project.tip.manifest.agents.get(&name);
+            let mut after = if cursor.is_some() { agent_at(cursor.as_ref())? } else { present.cloned() };
+            let mut page = List { items: Vec::new(), next: cursor.or(project.tip.commit.clone()) };
+            while let Some(commit) =
+                page.next.as_ref().filter(|_| page.items.len() < limit && began.elapsed() < LONGEST_SEARCH)
+            {
+                let logged = repository.logged(commit, FILE_NAME).map_err(unavailable)?;
+                if logged.changes_file {
+                    let before = agent_at(logged.parent.as_ref())?;
+                    let [old, new] = [&before, &after].map(|side| side.as_ref().map(|agent| agent.access(ceiling)));
+                    let version = |change| AgentVersion {
+                        revert: before
+                            .as_ref()
+                            .zip(after.as_ref())
+                            .zip(present)
+                            .and_then(|((old, new), present)| revert(old, new, present)),
+                        commit: logged.id,
+                        author: logged.author,
+                        time: jiff::Timestamp::from_second(logged.seconds).unwrap_or_default(),
+                        subject: logged.subject,
+                        change,
+                    };
+                    page.items.extend(AccessChange::between(&name, old, new).map(version));
+                    after = before;
+                }
+                page.next = logged.parent;
+            }
+            Ok(page)
+        })
+        .await
+    }
+}
+
+fn revert(old: &Agent, new: &Agent, present: &Agent) -> Option<AgentPatch> {
+    let [permissions, connectors, secrets, apps] = GrantKind::ALL.map(|kind| {
+        let [old, new, now] = [old, new, present].map(|agent| agent.declared.grant(kind));
+        let mut reverted = match (old, new, now) {
+            (Grant::Only(had), Grant::Only(_), Grant::Only(has)) => {
+                let kept = has.iter().filter(|name| old.covers(name) || !new.covers(name));
+                Grant::Only(
+                    kept.chain(had.iter().filter(|name| !new.covers(name) && !now.covers(name))).cloned().collect(),
+                )
+            }
+            _ if new == now => old.clone(),
+            // A later commit replaced the whole grant, so nothing of this one is left to take back.
+            _ => return None,
+        };
+        if reverted == *now {
+            return None;
+        }
+        if let (GrantKind::Permissions, Grant::Only(names)) = (kind, &mut reverted) {
+            names.extend_from_slice(&present.ignored);
+        }
+        Some(reverted)
+    });
+    let enabled = (old.enabled != new.enabled && old.enabled != present.enabled).then_some(old.enabled);
+    Some(AgentPatch { permissions, connectors, secrets, apps, enabled, ..AgentPatch::default() })
+        .filter(|patch| *patch != AgentPatch::default())
+}

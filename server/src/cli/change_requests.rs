@@ -1,0 +1,124 @@
+//! `beeuni cr`.
+
+use super::remote::Remote;
+use super::{Outcome, output, say};
+use api::{ChangeRequest, ChangeRequestState, Landed, Merge, NewChangeRequest, Review, short_commit};
+use client::Method;
+
+#[derive(clap::Args)]
+pub struct ChangeRequests {
+    #[command(subcommand)]
+    command: Command,
+    /// Print the API's answer as JSON
+    #[arg(long, global = true)]
+    json: bool,
+    #[command(flatten)]
+    remote: Remote,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// List the open ones
+    Ls {
+        /// The merged and closed ones too
+        #[arg(long)]
+        all: bool,
+    },
+    /// Show what one does to access, and whether you may merge it
+    Show { number: i64 },
+    /// Open one from a branch that you have pushed
+    Open {
+        branch: String,
+        #[arg(long, short)]
+        title: String,
+    },
+    /// Merge one, if its head is still the commit that you reviewed
+    Merge {
+        number: i64,
+        /// The head that `cr show` printed
+        #[arg(long, value_name = "COMMIT")]
+        head: String,
+    },
+    /// Close one unmerged
+    Close { number: i64 },
+}
+
+impl ChangeRequests {
+    pub async fn run(self) -> Outcome<()> {
+        let (client, project) = (self.remote.client()?, self.remote.project()?);
+        let all = ["projects", &project, "change-requests"];
+        let one = |method, number: i64, action: &[&str]| {
+            client.request(method, &[&all[..], &[&number.to_string()], action].concat())
+        };
+        match self.command {
+            Command::Ls { all: wants_all } => {
+                let mut requests = client.list::<ChangeRequest>(&all).await?;
+                requests.retain(|request| wants_all || request.state == ChangeRequestState::Open);
+                let row = |request: &ChangeRequest| {
+                    [
+                        format!("#{}", request.number),
+                        request.state.key().into(),
+                        request.author.clone(),
+                        request.title.clone(),
+                    ]
+                };
+                match requests.is_empty() {
+                    _ if self.json => output::json(&requests)?,
+                    true => say!("There are none.")?,
+                    false => output::table(requests.iter().map(row))?,
+                }
+            }
+            Command::Show { number } => {
+                let review: Review = client.json(one(Method::GET, number, &[])).await?;
+                if self.json { output::json(&review)? } else { show(&review)? }
+            }
+            Command::Open { branch, title } => {
+                let request: ChangeRequest =
+                    client.send(Method::POST, &all, &NewChangeRequest { title, head: branch }).await?;
+                if self.json { output::json(&request)? } else { say!("Opened #{}: {}", request.number, request.url)? }
+            }
+            Command::Merge { number, head } => {
+                let landed: Landed = client
+                    .json(one(Method::POST, number, &["merge"]).json(&Merge { head_commit: head, base: None }))
+                    .await?;
+                if self.json {
+                    output::json(&landed)?
+                } else {
+                    say!("Merged #{number} as {}.", short_commit(&landed.commit))?
+                }
+            }
+            Command::Close { number } => {
+                let request: ChangeRequest = client.json(one(Method::POST, number, &["close"])).await?;
+                if self.json { output::json(&request)? } else { say!("Closed #{number}.")? }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn show(review: &Review) -> std::io::Result<()> {
+    let request = &review.request;
+    say!("#{} {}", request.number, request.title)?;
+    say!("{}, by {}. {}", request.state.label(), request.author, request.url)?;
+    if !review.files.is_empty() {
+        output::access_changes(&review.access)?;
+    }
+    review.uncapped.iter().try_for_each(|agent| say!("{agent} is new, and has no ceiling of its own."))?;
+    review
+        .triggers
+        .iter()
+        .try_for_each(|trigger| say!("The trigger {} of {} is {}.", trigger.slug, trigger.agent, trigger.change))?;
+    review.issues.iter().try_for_each(|issue| say!("Line {}: {}", issue.line, issue.message))?;
+    review.files.iter().try_for_each(|file| say!("{:8}{}", file.change, file.path.escape_debug()))?;
+    review
+        .comments
+        .iter()
+        .try_for_each(|comment| say!("{}: {}", comment.author, comment.text.replace('\n', "\n  ")))?;
+    match &review.obstacle {
+        _ if request.state != ChangeRequestState::Open => Ok(()),
+        Some(obstacle) => {
+            say!("You can't merge it. {} {}", obstacle.message, obstacle.fix.as_deref().unwrap_or_default())
+        }
+        None => say!("To merge it: beeuni cr merge {} --head {}", request.number, request.head_commit),
+    }
+}

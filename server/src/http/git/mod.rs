@@ -1,0 +1,146 @@
+//! git's smart HTTP, at `/git/SLUG.git`.
+
+mod packets;
+
+use super::problem::Failed;
+use super::v1::{basic_password, bearer, text};
+use api::{Code, Problem};
+use axum::Router;
+use axum::body::{Body, Bytes};
+use axum::extract::{DefaultBodyLimit, FromRequestParts, Path, RawQuery};
+use axum::http::request::Parts;
+use axum::http::{HeaderMap, HeaderValue, header};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post};
+use futures_util::TryStreamExt;
+use packets::Commands;
+use service::{Caller, Fetch, Service};
+use std::io::Cursor;
+use std::time::Duration;
+use tokio::io::{AsyncRead, AsyncReadExt};
+use tokio_util::io::{ReaderStream, StreamReader};
+use tower_http::decompression::RequestDecompressionLayer;
+use tower_http::timeout::RequestBodyTimeoutLayer;
+
+/// git may say nothing for this long while it compresses a push.
+const LONGEST_SILENCE: Duration = Duration::from_secs(300);
+const MAX_FETCH_REQUEST: usize = 10 << 20;
+
+pub fn router(service: &Service) -> Router {
+    let fetching = post(upload_pack).layer(RequestDecompressionLayer::new());
+    Router::new()
+        .route("/git/{repository}/info/refs", get(advertise))
+        .route("/git/{repository}/git-upload-pack", fetching)
+        .route("/git/{repository}/git-receive-pack", post(receive_pack))
+        .layer((DefaultBodyLimit::max(MAX_FETCH_REQUEST), RequestBodyTimeoutLayer::new(LONGEST_SILENCE)))
+        .with_state(service.clone())
+}
+
+/// A problem in plain text, which git prints.
+struct Refused(Problem);
+
+impl From<Problem> for Refused {
+    fn from(problem: Problem) -> Self {
+        Self(problem)
+    }
+}
+
+impl IntoResponse for Refused {
+    fn into_response(self) -> Response {
+        let words = packets::in_words(&self.0);
+        let (mut head, _) = Failed(self.0).into_response().into_parts();
+        head.headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("text/plain; charset=utf-8"));
+        if let Some(challenge) = head.headers.get_mut(header::WWW_AUTHENTICATE) {
+            *challenge = HeaderValue::from_static("Basic realm=\"Beeuni\"");
+        }
+        Response::from_parts(head, words.into())
+    }
+}
+
+struct Visit {
+    service: Service,
+    caller: Caller,
+    slug: String,
+}
+
+impl FromRequestParts<Service> for Visit {
+    type Rejection = Refused;
+
+    async fn from_request_parts(parts: &mut Parts, service: &Service) -> Result<Self, Refused> {
+        let token = bearer(&parts.headers, "authorization")
+            .map(Into::into)
+            .or(text(&parts.headers, "authorization").and_then(basic_password));
+        // git always asks without a credential first. That is no refusal worth an event.
+        let token = token.ok_or_else(|| {
+            Code::Unauthenticated.because("Give a Beeuni token as the password, under any user name.")
+        })?;
+        let caller = Caller::with_token(token.trim());
+        service.authenticate(&caller).await?;
+        let Path(repository) = Path::<String>::from_request_parts(parts, service)
+            .await
+            .map_err(|error| Code::BadInput.because(error.to_string()))?;
+        Ok(Self { service: service.clone(), caller, slug: repository.trim_end_matches(".git").into() })
+    }
+}
+
+fn answer(kind: &str, body: impl Into<Body>) -> Response {
+    // nginx would otherwise hold a clone's progress back.
+    ([("content-type", format!("application/x-{kind}")), ("x-accel-buffering", "no".into())], body.into())
+        .into_response()
+}
+
+fn streamed(output: impl AsyncRead + Send + 'static) -> Body {
+    Body::from_stream(ReaderStream::with_capacity(output, 64 << 10))
+}
+
+fn protocol(headers: &HeaderMap) -> String {
+    text(headers, "git-protocol").unwrap_or_default().into()
+}
+
+async fn advertise(
+    Visit { service, caller, slug }: Visit,
+    RawQuery(query): RawQuery,
+    headers: HeaderMap,
+) -> Result<Response, Refused> {
+    let body = match query.as_deref().and_then(|query| query.strip_prefix("service=")) {
+        Some(name @ "git-upload-pack") => {
+            let fetch = Fetch { protocol: protocol(&headers), request: None, wants: Default::default() };
+            let start = if fetch.protocol.contains("version=2") { Vec::new() } else { packets::service_header(name) };
+            (name, streamed(Cursor::new(start).chain(service.upload_pack(&caller, &slug, fetch).await?)))
+        }
+        Some(name @ "git-receive-pack") => (
+            name,
+            [packets::service_header(name), packets::advertise(&service.refs_to_push_to(&caller, &slug).await?)]
+                .concat()
+                .into(),
+        ),
+        _ => return Err(Code::BadInput.because("Only git's smart protocol is served here.").into()),
+    };
+    Ok(answer(&format!("{}-advertisement", body.0), body.1))
+}
+
+async fn upload_pack(
+    Visit { service, caller, slug }: Visit,
+    headers: HeaderMap,
+    request: Bytes,
+) -> Result<Response, Refused> {
+    let wants =
+        packets::wants(&request).await.ok_or_else(|| Code::BadInput.because("This is not a request of git's."))?;
+    let fetch = Fetch { protocol: protocol(&headers), request: Some(request.into()), wants };
+    Ok(answer("git-upload-pack-result", streamed(service.upload_pack(&caller, &slug, fetch).await?)))
+}
+
+async fn receive_pack(Visit { service, caller, slug }: Visit, body: Body) -> Response {
+    let mut input = StreamReader::new(body.into_data_stream().map_err(std::io::Error::other));
+    let report = match Commands::read(&mut input).await {
+        // Before a large push, git tries its credential with an empty one.
+        Ok(commands) if commands.moves.is_empty() => Vec::new(),
+        Ok(commands) => {
+            commands.report(service.push(&caller, &slug, commands.moves.clone(), &mut input).await.err().as_ref())
+        }
+        Err(problem) => packets::fatal(&problem),
+    };
+    // git shows an answer only once it has sent everything.
+    _ = tokio::io::copy_buf(&mut input, &mut tokio::io::sink()).await;
+    answer("git-receive-pack-result", report)
+}

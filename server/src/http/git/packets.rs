@@ -1,0 +1,105 @@
+//! git's pkt-line framing, and the few messages of it that Beeuni reads and writes itself.
+
+use api::{Code, Problem};
+use service::RefMove;
+use std::collections::{BTreeMap, HashSet};
+use tokio::io::{AsyncRead, AsyncReadExt};
+
+const FLUSH: &[u8] = b"0000";
+const NO_OBJECT: &str = "0000000000000000000000000000000000000000";
+const CAPABILITIES: &str = "report-status delete-refs side-band-64k quiet atomic ofs-delta object-format=sha1";
+const MOST_COMMANDS: usize = 10_000;
+const LONGEST_COMMAND: usize = 2_000;
+
+pub struct Commands {
+    pub moves: Vec<RefMove>,
+    has_side_band: bool,
+}
+
+fn packet(data: impl AsRef<[u8]>) -> Vec<u8> {
+    [format!("{:04x}", data.as_ref().len() + 4).as_bytes(), data.as_ref()].concat()
+}
+
+pub fn service_header(service: &str) -> Vec<u8> {
+    [&packet(format!("# service={service}\n")), FLUSH].concat()
+}
+
+pub fn advertise(refs: &BTreeMap<String, String>) -> Vec<u8> {
+    let mut lines = refs.iter().map(|(name, target)| format!("{target} {name}"));
+    let first = lines.next().unwrap_or(format!("{NO_OBJECT} capabilities^{{}}"));
+    let lines = [format!("{first}\0{CAPABILITIES}")].into_iter().chain(lines);
+    lines.flat_map(|line| packet(line + "\n")).chain(FLUSH.iter().copied()).collect()
+}
+
+/// The next packet's text, which is empty for a flush or a delimiter. `None` at the end, or if it is malformed.
+async fn next(input: &mut (impl AsyncRead + Unpin)) -> Option<String> {
+    let mut length = [0; 4];
+    input.read_exact(&mut length).await.ok()?;
+    let mut data = vec![0; usize::from_str_radix(std::str::from_utf8(&length).ok()?, 16).ok()?.saturating_sub(4)];
+    input.read_exact(&mut data).await.ok()?;
+    String::from_utf8(data).ok()
+}
+
+/// `None` if git might read more in it than this does, and so send what the log doesn't name.
+pub async fn wants(mut request: &[u8]) -> Option<HashSet<String>> {
+    let mut wants = HashSet::new();
+    while !request.is_empty() {
+        let line = next(&mut request).await?;
+        wants.extend(line.strip_prefix("want ").and_then(|rest| rest.get(..NO_OBJECT.len())).map(str::to_lowercase));
+    }
+    Some(wants)
+}
+
+impl Commands {
+    /// Leaves `input` at the start of the pack.
+    pub async fn read(input: &mut (impl AsyncRead + Unpin)) -> Result<Self, Problem> {
+        let malformed = || Code::BadInput.because("This is not a push, or a ref's name is not UTF-8.");
+        let mut commands = Self { moves: Vec::new(), has_side_band: false };
+        for _ in 0..=MOST_COMMANDS {
+            let line = next(input).await.filter(|line| line.len() <= LONGEST_COMMAND).ok_or_else(malformed)?;
+            let (command, capabilities) =
+                line.trim_end_matches('\n').split_once('\0').unwrap_or((line.trim_end_matches('\n'), ""));
+            commands.has_side_band |= capabilities.split(' ').any(|capability| capability == "side-band-64k");
+            let is_id = |id: &str| id.len() == NO_OBJECT.len() && id.bytes().all(|byte| byte.is_ascii_hexdigit());
+            let target = |id: &str| (id != NO_OBJECT).then(|| id.to_lowercase());
+            match command.splitn(3, ' ').collect::<Vec<_>>()[..] {
+                [""] => return Ok(commands),
+                // If the history that a shallow clone lacks isn't here either, its pack is refused.
+                ["shallow", _] => {}
+                [old, new, name] if is_id(old) && is_id(new) => {
+                    commands.moves.push(RefMove { name: name.into(), old: target(old), new: target(new) })
+                }
+                _ => return Err(malformed()),
+            }
+        }
+        Err(Code::TooLarge.because(format!("A push moves at most {MOST_COMMANDS} refs.")))
+    }
+
+    pub fn report(&self, refusal: Option<&Problem>) -> Vec<u8> {
+        let status = |RefMove { name, .. }: &RefMove| match refusal {
+            None => packet(format!("ok {name}\n")),
+            Some(problem) => packet(format!("ng {name} {}\n", problem.code)),
+        };
+        let report = [packet("unpack ok\n"), self.moves.iter().flat_map(status).collect(), FLUSH.into()].concat();
+        if !self.has_side_band {
+            return report;
+        }
+        [on_band(2, refusal.map(in_words).unwrap_or_default().as_bytes()), on_band(1, &report), FLUSH.into()].concat()
+    }
+}
+
+/// For a push whose commands couldn't be read. git prints it, and stops.
+pub fn fatal(problem: &Problem) -> Vec<u8> {
+    on_band(3, in_words(problem).as_bytes())
+}
+
+fn on_band(band: u8, data: &[u8]) -> Vec<u8> {
+    data.chunks(60_000).flat_map(|chunk| packet([&[band], chunk].concat())).collect()
+}
+
+pub fn in_words(problem: &Problem) -> String {
+    let details = [("action", &problem.action), ("fix", &problem.fix), ("see", &problem.fix_url)];
+    let details = details.into_iter().filter_map(|(label, text)| Some(format!("  {label}: {}", text.as_ref()?)));
+    let lines = [format!("{}: {}", problem.code, problem.message)].into_iter().chain(details);
+    lines.map(|line| line.replace(char::is_control, "\u{fffd}") + "\n").collect()
+}

@@ -56,6 +56,40 @@ pub async fn run(server: &Server) -> Result {
             "Review dialog",
             median(async |run| get(&(page(run) + "?permissions=all&dialog=review")).await).await?,
         );
+        let (api, requests) = (format!("/v1/projects/{slug}"), std::cell::RefCell::new(Vec::new()));
+        let propose = async |run| {
+            let patch = json!({ "apps": [format!("app-{run}")], "propose": true });
+            // Each for an agent of its own, so that they all merge.
+            let request = server.api(&format!("PATCH {api}/agents/{}", agent(run)), patch).await?;
+            if run < agents {
+                requests.borrow_mut().push(request);
+            }
+            Ok(())
+        };
+        table.add("Propose", median(propose).await?);
+        table.add(
+            "Change request page",
+            median(async |run| get(&format!("/projects/{slug}/change-requests/{}", run + 1)).await).await?,
+        );
+        if agents > 10 {
+            let merge = async |_| {
+                let request = requests.borrow_mut().pop().ok_or("no change request")?;
+                server
+                    .api(
+                        &format!("POST {api}/change-requests/{}/merge", request["number"]),
+                        json!({ "head_commit": request["head_commit"] }),
+                    )
+                    .await
+            };
+            table.add("Merge", median(merge).await?);
+        } else {
+            table.add("Merge", "–".into());
+        }
+        table.add("History tab", median(async |run| get(&page(run).replace("permissions", "history")).await).await?);
+        let write = async |run| {
+            send(server.request(Method::PUT, &format!("{api}/files/notes/{run}?branch=notes")).body("A note.")).await
+        };
+        table.add("Write a file to a branch", median(write).await?);
         table.add("Permissions page", median(async |run| get(&page(run)).await).await?);
         table.add("Permissions page, 32 connections", rate(32, |run| server.page(Method::GET, &page(run))).await?);
         table.add(

@@ -69,7 +69,7 @@ test("the review names new agents and triggers, and a push after it stops the me
   await write("helper: {secrets: all}");
   await press(page, "Merge");
   await expect(page.getByRole("region", { name: "Merge" })).toContainText("not what you reviewed");
-  await expect(access).toContainText(/all secrets/i);
+  await expect(access).toContainText("every secret");
   await press(page, "Close");
   await press(page, "Close it");
   await expect(page.getByRole("region", { name: "Merge" })).toContainText("Closed by manager@example.com");

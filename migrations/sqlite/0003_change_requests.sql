@@ -8,6 +8,8 @@ CREATE TABLE change_requests (
     head_commit TEXT NOT NULL,
     author TEXT NOT NULL,
     created_at BIGINT NOT NULL,
+    -- Who last moved its head.
+    pushed_by TEXT,
     ended_by TEXT,
     -- The default branch before and after its merge.
     merged_into TEXT,
@@ -25,3 +27,10 @@ CREATE TABLE comments (
     text TEXT NOT NULL
 );
 CREATE INDEX comments_of_request ON comments (project_id, number);
+
+-- Each tip of the default branch that a push replaced. At a merge, it tells which parent was in force.
+CREATE TABLE former_tips (
+    project_id BIGINT NOT NULL REFERENCES projects (id) ON DELETE CASCADE,
+    commit_id TEXT NOT NULL,
+    PRIMARY KEY (project_id, commit_id)
+);

@@ -22,6 +22,8 @@ wire! {
         pub head_commit: String,
         /// An actor, as the audit log names one.
         pub author: String,
+        /// Who last moved its head, unless that was its author.
+        pub pushed_by: Option<String>,
         pub created_at: Timestamp,
         /// Who merged or closed it.
         pub ended_by: Option<String>,

@@ -3,7 +3,7 @@
 
 use crate::{Client, Method, Result};
 use api::{Code, Environment, Problem, Session, StartedSession};
-use rustix::process::{Pid, Signal};
+use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use secrecy::ExposeSecret;
 use std::ffi::OsString;
 use std::os::unix::process::ExitStatusExt;
@@ -84,6 +84,9 @@ impl Client {
             .envs(self.git_variables(&started.session.agent))
             .envs(own.into_iter().filter_map(|(name, value)| Some((name, value?))))
             .kill_on_drop(true);
+        if !is_in_front() {
+            child.process_group(0);
+        }
         Ok(child.spawn().map_err(|error| format!("can't run {}: {error}", program.display()))?)
     }
 
@@ -111,28 +114,36 @@ impl Client {
 
     async fn supervise(&self, path: &[&str], mut child: Child, signals: &mut Signals) -> Result<u8> {
         let pid = child.id().and_then(|id| Pid::from_raw(id as i32)).ok_or("the command has no process id")?;
+        let shares_terminal = is_in_front();
+        let send =
+            |signal| _ = if shares_terminal { kill_process(pid, signal) } else { kill_process_group(pid, signal) };
+        let has_ended = std::cell::Cell::new(false);
         let watch = async {
             let reason = self.keep_until_ended(path).await;
             eprintln!("The session has ended, so its command is being stopped. {reason}");
-            _ = rustix::process::kill_process(pid, Signal::TERM);
+            has_ended.set(true);
+            send(Signal::TERM);
             tokio::time::sleep(GRACE).await;
-            _ = rustix::process::kill_process(pid, Signal::KILL);
+            send(Signal::KILL);
             std::future::pending::<()>().await;
         };
         tokio::pin!(watch);
-        loop {
+        let status = loop {
             tokio::select! {
-                status = child.wait() => return Ok(status.map(|status| status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8)?),
+                status = child.wait() => break status?,
                 Some(signal) = signals.next() => {
                     // A terminal sends its own two to the whole foreground group, the command included.
-                    let is_in_front = rustix::termios::tcgetpgrp(std::io::stdin()).is_ok_and(|front| front == rustix::process::getpgrp());
-                    if !(is_in_front && [Signal::INT, Signal::QUIT].contains(&signal)) {
-                        _ = rustix::process::kill_process(pid, signal);
+                    if !(shares_terminal && [Signal::INT, Signal::QUIT].contains(&signal)) {
+                        send(signal);
                     }
                 }
                 () = &mut watch => {}
             }
+        };
+        if has_ended.get() && !shares_terminal {
+            send(Signal::KILL);
         }
+        Ok(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8)
     }
 
     /// Answers why it ended. While the server is out of reach the command goes on, with a token that does nothing.
@@ -156,4 +167,10 @@ impl Client {
             }
         }
     }
+}
+
+/// A command that may read the terminal must stay in its foreground group. Any other gets a group of its
+/// own, so that a signal reaches all that it started.
+fn is_in_front() -> bool {
+    rustix::termios::tcgetpgrp(std::io::stdin()).is_ok_and(|front| front == rustix::process::getpgrp())
 }

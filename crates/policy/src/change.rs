@@ -104,6 +104,16 @@ pub struct AccessChange {
 }
 
 impl AccessChange {
+    pub fn nothing(agent: &str) -> Self {
+        Self {
+            agent: agent.into(),
+            transition: Transition::Changed,
+            gains: Vec::new(),
+            losses: Vec::new(),
+            blocked: PermissionSet::NONE,
+        }
+    }
+
     /// `None` on a side means that the agent is not declared there.
     pub fn between(agent: &str, before: Option<Access>, after: Option<Access>) -> Option<Self> {
         let transition = match (before.map(|side| side.enabled), after.map(|side| side.enabled)) {
@@ -136,14 +146,7 @@ impl AccessChange {
         after: Option<Access>,
         doors: impl Iterator<Item = (&'d str, [AppDoor; 2])>,
     ) -> Option<Self> {
-        let unchanged = || Self {
-            agent: agent.into(),
-            transition: Transition::Changed,
-            gains: Vec::new(),
-            losses: Vec::new(),
-            blocked: PermissionSet::NONE,
-        };
-        let mut change = Self::between(agent, before, after).unwrap_or_else(unchanged);
+        let mut change = Self::between(agent, before, after).unwrap_or_else(|| Self::nothing(agent));
         let is_off = change.transition == Transition::ChangedWhileOff;
         let mut moved: [Vec<Item>; 2] = Default::default();
         for (slug, [old_door, new_door]) in doors {

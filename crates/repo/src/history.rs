@@ -2,7 +2,7 @@
 
 use crate::{Author, Error, Repository, Result};
 use git2::{Delta, DiffOptions, ObjectType, Oid, Patch};
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 pub const MOST_FILES: usize = 1_000_000;
 pub const MOST_FOLDERS_DEEP: usize = 256;
@@ -115,10 +115,11 @@ impl Repository {
         Ok((diff.deltas().enumerate().take(most).map(&mut describe).collect::<Result<_>>()?, diff.deltas().len()))
     }
 
-    /// `parent` is the first, which on the default branch is what it was before.
-    pub fn logged(&self, commit: &str, file: &str) -> Result<Logged> {
+    /// Its parent is the one among `preferred`, or else the first.
+    pub fn logged(&self, commit: &str, file: &str, preferred: &HashSet<String>) -> Result<Logged> {
         let commit = self.commit(commit)?;
-        let parent = (commit.parent_count() > 0).then(|| commit.parent(0)).transpose()?;
+        let parent = commit.parent_ids().rfind(|id| preferred.contains(&id.to_string())).or(commit.parent_ids().next());
+        let parent = parent.map(|id| self.0.find_commit(id)).transpose()?;
         let version = |commit: &git2::Commit| commit.tree().map(|tree| tree.get_name(file).map(|entry| entry.id()));
         Ok(Logged {
             id: commit.id().to_string(),

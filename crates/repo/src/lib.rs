@@ -30,8 +30,8 @@ pub enum Error {
     NotAFile(String),
     #[error("`{0}` is larger than the {limit} MB that the API reads", limit = MAX_FILE_BYTES >> 20)]
     TooLarge(String),
-    #[error("`{0}` is not a path that git allows, or a file or folder is in its way")]
-    BadPath(String),
+    #[error("That is not a path that git allows, or a file or folder is in its way")]
+    BadPath,
     #[error("a commit has at most {} files, {} folders deep", history::MOST_FILES, history::MOST_FOLDERS_DEEP)]
     TreeTooLarge,
     #[error("git: {0}")]
@@ -81,9 +81,9 @@ impl Repository {
     pub fn write(&self, commit: &FileCommit) -> Result<String> {
         let parent = commit.parent.map(|id| self.commit(id)).transpose()?;
         let before = parent.as_ref().map_or_else(|| self.0.find_tree(EMPTY_TREE.parse()?), git2::Commit::tree)?;
-        let bad_path = || Error::BadPath(commit.file.into());
+
         if !is_plain(commit.file) {
-            return Err(bad_path());
+            return Err(Error::BadPath);
         }
         let was_executable = before
             .get_path(Path::new(commit.file))
@@ -93,8 +93,23 @@ impl Repository {
             .upsert(commit.file, self.0.blob(commit.content)?, mode)?
             .create_updated(&self.0, &before);
         let tree =
-            tree.map_err(|error| if error.class() == git2::ErrorClass::Tree { bad_path() } else { error.into() })?;
+            tree.map_err(|error| if error.class() == git2::ErrorClass::Tree { Error::BadPath } else { error.into() })?;
         self.write_commit(tree, &Vec::from_iter(&parent), commit.author, commit.message)
+    }
+
+    /// Like `write`, but the new objects go into a pack in place of the repository.
+    pub fn pack(self, commit: &FileCommit) -> Result<(String, Vec<u8>)> {
+        let repository = self.only_trying()?;
+        let id = repository.write(commit)?;
+        let (mut pack, tree) = (repository.0.packbuilder()?, repository.commit(&id)?.tree()?);
+        pack.insert_object(id.parse()?, None)?;
+        pack.insert_object(tree.id(), None)?;
+        for path in Path::new(commit.file).ancestors().filter(|path| !path.as_os_str().is_empty()) {
+            pack.insert_object(tree.get_path(path)?.id(), None)?;
+        }
+        let mut bytes = git2::Buf::new();
+        pack.write_buf(&mut bytes)?;
+        Ok((id, bytes.to_vec()))
     }
 
     fn write_commit(&self, tree: Oid, parents: &[&git2::Commit], author: &Author, message: &str) -> Result<String> {
@@ -124,12 +139,17 @@ impl Repository {
     /// The path of every file, sorted.
     pub fn files(&self, commit: &str) -> Result<Vec<String>> {
         let mut paths = Vec::new();
-        self.commit(commit)?.tree()?.walk(git2::TreeWalkMode::PreOrder, |folder, entry| {
-            if entry.kind() == Some(git2::ObjectType::Blob) {
-                paths.push(format!("{folder}{}", String::from_utf8_lossy(entry.name_bytes())));
+        let mut folders = vec![(String::new(), self.commit(commit)?.tree_id())];
+        while let Some((folder, tree)) = folders.pop() {
+            for entry in &self.0.find_tree(tree)? {
+                let path = format!("{folder}{}", String::from_utf8_lossy(entry.name_bytes()));
+                match entry.kind() {
+                    Some(git2::ObjectType::Tree) => folders.push((path + "/", entry.id())),
+                    Some(git2::ObjectType::Blob) => paths.push(path),
+                    _ => {}
+                }
             }
-            git2::TreeWalkResult::Ok
-        })?;
+        }
         paths.sort_unstable();
         Ok(paths)
     }

@@ -11,15 +11,21 @@ use std::sync::Arc;
 /// For a change of the manifest alone.
 pub fn of_manifest(snapshot: &Snapshot, project: &Project, after: &Manifest, now: Time) -> Vec<AgentChange> {
     let before = &*project.tip.manifest;
+    let freed = crate::secrets::set_free(project, after).into_group_map();
     let change = |name: &String| {
         let [old, new] = [before, after]
             .map(|side| side.agents.get(name).map(|agent| agent.access(snapshot.ceiling(project, name).permissions)));
         let doors =
             project.apps.values().filter(|_| project.apps_enabled).map(|app| (app.slug.as_str(), [app.door(name); 2]));
-        let change = AccessChange::at_doors(name, old, new, doors)?;
+        let change = AccessChange::at_doors(name, old, new, doors);
+        let mut change = change.or_else(|| freed.contains_key(name).then(|| AccessChange::nothing(name)))?;
+        for secret in freed.get(name).into_iter().flatten() {
+            let item = policy::Item { kind: policy::GrantKind::Secrets, name: (*secret).clone() };
+            change.gains.extend((!change.gains.contains(&item)).then_some(item));
+        }
         Some(AgentChange { project: project.slug.clone(), change, runners: snapshot.runners(project, name, now).len() })
     };
-    before.changed_agents(after).filter_map(change).collect()
+    before.changed_agents(after).chain(freed.keys().copied().sorted()).unique().filter_map(change).collect()
 }
 
 /// For changes that leave the manifests as they are.

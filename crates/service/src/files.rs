@@ -7,7 +7,7 @@ use crate::snapshot::public_id;
 use crate::{Caller, Result, Service, blocking, input, manifests, unavailable};
 use api::{Code, File, FilePut, Landed, List, ListQuery, Problem, excerpt};
 use policy::{DEFAULT_BRANCH, Permission};
-use repo::{RefMove, Repository};
+use repo::{FileCommit, RefMove, Repository};
 use std::path::PathBuf;
 
 impl Service {
@@ -74,9 +74,30 @@ impl Service {
                     .because("The branch has moved since `base`. Nothing was written.")
                     .at("base"));
             }
-            let commit = landing.write_file(parent, path, content, author, message).await?;
+            let folder = service.0.repositories.folder(&project);
+            // As a pack, so that git checks it as it checks a push.
+            let packed = blocking(move || {
+                let commit = FileCommit {
+                    parent: parent.as_deref(),
+                    file: &path,
+                    content: &content,
+                    author: &author,
+                    message: &message,
+                };
+                Repository::open(&folder).and_then(|repository| repository.pack(&commit)).map_err(|error| match error {
+                    repo::Error::BadPath => Problem::bad_field("path", format!("{error}.")),
+                    error => unavailable(error),
+                })
+            });
+            let (commit, pack) = packed.await?;
             push.moves = vec![RefMove { name, old, new: Some(commit.clone()) }];
-            Ok(Landed { issues: service.land_push(&caller, landing, &push, None).await?, commit, branch })
+            let quarantine =
+                service.take_in(&caller, &project, &push, &pack[..], "This file would harm those who clone.").await?;
+            Ok(Landed {
+                issues: service.land_and_tidy(&caller, &project, landing, &push, quarantine).await?,
+                commit,
+                branch,
+            })
         })
         .await
     }

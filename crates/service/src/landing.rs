@@ -7,7 +7,7 @@ use crate::door::{Acting, Decided, Plan, Principal};
 use crate::snapshot::{Id, Part, Project, Tip, locked, public_id};
 use crate::store::sql;
 use crate::{Caller, Result, Service, blocking, unavailable};
-use api::{Code, Problem};
+use api::Code;
 use manifest::Manifest;
 use policy::DEFAULT_BRANCH;
 use repo::{Author, FileCommit, Quarantine, RefMove, Refs, Repository};
@@ -121,29 +121,18 @@ impl Landing {
         blocking(move || work(locked(&refs).repository())).await
     }
 
-    /// Writes a commit, durably. Nothing refers to it until it is staged and landed.
-    pub async fn write_file(
-        &self,
-        parent: Option<String>,
-        file: String,
-        content: Vec<u8>,
-        author: Author,
-        message: String,
-    ) -> Result<String> {
+    /// Writes a commit of the manifest on top of the tip, durably. Nothing refers to it until it is staged and landed.
+    pub async fn write_text(&self, text: String, author: Author, message: String) -> Result<String> {
+        let parent = self.parent.commit.clone();
         self.with_repository(move |repository| {
             let commit = FileCommit {
                 parent: parent.as_deref(),
-                file: &file,
-                content: &content,
+                file: manifest::FILE_NAME,
+                content: text.as_bytes(),
                 author: &author,
                 message: &message,
             };
-            repository.write(&commit).map_err(|error| match error {
-                repo::Error::BadPath(_) => {
-                    Problem::bad_field("path", "That is not a path that git allows, or a file or folder is in its way.")
-                }
-                error => unavailable(error),
-            })
+            repository.write(&commit).map_err(unavailable)
         })
         .await
     }
@@ -156,9 +145,7 @@ impl Landing {
         author: Author,
         message: String,
     ) -> Result<Arc<Tip>> {
-        let commit = self
-            .write_file(self.parent.commit.clone(), manifest::FILE_NAME.into(), text.clone().into(), author, message)
-            .await?;
+        let commit = self.write_text(text.clone(), author, message).await?;
         Ok(self.stage_tip(Tip { commit: Some(commit), text, manifest }))
     }
 
@@ -219,10 +206,11 @@ impl Landing {
                     old
                 ),
                 Some(sql!(
-                    "UPDATE change_requests SET head_commit = $3 WHERE project_id = $1 AND head = $2 AND state = 'open'",
+                    "UPDATE change_requests SET head_commit = $3, pushed_by = $4 WHERE project_id = $1 AND head = $2 AND state = 'open'",
                     project,
                     name,
-                    new
+                    new,
+                    acting.actor()
                 )),
             ),
             (Some(old), None) => (
@@ -269,6 +257,8 @@ impl Landing {
 impl Service {
     pub(crate) async fn refs(&self, project: Id) -> Result<BTreeMap<String, String>> {
         Ok(self
+            .0
+            .store
             .fetch(sql!("SELECT name, target FROM refs WHERE project_id = $1", project))
             .await?
             .into_iter()

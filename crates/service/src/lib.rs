@@ -175,11 +175,6 @@ impl Service {
         );
     }
 
-    /// For what the snapshot doesn't hold.
-    async fn fetch<T: for<'r> sqlx::FromRow<'r, sqlx::any::AnyRow>>(&self, select: store::Statement) -> Result<Vec<T>> {
-        select.fetch(&mut *self.0.store.readers.acquire().await.map_err(unavailable)?).await.map_err(unavailable)
-    }
-
     /// Waits for work in progress, and closes the database.
     pub async fn close(&self) {
         self.0.store.close().await;

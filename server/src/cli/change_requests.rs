@@ -100,6 +100,7 @@ fn show(review: &Review) -> std::io::Result<()> {
     let request = &review.request;
     say!("#{} {}", request.number, request.title)?;
     say!("{}, by {}. {}", request.state.label(), request.author, request.url)?;
+    request.pushed_by.iter().try_for_each(|pusher| say!("Its head was pushed by {pusher}."))?;
     if !review.files.is_empty() {
         output::access_changes(&review.access)?;
     }

@@ -122,3 +122,17 @@ fn the_credential_helper_answers_only_about_its_own_server() {
     let ask = |host: &str| terminal.feed(&["git-credential", "get"], &format!("protocol=http\nhost={host}\n\n")).out;
     assert_eq!([ask(&host), ask("other.test")], [format!("username=beeuni\npassword={token}\n"), String::new()]);
 }
+
+#[test]
+fn suspending_an_agent_stops_its_command_and_all_that_it_started() {
+    let terminal = with_path();
+    let mut run = terminal
+        .command(&["run", "report-writer", "--", "sh", "-c", "echo ready; sh -c 'sleep 60; echo survived'; true"])
+        .spawn()
+        .unwrap();
+    assert_eq!(BufReader::new(run.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap(), "ready");
+    terminal.run("agents suspend report-writer").expect(0, &["REPORTS_API_KEY"]);
+    // The output ends only when every process that the command started has.
+    let ended = run.wait_with_output().unwrap();
+    assert_eq!((ended.status.code(), ended.stdout), (Some(128 + 15), Vec::new()));
+}

@@ -1,7 +1,7 @@
 //! Each commit that changed an agent, as gains and losses.
 
 use super::page::{Frame, commit_form};
-use crate::ui::{Action, Mark, Modal, Table, Tone, badge, cell, chips, gained, relative, transition_label, two_lines};
+use crate::ui::{Action, Mark, Modal, Table, Tone, badge, chips, gained, named, relative, transition_label};
 use crate::web::{Dialog, Page, Visit};
 use api::{AgentPatch, AgentVersion, Problem, paths, short_commit};
 use leptos::prelude::*;
@@ -46,7 +46,7 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
                 |(href, unless)| view! { <Action label="Revert" class="button quiet" href=href of=of unless=unless /> },
             );
             vec![
-                two_lines(cell(version.subject.clone()), Some(format!("{id} by {}", version.author))),
+                named(version.subject.clone(), None, Vec::new(), Some(format!("{id} by {}", version.author))),
                 change(&version),
                 relative(version.time),
                 revert.into_any(),

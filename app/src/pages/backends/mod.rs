@@ -41,7 +41,7 @@ fn row(backend: Backend, unless: Option<String>) -> Vec<AnyView> {
     );
     vec![
         named(backend.name, None, Vec::new(), Some(backend.url)),
-        two_lines(status, backend.status_detail),
+        two_lines(status, backend.status_detail.map(|detail| detail.replace('`', ""))),
         backend.checked_at.map_or_else(|| cell("Never"), relative),
         actions,
     ]

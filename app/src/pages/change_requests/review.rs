@@ -41,6 +41,12 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
             .collect_view();
         let more = (review.file_count > review.files.len())
             .then(|| view! { <p class="muted">"The rest are not shown. Fetch its head to see them all."</p> });
+        let replaced = request.pushed_by.as_deref().map(|pusher| {
+            notice(
+                Tone::Warning,
+                view! { <p>{format!("Its head was pushed by {}, who didn't open it.", in_words(pusher))}</p> },
+            )
+        });
         let has_result = review.file_count > 0;
         let comment = |comment: &Comment| view! { <div class="card padded stack"><p class="muted">{in_words(&comment.author)}", "{relative(comment.time)}</p><p class="prompt">{comment.text.clone()}</p></div> };
         let (for_comment, landing) = (hidden.clone(), landing(&review, hidden));
@@ -51,7 +57,7 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
         });
         view! {
             <Heading title=heading trail=trail badges=vec![state_badge(request.state)] lead=lead.into_any()>{close}</Heading>
-            {has_result.then(|| access(&project, &review))}
+            {replaced}{has_result.then(|| access(&project, &review))}
             <section class="card padded stack" aria-label="Merge">{landing}</section>
             {has_result.then(|| view! { <h2>{count(review.file_count, "changed file")}</h2> })}{files}{more}
             <h2>"Comments"</h2>{review.comments.iter().map(comment).collect_view()}{new_comment}
@@ -93,10 +99,11 @@ fn landing(review: &Review, mut hidden: Vec<(&'static str, String)>) -> AnyView 
             .map_or(format!("Closed by {by}."), |commit| format!("Merged by {by} as `{}`.", short_commit(commit)));
         return view! { <p>{prose(&words)}</p> }.into_any();
     }
+    let errors = review.issues.iter().filter(|issue| issue.is_error()).count();
     let validation = match review.issues.len() {
         _ if review.obstacle.as_ref().is_some_and(|obstacle| obstacle.code.status() != 403) => None,
         0 => Some(view! { <p>{prose("`beeuni.yaml` is valid after this merge.")}</p> }.into_any()),
-        issues => Some(view! { <details><summary>{format!("After this merge beeuni.yaml has {}", count(issues, "issue"))}</summary>{issue_list(&review.issues, plain_line)}</details> }.into_any()),
+        issues => Some(view! { <details><summary>{format!("After this merge beeuni.yaml has {} and {}", count(errors, "error"), count(issues - errors, "warning"))}</summary>{issue_list(&review.issues, plain_line)}</details> }.into_any()),
     };
     let listed = |permissions: policy::PermissionSet| format!("`{}`", permissions.names().join("`, `"));
     let held = if review.lacks.is_empty() {

@@ -97,23 +97,46 @@ impl Service {
         opening: Opening<'_>,
     ) -> Result<ChangeRequest> {
         let Opening { slug, needs, title, branch, commit } = opening;
-        let project =
-            self.peek(caller, |acting| Ok(landing.same_project(acting.project(slug, needs)?)?.clone())).await?;
+        let find = self
+            .peek(caller, |acting| Ok((landing.same_project(acting.project(slug, needs)?)?.clone(), acting.actor())));
+        let (project, author) = find.await?;
         let mut twins = select(project.id);
         match &branch {
             Some(branch) => twins.push(" AND state = 'open' AND head = ?", [branch.into()]),
-            None => twins.push(" AND state = 'open' AND head_commit = ?", [(&commit).into()]),
+            None => twins.push(
+                " AND state = 'open' AND author = ? AND head LIKE 'refs/beeuni/%' ORDER BY number",
+                [author.into()],
+            ),
         }
         if let Some(Stored { request, .. }) = self.stored(&project, twins).await?.pop() {
-            let exists =
-                Code::AlreadyExists.because(format!("Change request #{} is open for this branch.", request.number));
-            return if branch.is_some() { Err(exists.at("head")) } else { Ok(request) };
+            if branch.is_some() {
+                return Err(Code::AlreadyExists
+                    .because(format!("Change request #{} is open for this branch.", request.number))
+                    .at("head"));
+            }
+            // A push that builds on its author's newest request carries that one on.
+            let (old, new) = (request.head_commit.clone(), commit.clone());
+            if landing.with_repository(move |repository| repository.contains(&new, &old).map_err(unavailable)).await? {
+                landing.stage(RefMove {
+                    name: request.head,
+                    old: Some(request.head_commit),
+                    new: Some(commit.clone()),
+                });
+                let moved = landing.land(caller, |acting, plan| {
+                    let event =
+                        acting.attempt(acting.project(slug, needs)?, "change_request.update", resource(request.number));
+                    plan.record(event.creating(json!({ "head_commit": commit })));
+                    Ok(())
+                });
+                moved.await?;
+                return Ok(self.find(&project, request.number).await?.request);
+            }
         }
         let count = sql!(
             "SELECT COALESCE(MAX(number), 0) + 1, COUNT(CASE WHEN state = 'open' THEN 1 END) FROM change_requests WHERE project_id = $1",
             project.id
         );
-        let (number, open) = self.fetch::<(i64, i64)>(count).await?.pop().unwrap_or((1, 0));
+        let (number, open) = self.0.store.fetch::<(i64, i64)>(count).await?.pop().unwrap_or((1, 0));
         if open >= MOST_OPEN {
             return Err(
                 Code::TooLarge.because(format!("{MOST_OPEN} change requests are open. Merge or close some first."))
@@ -195,7 +218,7 @@ impl Service {
             project,
             number
         );
-        let rows = self.fetch::<(String, i64, String)>(select).await?;
+        let rows = self.0.store.fetch::<(String, i64, String)>(select).await?;
         Ok(rows.into_iter().map(|(author, time, text)| Comment { author, time: timestamp(time), text }).collect())
     }
 
@@ -219,7 +242,19 @@ impl Service {
     }
 
     async fn stored(&self, project: &Project, select: Statement) -> Result<Vec<Stored>> {
-        type Row = (i64, String, String, String, String, String, i64, Option<String>, Option<String>, Option<String>);
+        type Row = (
+            i64,
+            String,
+            String,
+            String,
+            String,
+            String,
+            i64,
+            Option<String>,
+            Option<String>,
+            Option<String>,
+            Option<String>,
+        );
         let stored = |(
             number,
             title,
@@ -231,6 +266,7 @@ impl Service {
             ended_by,
             merged_into,
             merge_commit,
+            pushed_by,
         ): Row| {
             let request = ChangeRequest {
                 state: ChangeRequestState::parse(&state)
@@ -238,6 +274,7 @@ impl Service {
                 head: head.strip_prefix("refs/heads/").unwrap_or(&head).into(),
                 created_at: timestamp(created_at),
                 url: self.public_url().to_owned() + &paths::change_request(&project.slug, number),
+                pushed_by: pushed_by.filter(|pusher| *pusher != author),
                 number,
                 title,
                 head_commit,
@@ -247,13 +284,13 @@ impl Service {
             };
             Ok(Stored { request, merged_into })
         };
-        self.fetch(select).await?.into_iter().map(stored).collect()
+        self.0.store.fetch(select).await?.into_iter().map(stored).collect()
     }
 }
 
 fn select(project: Id) -> Statement {
     sql!(
-        "SELECT number, title, state, head, head_commit, author, created_at, ended_by, merged_into, merge_commit
+        "SELECT number, title, state, head, head_commit, author, created_at, ended_by, merged_into, merge_commit, pushed_by
          FROM change_requests WHERE project_id = $1",
         project
     )

@@ -37,6 +37,14 @@ impl Failure {
         Self::refusal(code.because(message).with_fix(attempt.action, fix, &format!("{public_url}{screen}")), attempt)
     }
 
+    /// Adds a sentence to a refusal's message.
+    pub fn adding(mut self, sentence: &str) -> Self {
+        if let Self::Refusal(refusal) = &mut self {
+            refusal.0.message = format!("{} {sentence}", refusal.0.message);
+        }
+        self
+    }
+
     /// Makes a refusal of it, if it isn't one yet.
     pub fn recorded_as(self, attempt: Event) -> Self {
         match self {

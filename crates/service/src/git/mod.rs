@@ -5,6 +5,7 @@ mod push;
 pub use push::Push;
 
 use crate::landing::Landing;
+use crate::snapshot::Project;
 use crate::{Caller, Result, Service, blocking, unavailable};
 use api::{Code, excerpt};
 use policy::Permission;
@@ -59,30 +60,55 @@ impl Service {
         self.refs(self.read(caller, |acting| Ok(acting.project(slug, Permission::GitopsPush)?.id)).await?).await
     }
 
-    /// All of `moves` land, or none. `pack` isn't read unless they may.
+    /// All of `moves` land, or none. `pack` isn't read unless they may. Answers whether the project now has its default branch.
     pub async fn push(
         &self,
         caller: &Caller,
         slug: &str,
         moves: Vec<RefMove>,
         pack: impl AsyncRead + Unpin,
-    ) -> Result<()> {
+    ) -> Result<bool> {
         let push = Push { slug: slug.into(), needs: Permission::GitopsPush, action: "git.push", moves };
         let project = self.peek(caller, |acting| push.authorize_refs(acting).cloned()).await?;
-        let folder = self.0.repositories.folder(&project);
-        let quarantine = Quarantine::new(&folder).map_err(unavailable)?;
-        if push.moves.iter().any(|moved| moved.new.is_some())
-            && let Err(problem) = receive(&quarantine, pack, self.0.max_push_bytes).await
-        {
-            return self.peek(caller, |acting| Err(push.refusal(acting, &project, problem))).await;
-        }
+        let complaint = "The pack is damaged, cut off, or lacks part of its history.";
+        let quarantine = self.take_in(caller, &project, &push, pack, complaint).await?;
         self.detached(caller, move |service, caller| async move {
             let landing = Landing::begin(&service, &project).await?;
-            let landed = service.land_push(&caller, landing, &push, Some(quarantine)).await;
-            tokio::spawn(blocking(move || repo::join_packs(&folder).map_err(unavailable)));
-            landed.map(drop)
+            service.land_and_tidy(&caller, &project, landing, &push, quarantine).await?;
+            Ok(project.tip.commit.is_some() || push.new_tip().is_some())
         })
         .await
+    }
+
+    pub(crate) async fn take_in(
+        &self,
+        caller: &Caller,
+        project: &Project,
+        push: &Push,
+        pack: impl AsyncRead + Unpin,
+        complaint: &str,
+    ) -> Result<Quarantine> {
+        let quarantine = Quarantine::new(&self.0.repositories.folder(project)).map_err(unavailable)?;
+        if push.moves.iter().any(|moved| moved.new.is_some())
+            && let Err(problem) = receive(&quarantine, pack, self.0.max_push_bytes, complaint).await
+        {
+            return self.peek(caller, |acting| Err(push.refusal(acting, project, problem))).await;
+        }
+        Ok(quarantine)
+    }
+
+    pub(crate) async fn land_and_tidy(
+        &self,
+        caller: &Caller,
+        project: &Project,
+        landing: Landing,
+        push: &Push,
+        quarantine: Quarantine,
+    ) -> Result<Vec<api::Issue>> {
+        let (landed, folder) =
+            (self.land_push(caller, landing, push, quarantine).await, self.0.repositories.folder(project));
+        tokio::spawn(blocking(move || repo::join_packs(&folder).map_err(unavailable)));
+        landed
     }
 }
 
@@ -90,7 +116,12 @@ fn spawn(git: std::process::Command) -> Result<Child> {
     Command::from(git).kill_on_drop(true).spawn().map_err(|error| unavailable(format!("can't run `git`: {error}")))
 }
 
-async fn receive(quarantine: &Quarantine, pack: impl AsyncRead + Unpin, most_bytes: u64) -> Result<()> {
+async fn receive(
+    quarantine: &Quarantine,
+    pack: impl AsyncRead + Unpin,
+    most_bytes: u64,
+    complaint: &str,
+) -> Result<()> {
     let mut git = spawn(quarantine.index_pack())?;
     let (mut input, errors) = git.stdin.take().zip(git.stderr.take()).ok_or_else(|| unavailable("git has no pipes"))?;
     let feed = async move { tokio::io::copy(&mut pack.take(most_bytes + 1), &mut input).await };
@@ -108,8 +139,5 @@ async fn receive(quarantine: &Quarantine, pack: impl AsyncRead + Unpin, most_byt
     }
     let said = String::from_utf8_lossy(&said);
     let causes: Vec<_> = said.lines().take(3).flat_map(|line| line.split(": ")).map(excerpt).collect();
-    Err(Code::BadInput.because(format!(
-        "The pack is damaged, cut off, or lacks part of its history. git says: {}",
-        causes.join(": ")
-    )))
+    Err(Code::BadInput.because(format!("{complaint} git says: {}", causes.join(": "))))
 }

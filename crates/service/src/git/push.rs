@@ -4,7 +4,8 @@ use crate::change_requests::Opening;
 use crate::door::{Acting, Decided, Failure};
 use crate::landing::Landing;
 use crate::manifests::{self, Prepared};
-use crate::snapshot::{Project, public_id};
+use crate::snapshot::{Part, Project, public_id};
+use crate::store::sql;
 use crate::{Caller, Result, Service, unavailable};
 use api::{Code, Issue, Problem, excerpt};
 use itertools::Itertools;
@@ -40,9 +41,20 @@ impl Push {
                 RefDenial::DeletesDefault => refuse("is the default branch, which is never deleted"),
             })?;
             if name != DEFAULT_BRANCH || session.is_none() {
-                (needs - checked)
-                    .iter()
-                    .try_for_each(|needed| acting.require_for(project, needed, || format!("ref:{name}")))?;
+                let require = |needed| {
+                    acting.require_for(project, needed, || format!("ref:{name}")).map_err(|failure| {
+                        match (needed, &session) {
+                            (Permission::GitopsRefAny, Some(id)) => {
+                                failure.adding(&format!("Without it, this session writes only to `session/{id}`."))
+                            }
+                            (Permission::GitopsRefAny, None) => {
+                                failure.adding("Without it, push a branch of your own and open a change request.")
+                            }
+                            _ => failure,
+                        }
+                    })
+                };
+                (needs - checked).iter().try_for_each(require)?;
                 checked = checked | needs;
             }
         }
@@ -62,34 +74,31 @@ impl Push {
         acting.attempt(project, self.action, resource).changing(side(|moved| &moved.old), side(|moved| &moved.new))
     }
 
-    fn new_tip(&self) -> Option<&String> {
+    pub(super) fn new_tip(&self) -> Option<&String> {
         self.moves.iter().find(|moved| moved.name == DEFAULT_BRANCH)?.new.as_ref()
     }
 }
 
 impl Service {
     /// Answers the manifest's issues, if the default branch moved.
-    pub(crate) async fn land_push(
+    pub(super) async fn land_push(
         &self,
         caller: &Caller,
         mut landing: Landing,
         push: &Push,
-        quarantine: Option<Quarantine>,
+        quarantine: Quarantine,
     ) -> Result<Vec<Issue>> {
-        let (refs, moves, quarantine) =
-            (self.refs(landing.project).await?, push.moves.clone(), quarantine.map(Arc::new));
+        let (refs, moves, quarantine) = (self.refs(landing.project).await?, push.moves.clone(), Arc::new(quarantine));
         let shown = quarantine.clone();
         let fits = landing.with_repository(move |repository| {
-            shown.iter().try_for_each(|quarantine| quarantine.show_to(repository)).map_err(unavailable)?;
+            shown.show_to(repository).map_err(unavailable)?;
             check_names(&moves, &refs)?;
             moves.iter().try_for_each(|moved| check_target(repository, moved))
         });
         let fits = fits.await;
         let admit = async |landing: &Landing| {
             let quarantine = quarantine.clone();
-            landing
-                .with_repository(move |_| quarantine.iter().try_for_each(|held| held.admit()).map_err(unavailable))
-                .await
+            landing.with_repository(move |_| quarantine.admit().map_err(unavailable)).await
         };
         let find = self.peek(caller, |acting| {
             let project = landing.same_project(push.authorize_refs(acting)?)?;
@@ -130,6 +139,14 @@ impl Service {
                     require_skipping_review(acting, present)?;
                     prepared.authorize(acting, present)?;
                     manifests::record_change(acting, plan, present, tip);
+                    if let Some(former) = &present.tip.commit {
+                        let keep = sql!(
+                            "INSERT INTO former_tips (project_id, commit_id) VALUES ($1, $2) ON CONFLICT DO NOTHING",
+                            present.id,
+                            former
+                        );
+                        plan.write(Part::Git, present.id, keep);
+                    }
                 }
                 plan.record(push.event(acting, present));
                 Ok(tip.map(|tip| tip.manifest.issues.clone()).unwrap_or_default())
@@ -147,8 +164,9 @@ impl Service {
         refusal: Problem,
     ) -> Result<Problem> {
         let head = commit.clone();
-        let logged = landing
-            .with_repository(move |repository| repository.logged(&head, manifest::FILE_NAME).map_err(unavailable));
+        let logged = landing.with_repository(move |repository| {
+            repository.logged(&head, manifest::FILE_NAME, &HashSet::new()).map_err(unavailable)
+        });
         let subject: String =
             logged.await?.subject.chars().filter(|c| !c.is_control()).take(Opening::LONGEST_TITLE).collect();
         let title = if subject.trim().is_empty() { "A push to main".into() } else { subject };

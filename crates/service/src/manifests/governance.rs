@@ -15,7 +15,10 @@ pub fn check_writer(acting: &Acting, before: &Project, after: &Manifest, steered
                 acting.attempt(before, Permission::AgentWrite.name(), format!("agent:{name}")),
             )
         };
-        for (name, agent) in &after.agents {
+        if let Some((agent, secret)) = crate::secrets::set_free(before, after).next() {
+return Err(refuse(agent, format!("`{secret}` would stop signing a webhook, and so go to `{agent}`. No agent holds it now, so none can give it.")));
+}
+for (name, agent) in &after.agents {
             let old = before.tip.manifest.agents.get(name).map(|old| (&old.declared, old.enabled));
             if old != Some((&agent.declared, agent.enabled)) {
                 let verdict = writer.may_change(old, (&agent.declared, agent.enabled));

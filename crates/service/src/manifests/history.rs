@@ -1,5 +1,6 @@
 //! An agent's past, read from the default branch's commits.
 
+use crate::store::sql;
 use crate::{Caller, Result, Service, blocking, paging, unavailable};
 use api::{AgentPatch, AgentVersion, List, ListQuery, Problem};
 use manifest::{Agent, FILE_NAME, Manifest};
@@ -24,6 +25,11 @@ impl Service {
         });
         let (project, ceiling) = find.await?;
         let (limit, cursor, name) = (paging::limit(query.limit)?, query.cursor.clone(), name.to_owned());
+        let former_tips = self
+            .0
+            .store
+            .fetch::<(String,)>(sql!("SELECT commit_id FROM former_tips WHERE project_id = $1", project.id));
+        let former_tips = former_tips.await?.into_iter().map(|(commit,)| commit).collect();
         let folder = self.0.repositories.folder(&project);
         blocking(move || {
             let (repository, began) = (Repository::open(&folder).map_err(unavailable)?, Instant::now());
@@ -50,7 +56,7 @@ impl Service {
             while let Some(commit) =
                 page.next.as_ref().filter(|_| page.items.len() < limit && began.elapsed() < LONGEST_SEARCH)
             {
-                let logged = repository.logged(commit, FILE_NAME).map_err(unavailable)?;
+                let logged = repository.logged(commit, FILE_NAME, &former_tips).map_err(unavailable)?;
                 if logged.changes_file {
                     let before = agent_at(logged.parent.as_ref())?;
                     let [old, new] = [&before, &after].map(|side| side.as_ref().map(|agent| agent.access(ceiling)));

@@ -20,6 +20,8 @@ impl Service {
         self.detached(caller, move |service, caller| async move {
             let find = || service.peek(&caller, |acting| Ok((acting.project(&slug, needs)?.clone(), acting.author())));
             let (project, _) = find().await?;
+            // Its review spells out what the agent holds.
+            service.peek(&caller, |acting| acting.project(&slug, Permission::AgentRead).map(drop)).await?;
             let (draft, message) = (draft?, describe::checked_message(options.message)?);
             let landing = Landing::begin(&service, &project).await?;
             let (project, author) = find().await?;
@@ -32,9 +34,7 @@ impl Service {
             }
             let message = message.unwrap_or(prepared.subject);
             let title = message.lines().next().unwrap_or_default().chars().take(Opening::LONGEST_TITLE).collect();
-            let parent = project.tip.commit.clone();
-            let commit =
-                landing.write_file(parent, manifest::FILE_NAME.into(), prepared.text.into(), author, message).await?;
+            let commit = landing.write_text(prepared.text, author, message).await?;
             service.open_request(&caller, landing, Opening { slug: &slug, needs, title, branch: None, commit }).await
         })
         .await

@@ -87,7 +87,10 @@ impl Service {
                     acting.credential.is_some_and(|credential| credential.is(crate::credentials::Kind::SignIn));
                 let could_be_its_runtime =
                     acting.agent().is_some() || super::is_its_runtime(acting, session) && !is_in_the_panel;
-                Ok((session.id, session.holds_personal && could_be_its_runtime))
+                // After another's switch, the creator's runtime has no token left to fetch its environment with.
+                let is_left_behind =
+                    acting.person_id().is_some_and(|id| session.creator == Some(id) && session.sponsor != Some(id));
+                Ok((session.id, session.holds_personal && could_be_its_runtime || is_left_behind && !is_in_the_panel))
             })
             .await?;
         self.prompts(session, withholds, query).await

@@ -135,9 +135,7 @@ async fn receive_pack(Visit { service, caller, slug }: Visit, body: Body) -> Res
     let report = match Commands::read(&mut input).await {
         // Before a large push, git tries its credential with an empty one.
         Ok(commands) if commands.moves.is_empty() => Vec::new(),
-        Ok(commands) => {
-            commands.report(service.push(&caller, &slug, commands.moves.clone(), &mut input).await.err().as_ref())
-        }
+        Ok(commands) => commands.report(&service.push(&caller, &slug, commands.moves.clone(), &mut input).await),
         Err(problem) => packets::fatal(&problem),
     };
     // git shows an answer only once it has sent everything.

@@ -75,7 +75,16 @@ impl Commands {
         Err(Code::TooLarge.because(format!("A push moves at most {MOST_COMMANDS} refs.")))
     }
 
-    pub fn report(&self, refusal: Option<&Problem>) -> Vec<u8> {
+    /// `outcome` says whether the project has its default branch.
+    pub fn report(&self, outcome: &Result<bool, Problem>) -> Vec<u8> {
+        let refusal = outcome.as_ref().err();
+        let words = match outcome {
+            Ok(true) => String::new(),
+            Ok(false) => {
+                "Beeuni reads `main`, which this project doesn't have yet. To make it: git push URL HEAD:main\n".into()
+            }
+            Err(problem) => in_words(problem),
+        };
         let status = |RefMove { name, .. }: &RefMove| match refusal {
             None => packet(format!("ok {name}\n")),
             Some(problem) => packet(format!("ng {name} {}\n", problem.code)),
@@ -84,7 +93,7 @@ impl Commands {
         if !self.has_side_band {
             return report;
         }
-        [on_band(2, refusal.map(in_words).unwrap_or_default().as_bytes()), on_band(1, &report), FLUSH.into()].concat()
+        [on_band(2, words.as_bytes()), on_band(1, &report), FLUSH.into()].concat()
     }
 }
 

@@ -18,6 +18,7 @@ async fn a_repository_is_brought_in_by_a_push_and_cloned_by_either_protocol() {
         source.ok("init -b main").await;
         source.commit("beeuni.yaml", "agents: [").await;
         says(&source.push("main").await, &["manifest_invalid", "Line 1"]);
+        says(&source.ok(&format!("push {remote} main:master")).await, &["Beeuni reads `main`"]);
         source
             .commit("beeuni.yaml", "\u{feff}agents:\r\n  a: {beeuni_permissions: [slip, project.file.read]}\r\n")
             .await;
@@ -77,7 +78,7 @@ async fn each_pusher_has_its_own_branches_and_one_refused_ref_refuses_all() {
 
         let before = live.served("for-each-ref").await;
         for (checkout, refs, said) in [
-            (&agent, "HEAD:refs/heads/other", "action: project.gitops.ref.any"),
+            (&agent, "HEAD:refs/heads/other", format!("writes only to `session/{}`", session.id).as_str()),
             (&agent, "HEAD:refs/heads/session/0000000000000001", "action: project.gitops.ref.any"),
             (&person, &format!("+{own}"), "action: project.gitops.ref.any"),
             (&person, "HEAD:main", "action: project.gitops.ref.any"),
@@ -178,7 +179,8 @@ async fn an_agents_push_to_main_lands_only_if_it_holds_everything() {
             let tip = live.owner.ok("PATCH P/agents/root", patch).await["commit"].take();
             checkout.ok("pull --rebase").await;
             checkout.commit("file", code).await;
-            for _ in 0..2 {
+            for more in 0..2 {
+                checkout.commit("more", format!("{number}.{more}")).await;
                 says(
                     &checkout.push("main").await,
                     &[code, &format!("http://beeuni.test/projects/p/change-requests/{number}")],
@@ -222,6 +224,8 @@ async fn a_file_is_written_under_the_rules_of_a_push() {
             (&session, "a", "bad_input"),
             (&session, "a/b.md/c", "bad_input"),
             (&session, ".git/config", "bad_input"),
+            (&session, "a%5C.git%5Cx", "bad_input"),
+            (&session, ".g%E2%80%8Cit/config", "bad_input"),
             (&session, "a%2F..%2Fx", "bad_input"),
             (&live.member, "x?branch=other", "project_role_insufficient"),
             (&live.owner, "x", "bad_input"),
@@ -230,8 +234,49 @@ async fn a_file_is_written_under_the_rules_of_a_push() {
         ] {
             assert_eq!(write(caller, path).await["code"], code, "{path}");
         }
+        let submodules =
+            session.request("PUT P/files/.gitmodules").body("[submodule \"x\"]\npath = x\nurl = -option\n");
+        says(&send(submodules).await.text, &["bad_input", "gitmodulesUrl"]);
+        assert_eq!(live.served("fsck --strict").await, "");
         assert_eq!(live.owner.get("P/change-requests").await["items"], json!([]));
         assert_eq!(write(&live.owner, "x?branch=main").await["commit"], live.owner.get("P").await["commit"]);
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn the_packs_of_many_pushes_are_joined_and_nothing_is_lost() {
+    live(async |live| {
+        let checkout = live.owner.clones().await;
+        for index in 0..52 {
+            checkout.commit("file", index.to_string()).await;
+            assert_eq!(checkout.push("main").await, "ok");
+        }
+        let packs = live.app.store.repository_folder("p").await.unwrap().join("objects/pack");
+        tokio::time::timeout(Duration::from_secs(30), async {
+            while packs.read_dir().unwrap().count() > 100 {
+                tokio::time::sleep(Duration::from_millis(10)).await;
+            }
+        })
+        .await
+        .unwrap();
+        live.owner.ok("PATCH P/agents/writer", json!({ "apps": [] })).await;
+        let copy = live.owner.clones().await;
+        assert_eq!([copy.ok("rev-list --count main").await, copy.ok("fsck --strict").await], ["54", ""]);
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_folder_whose_name_is_not_utf8_is_listed() {
+    live(async |live| {
+        let checkout = live.owner.clones().await;
+        let script =
+            r#"git update-index --add --cacheinfo "100644,$(git rev-parse HEAD:beeuni.yaml),$(printf 'caf\351/x')""#;
+        std::process::Command::new("sh").args(["-c", script]).current_dir(&checkout.folder).status().unwrap();
+        checkout.ok("commit -m Folder").await;
+        assert_eq!(checkout.push("main").await, "ok");
+        assert_eq!(each(&live.owner.get("P/files").await["items"], "path"), ["beeuni.yaml", "caf\u{fffd}/x"]);
     })
     .await;
 }

@@ -174,6 +174,13 @@ async fn a_proposal_changes_nothing_and_is_closed_by_its_author_or_a_merger() {
             verdict(&propose(&live.member.starts("writer").await, json!("all")).await),
             "agent_scope_insufficient project.review.submit"
         );
+        live.owner.ok("PATCH P/agents/editor", json!({ "permissions": ["project.review.submit"] })).await;
+        let tip_after_save = live.served("rev-parse main").await;
+        assert_eq!(live.served("rev-parse main^").await, tip);
+        assert_eq!(
+            verdict(&propose(&live.member.starts("editor").await, json!("all")).await),
+            "agent_scope_insufficient project.agent.read"
+        );
         live.member.ok("POST P/change-requests/2/comments", json!({ "text": " Why?\r\n" })).await;
         let review = live.member.get("P/change-requests/2").await;
         assert_eq!(
@@ -196,7 +203,7 @@ async fn a_proposal_changes_nothing_and_is_closed_by_its_author_or_a_merger() {
                 "{query}"
             );
         }
-        assert_eq!(live.served("rev-parse main").await, tip);
+        assert_eq!(live.served("rev-parse main").await, tip_after_save);
     })
     .await;
 }
@@ -219,6 +226,50 @@ async fn a_revert_takes_back_one_commit_and_keeps_the_later_ones() {
         assert_eq!((&agent["declared"]["secrets"], &agent["enabled"]), (&json!(["B", "KEY"]), &json!(true)));
         let first = live.member.get("P/agents/writer/history?limit=2").await;
         assert_eq!(live.member.get(&format!("P/agents/writer/history?cursor={}", first["next"].as_str().unwrap())).await["items"].as_array().unwrap().len(), 4);
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_pull_with_a_merge_hides_nothing_of_the_history() {
+    live(async |live| {
+        let checkout = live.owner.clones().await;
+        checkout.commit("local", "").await;
+        for secret in ["A", "B"] {
+            live.owner.ok("PATCH P/agents/writer", json!({ "secrets": [secret], "message": secret })).await;
+        }
+        checkout.ok("pull --no-rebase --no-edit").await;
+        assert_eq!(checkout.push("main").await, "ok");
+        assert_eq!(
+            each(&live.owner.get("P/agents/writer/history").await["items"], "subject"),
+            ["B", "A", "Add beeuni.yaml"]
+        );
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_secret_that_stops_signing_a_webhook_is_a_gain_that_no_agent_may_give() {
+    live(async |live| {
+        live.owner.ok("PUT P/secrets/HOOK", json!({ "value": "hidden-signing" })).await;
+        let request = live.owner.requests("free", |text| text.replace("secret_env: HOOK", "secret_env: NEW")).await;
+        let access = &live.owner.reviews(&request).await["access"];
+        assert_eq!([each(access, "agent"), each(&access[0]["gains"], "name")], [["root"], ["HOOK"]]);
+        assert_eq!(
+            verdict(&live.owner.starts("root").await.merges(&request).await),
+            "agent_grant_escalation project.agent.write"
+        );
+        assert_eq!(verdict(&live.owner.merges(&request).await), "ok");
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_review_says_who_else_moved_its_head() {
+    live(async |live| {
+        let request = live.owner.requests("topic", |text| format!("{text}# More.\n")).await;
+        send(live.owner.starts("root").await.request("PUT P/files/x?branch=topic")).await;
+        assert_eq!(live.owner.reviews(&request).await["pushed_by"], "agent:root");
     })
     .await;
 }

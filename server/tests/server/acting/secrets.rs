@@ -112,3 +112,19 @@ async fn a_backends_key_is_in_no_list_and_each_reading_is_audited() {
     })
     .await;
 }
+
+#[tokio::test]
+async fn anothers_switch_keeps_later_prompts_from_the_creators_runtime() {
+    live(async |live| {
+        live.member.ok("PUT P/secrets/KEY", json!({ "value": "hidden-own", "personal": true })).await;
+        let session = live.member.starts("writer").await;
+        session.secrets().await;
+        let path = format!("P/sessions/{}", session.id);
+        live.owner.ok(&format!("POST {path}/prompts"), json!({ "text": "theirs" })).await;
+        let switched = live.owner.makes(&format!("PATCH {path}"), json!({ "agent": "writer" })).await;
+        switched.secrets().await;
+        assert_eq!(live.member.get(&format!("{path}/prompts")).await["items"], json!([]));
+        assert_eq!(each(&switched.get(&format!("{path}/prompts")).await["items"], "text"), ["theirs"]);
+    })
+    .await;
+}

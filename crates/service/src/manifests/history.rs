@@ -1,15 +1,65 @@
 //! An agent's past, read from the default branch's commits.
 
+use crate::snapshot::locked;
 use crate::store::sql;
 use crate::{Caller, Result, Service, blocking, paging, unavailable};
 use api::{AgentPatch, AgentVersion, List, ListQuery, Problem};
 use manifest::{Agent, FILE_NAME, Manifest};
 use policy::{AccessChange, Grant, GrantKind, Permission};
-use repo::Repository;
+use repo::{Logged, Repository};
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 /// After this long a page ends early, and its cursor leads on.
 const LONGEST_SEARCH: Duration = Duration::from_millis(500);
+
+/// The agents that each commit changed against its parent. That never changes, and spares parsing both.
+#[derive(Default)]
+pub struct ChangedAgents(Mutex<HashMap<Step, Vec<String>>>);
+
+type Step = (String, Option<String>);
+
+impl ChangedAgents {
+    const MOST_COMMITS: usize = 20_000;
+    const MOST_NAMES: usize = 20;
+
+    fn rules_out(&self, commit: &Logged, agent: &String) -> bool {
+        locked(&self.0).get(&(commit.id.clone(), commit.parent.clone())).is_some_and(|names| !names.contains(agent))
+    }
+
+    fn remember(&self, commit: &Logged, before: &Manifest, after: &Manifest) {
+        let names: Vec<_> = before.changed_agents(after).take(Self::MOST_NAMES + 1).cloned().collect();
+        let mut known = locked(&self.0);
+        if known.len() >= Self::MOST_COMMITS {
+            known.clear();
+        }
+        if names.len() <= Self::MOST_NAMES {
+            known.insert((commit.id.clone(), commit.parent.clone()), names);
+        }
+    }
+}
+
+/// Keeps the manifest that it read last, since one commit's parent is the next one's own.
+struct Versions<'r> {
+    repository: &'r Repository,
+    last: Option<(String, Arc<Manifest>)>,
+}
+
+impl Versions<'_> {
+    fn at(&mut self, commit: Option<&String>) -> Result<Arc<Manifest>> {
+        let Some(commit) = commit else { return Ok(Arc::default()) };
+        if let Some((_, manifest)) = self.last.as_ref().filter(|(last, _)| last == commit) {
+            return Ok(manifest.clone());
+        }
+        let content = match self.repository.read(commit, FILE_NAME) {
+            Err(repo::Error::NotAFile(_) | repo::Error::TooLarge(_)) => None,
+            read => read.map_err(unavailable)?,
+        };
+        let manifest = Arc::new(Manifest::read_or_nothing(&content.unwrap_or_default()));
+        Ok(self.last.insert((commit.clone(), manifest)).1.clone())
+    }
+}
 
 impl Service {
     pub async fn agent_history(
@@ -30,7 +80,7 @@ impl Service {
             .store
             .fetch::<(String,)>(sql!("SELECT commit_id FROM former_tips WHERE project_id = $1", project.id));
         let former_tips = former_tips.await?.into_iter().map(|(commit,)| commit).collect();
-        let folder = self.0.repositories.folder(&project);
+        let (service, folder) = (self.clone(), self.0.repositories.folder(&project));
         blocking(move || {
             let (repository, began) = (Repository::open(&folder).map_err(unavailable)?, Instant::now());
             let is_on_main = |cursor: &String| {
@@ -43,27 +93,24 @@ impl Service {
             if !cursor.iter().all(is_on_main) {
                 return Err(Problem::bad_field("cursor", paging::BAD_CURSOR));
             }
-            let agent_at = |commit: Option<&String>| match commit
-                .map_or(Ok(None), |commit| repository.read(commit, FILE_NAME))
-            {
-                Ok(content) => Ok(Manifest::read_or_nothing(&content.unwrap_or_default()).agents.get(&name).cloned()),
-                Err(repo::Error::NotAFile(_) | repo::Error::TooLarge(_)) => Ok(None),
-                Err(error) => Err(unavailable(error)),
+            let mut versions = Versions {
+                repository: &repository,
+                last: project.tip.commit.clone().map(|tip| (tip, project.tip.manifest.clone())),
             };
             let present = project.tip.manifest.agents.get(&name);
-            let mut after = if cursor.is_some() { agent_at(cursor.as_ref())? } else { present.cloned() };
             let mut page = List { items: Vec::new(), next: cursor.or(project.tip.commit.clone()) };
             while let Some(commit) =
                 page.next.as_ref().filter(|_| page.items.len() < limit && began.elapsed() < LONGEST_SEARCH)
             {
                 let logged = repository.logged(commit, FILE_NAME, &former_tips).map_err(unavailable)?;
-                if logged.changes_file {
-                    let before = agent_at(logged.parent.as_ref())?;
-                    let [old, new] = [&before, &after].map(|side| side.as_ref().map(|agent| agent.access(ceiling)));
+                if logged.changes_file && !service.0.changed_agents.rules_out(&logged, &name) {
+                    let sides = [versions.at(Some(&logged.id))?, versions.at(logged.parent.as_ref())?];
+                    service.0.changed_agents.remember(&logged, &sides[1], &sides[0]);
+                    let [after, before] = sides.each_ref().map(|side| side.agents.get(&name));
+                    let [old, new] = [before, after].map(|side| side.map(|agent| agent.access(ceiling)));
                     let version = |change| AgentVersion {
                         revert: before
-                            .as_ref()
-                            .zip(after.as_ref())
+                            .zip(after)
                             .zip(present)
                             .and_then(|((old, new), present)| revert(old, new, present)),
                         commit: logged.id,
@@ -73,7 +120,6 @@ impl Service {
                         change,
                     };
                     page.items.extend(AccessChange::between(&name, old, new).map(version));
-                    after = before;
                 }
                 page.next = logged.parent;
             }

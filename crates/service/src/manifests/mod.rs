@@ -7,6 +7,7 @@ mod prepare;
 mod propose;
 
 pub use describe::{checked_message, record_change};
+pub use history::ChangedAgents;
 pub use prepare::{Draft, Prepared, text_at, unverified};
 
 use crate::door::{Acting, Decided};

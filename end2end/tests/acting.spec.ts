@@ -22,11 +22,11 @@ test("a manager adds a secret and a connector, grants them, and the agent receiv
 }) => {
   expectedStatuses.push(400);
   const page = await signIn("Manager", `${PROJECT}/secrets`);
-  await fill(page, "New secret", { Name: "PATH", Value: "never-shown" }, "Save");
+  await fill(page, "New secret", { Name: "PATH", Value: "hidden-value" }, "Save");
   await expect(page.getByRole("dialog")).toContainText("steer");
-  expect(await page.content()).not.toContain("never-shown");
+  expect(await page.content()).not.toContain("hidden-value");
   await page.getByLabel("Name", { exact: true }).fill("MAIL_KEY");
-  await page.getByLabel("Value", { exact: true }).fill("never-shown");
+  await page.getByLabel("Value", { exact: true }).fill("hidden-value");
   await press(page, "Save");
   await expect(row(page, "MAIL_KEY")).toContainText("ops-assistant");
 
@@ -34,11 +34,11 @@ test("a manager adds a secret and a connector, grants them, and the agent receiv
   await fill(
     page,
     "New connector",
-    { Slug: "mail", URL: "https://mail.test", "Credential value": "never-shown" },
+    { Slug: "mail", URL: "https://mail.test", "Credential value": "hidden-value" },
     "Save",
   );
   await expect(row(page, "mail")).toContainText("https://mail.test");
-  expect(await page.content()).not.toContain("never-shown");
+  expect(await page.content()).not.toContain("hidden-value");
 
   await page.goto(`${demo.url}${AGENTS}/report-writer/secrets`);
   await hydrated(page);
@@ -89,13 +89,13 @@ test("a member fires a trigger, and a project token made in Settings takes the r
 
 test("a member keeps a secret and a computer that no admin sees", async ({ signIn }) => {
   const page = await signIn("Member", `${PROJECT}/my-resources`);
-  await fill(page, "New secret", { Name: "MY_OWN", Value: "never-shown" }, "Save");
+  await fill(page, "New secret", { Name: "MY_OWN", Value: "hidden-value" }, "Save");
   await press(page, "New connection");
   await page.getByRole("radio", { name: "Computer" }).check();
   for (const [label, value] of [
     ["Slug", "laptop"],
     ["URL", "https://laptop.test"],
-    ["Credential value", "never-shown"],
+    ["Credential value", "hidden-value"],
   ])
     await page.getByLabel(label, { exact: true }).fill(value);
   await press(page, "Save");

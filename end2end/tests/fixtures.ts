@@ -1,6 +1,6 @@
 import { type ChildProcess, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import AxeBuilder from "@axe-core/playwright";
@@ -10,6 +10,9 @@ export { expect };
 
 export const binary = process.env.BEEUNI ?? resolve(import.meta.dirname, "../../target/debug/beeuni");
 export const AGENTS = "/projects/reports/customize/agents";
+
+/** A token, or a value of a secret or credential: those of the tests and of the demo begin so. */
+const LEAK = /beeuni_[0-9a-f]{48}|hidden-|made-up-/;
 
 /** A real `beeuni serve`, started in an empty folder. */
 export class Server {
@@ -32,6 +35,11 @@ export class Server {
   async stop() {
     this.child?.kill();
     if (this.child?.exitCode === null) await once(this.child, "exit");
+    const databases = readdirSync(this.folder, { recursive: true, encoding: "utf8" }).filter((path) =>
+      path.includes("beeuni.db"),
+    );
+    for (const path of databases)
+      expect(readFileSync(join(this.folder, path), "latin1").match(LEAK)?.[0], path).toBeUndefined();
     rmSync(this.folder, { recursive: true });
     expect(this.log, "the server's log").toBe("");
   }
@@ -87,6 +95,13 @@ export const test = base.extend<Fixtures>({
       context.on("weberror", (error) => faults.push(String(error.error())));
       context.on("request", (request) => {
         if (new URL(request.url()).hostname !== "127.0.0.1") faults.push(`left the origin: ${request.url()}`);
+      });
+      context.on("response", async (response) => {
+        // A link's own page carries its token on, and a form's answer may show a new one once.
+        const request = response.request();
+        if (request.method() !== "GET" || /token=|\/assets\//.test(request.url())) return;
+        const leak = (await response.text().catch(() => "")).match(LEAK);
+        if (leak) faults.push(`${request.url()} shows ${leak[0]}`);
       });
       context.on("console", (message) => {
         const isExpected = expectedStatuses.some((status) => message.text().includes(`status of ${status}`));

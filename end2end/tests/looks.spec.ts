@@ -47,7 +47,30 @@ const PAGES = {
   add: "/access/projects/reports?dialog=add&agent=ops-assistant&role=member",
 };
 
-// SCREENSHOTS=FOLDER also saves a picture of each.
+const MEMBER_PAGES = {
+  propose: `${AGENTS}/report-writer/permissions?permissions=pick&permission=project.file.read&permission=project.trigger.read&dialog=review`,
+};
+
+/** Pages that the demo has only once something has been merged, closed or locked. */
+async function endedStates(demo) {
+  const project = (method, path, body?) => demo.api(method, `/projects/reports/${path}`, body);
+  const propose = () => project("PATCH", "agents/docs-gardener", { connectors: ["warehouse"], propose: true });
+  const closed = await propose();
+  await project("POST", `change-requests/${closed.number}/close`);
+  const merged = await propose();
+  const { commit } = await project("POST", `change-requests/${merged.number}/merge`, {
+    head_commit: merged.head_commit,
+  });
+  await project("PUT", "apps/data-dictionary/access", { mode: "password", password: "hidden-password" });
+  return {
+    "closed-request": `/projects/reports/change-requests/${closed.number}`,
+    "merged-request": `/projects/reports/change-requests/${merged.number}`,
+    revert: `${AGENTS}/docs-gardener/history?dialog=revert&id=${commit}`,
+    "app-password": "/projects/reports/apps/data-dictionary/enter?state=a",
+  };
+}
+
+// SCREENSHOTS=FOLDER also saves a picture of each. PAGES=PATTERN visits only those whose name matches.
 for (const [colorScheme, width] of [
   ["light", 1440],
   ["dark", 1440],
@@ -56,12 +79,20 @@ for (const [colorScheme, width] of [
 ] as const) {
   test(`every page is accessible and fits, ${colorScheme} at ${width} px`, async ({ demo, signIn }) => {
     test.setTimeout(300_000);
-    const page = await signIn("Admin");
-    page.on("dialog", (dialog) => dialog.accept());
-    await page.emulateMedia({ colorScheme });
-    await page.setViewportSize({ width, height: 960 });
+    const admin = await signIn("Admin");
     const session = `/projects/reports/sessions/${(await demo.api("GET", "/projects/reports/sessions")).items.at(-1).id}`;
-    for (const [name, path] of Object.entries({ ...PAGES, session })) {
+    const member = await signIn("Member");
+    const visits = [
+      ...Object.entries({ ...PAGES, session, ...(await endedStates(demo)) }).map((visit) => [admin, ...visit]),
+      ...Object.entries(MEMBER_PAGES).map((visit) => [member, ...visit]),
+    ];
+    for (const page of [admin, member]) {
+      page.on("dialog", (dialog) => dialog.accept());
+      await page.emulateMedia({ colorScheme });
+      await page.setViewportSize({ width, height: 960 });
+    }
+    for (const [page, name, path] of visits) {
+      if (!name.match(process.env.PAGES ?? "")) continue;
       expect((await page.goto(demo.url + path))?.status(), name).toBe(200);
       await hydrated(page);
       if (process.env.SCREENSHOTS)

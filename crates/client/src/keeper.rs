@@ -13,7 +13,8 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
 
 const CHECK_EVERY: Duration = Duration::from_secs(3);
-const RENEW_EVERY: Duration = Duration::from_secs(15 * 60);
+/// So that a short outage of the server costs no session.
+const RENEWALS_IN_A_LIFETIME: u32 = 4;
 /// Between asking a command to stop and killing it.
 const GRACE: Duration = Duration::from_secs(10);
 
@@ -52,10 +53,12 @@ impl Client {
         signals: &mut Signals,
     ) -> Result<u8> {
         let path = ["projects", project, "sessions", &started.session.id];
+        let lifetime = started.session.expires_at.duration_since(started.session.created_at).unsigned_abs();
         let outcome =
-            async { self.supervise(&path, self.spawn(project, &started, command).await?, signals).await }.await;
+            async { self.supervise(&path, lifetime, self.spawn(project, &started, command).await?, signals).await }
+                .await;
         if let Err(error) = self.answer(self.request(Method::DELETE, &path).timeout(GRACE)).await {
-            eprintln!("warning: the session could not be stopped, and ends within the hour: {error}");
+            eprintln!("warning: the session could not be stopped, and ends when it expires: {error}");
         }
         outcome
     }
@@ -112,14 +115,20 @@ impl Client {
         variables
     }
 
-    async fn supervise(&self, path: &[&str], mut child: Child, signals: &mut Signals) -> Result<u8> {
+    async fn supervise(
+        &self,
+        path: &[&str],
+        lifetime: Duration,
+        mut child: Child,
+        signals: &mut Signals,
+    ) -> Result<u8> {
         let pid = child.id().and_then(|id| Pid::from_raw(id as i32)).ok_or("the command has no process id")?;
         let shares_terminal = is_in_front();
         let send =
             |signal| _ = if shares_terminal { kill_process(pid, signal) } else { kill_process_group(pid, signal) };
         let has_ended = std::cell::Cell::new(false);
         let watch = async {
-            let reason = self.keep_until_ended(path).await;
+            let reason = self.keep_until_ended(path, lifetime / RENEWALS_IN_A_LIFETIME).await;
             eprintln!("The session has ended, so its command is being stopped. {reason}");
             has_ended.set(true);
             send(Signal::TERM);
@@ -147,11 +156,11 @@ impl Client {
     }
 
     /// Answers why it ended. While the server is out of reach the command goes on, with a token that does nothing.
-    async fn keep_until_ended(&self, path: &[&str]) -> String {
+    async fn keep_until_ended(&self, path: &[&str], renew_every: Duration) -> String {
         let mut renewed = Instant::now();
         loop {
-            tokio::time::sleep(CHECK_EVERY).await;
-            let is_due = renewed.elapsed() >= RENEW_EVERY;
+            tokio::time::sleep(CHECK_EVERY.min(renew_every)).await;
+            let is_due = renewed.elapsed() >= renew_every;
             let request = if is_due {
                 self.request(Method::POST, &[path, &["renewal"]].concat())
             } else {

@@ -105,7 +105,10 @@ impl Gateway {
                 None => Ok(Some((mask.finish(), None))),
             }
         });
-        let mut answer = Response::new(chunks.boxed());
+        // The status waits for the first of the body, so that until then a failure can take its place.
+        let mut chunks = chunks.boxed().fuse();
+        let first = chunks.next().await.transpose()?;
+        let mut answer = Response::new(stream::iter(first.map(Ok)).chain(chunks).boxed());
         (*answer.status_mut(), *answer.headers_mut()) = (status, received);
         Ok(answer)
     }

@@ -7,6 +7,7 @@ use crate::snapshot::{Connector, Id, Part, Project, SHARED, owned_by};
 use crate::store::sql;
 use crate::{Caller, Result, Service, input, unavailable};
 use api::{Code, ConnectionKind, ConnectionPut, ConnectorPut, HeaderCredential, List, ListQuery, Problem, excerpt};
+use futures_util::{StreamExt, TryStreamExt};
 use http::{HeaderName, HeaderValue, Method, Request};
 use policy::{GrantKind, Permission};
 use serde_json::json;
@@ -142,11 +143,15 @@ impl Service {
             Ok((url, found.header.as_ref().map(open).transpose()?))
         });
         let (url, credential) = prepared.await?;
-        self.0.gateway.forward(url, request, credential).await.map_err(|error| {
+        let answer = self.0.gateway.forward(url, request, credential).await.map_err(|error| {
             let code =
                 if matches!(error, gateway::Error::TimedOut) { Code::UpstreamTimeout } else { Code::UpstreamFailed };
             code.because(format!("The connector `{connector}` {error}."))
-        })
+        })?;
+        let name = format!("{slug}/{connector}");
+        let report =
+            move |error: &gateway::Error| tracing::warn!("The connector `{name}` {error}, so its answer was cut off");
+        Ok(answer.map(|chunks| chunks.inspect_err(report).boxed()))
     }
 
     fn sealed(

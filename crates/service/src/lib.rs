@@ -86,6 +86,8 @@ pub struct Serving {
     pub upstream_timeout: Duration,
     /// Requests a second, for one session.
     pub session_rate: NonZeroU32,
+    /// How long a session lasts from its start or its last renewal.
+    pub session_lifetime: Duration,
     pub max_push_bytes: u64,
 }
 
@@ -96,6 +98,7 @@ impl Default for Serving {
             allow_upstream: Vec::new(),
             upstream_timeout: Duration::from_secs(30),
             session_rate: NonZeroU32::MIN.saturating_add(199),
+            session_lifetime: Duration::from_secs(3_600),
             max_push_bytes: 1 << 30,
         }
     }
@@ -113,6 +116,7 @@ struct Parts {
     passwords: sign_in::Passwords,
     vault: vault::Vault,
     gateway: gateway::Gateway,
+    session_lifetime: snapshot::Time,
     max_push_bytes: u64,
     changed_agents: manifests::ChangedAgents,
     session_rate: governor::DefaultKeyedRateLimiter<snapshot::Id>,
@@ -136,6 +140,7 @@ impl Service {
                 serving.upstream_timeout,
             ),
             session_rate: governor::RateLimiter::keyed(governor::Quota::per_second(serving.session_rate)),
+            session_lifetime: serving.session_lifetime.as_micros() as snapshot::Time,
             max_push_bytes: serving.max_push_bytes,
             changed_agents: Default::default(),
             probed: Mutex::default(),

@@ -35,6 +35,9 @@ pub struct Serve {
     /// The most requests a second for one session
     #[arg(long, env = "BEEUNI_SESSION_RATE", value_name = "N", default_value_t = Serving::default().session_rate)]
     session_rate: NonZeroU32,
+    /// How long a session lasts unless its runtime renews it
+    #[arg(long, env = "BEEUNI_SESSION_LIFETIME", value_name = "SECONDS", default_value_t = Serving::default().session_lifetime.as_secs(), value_parser = clap::value_parser!(u64).range(1..=86_400))]
+    session_lifetime: u64,
     /// The largest push
     #[arg(long, env = "BEEUNI_MAX_PUSH", value_name = "MB", default_value_t = 1024)]
     max_push: u32,
@@ -64,6 +67,7 @@ impl Serve {
             allow_upstream: self.allow_upstream.clone(),
             upstream_timeout: Duration::from_secs(self.upstream_timeout),
             session_rate: self.session_rate,
+            session_lifetime: Duration::from_secs(self.session_lifetime),
             max_push_bytes: u64::from(self.max_push) << 20,
         };
         let service = Service::open(&self.store.config(public_url, Some(serving))).await?;

@@ -92,8 +92,13 @@ impl TestApp {
 
     pub async fn send(&self, who: &Credential, request: axum::http::request::Builder, body: impl Into<Body>) -> Reply {
         let request = who.0.iter().fold(request, |request, (name, value)| request.header(*name, value));
-        let (head, body) = self.router.clone().oneshot(request.body(body.into()).unwrap()).await.unwrap().into_parts();
+        let request = request.body(body.into()).unwrap();
+        // A link's own page carries its token on, and a form's answer may show a new one once.
+        let page = (request.method() == "GET" && !request.uri().to_string().contains("token="))
+            .then(|| request.uri().to_string());
+        let (head, body) = self.router.clone().oneshot(request).await.unwrap().into_parts();
         let text = String::from_utf8_lossy(&to_bytes(body, usize::MAX).await.unwrap()).into_owned();
+        page.inspect(|page| service::testing::leaks::expect_none(page, text.as_bytes()));
         Reply { status: head.status.as_u16(), headers: head.headers, text }
     }
 }

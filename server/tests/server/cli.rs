@@ -1,6 +1,7 @@
 //! The real binary, in an empty folder.
 
 use serde_json::{Value, json};
+use service::testing::leaks;
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, Command, Stdio};
 
@@ -23,8 +24,14 @@ impl Terminal {
 
     /// With the demo running, and the variables that it prints exported.
     pub fn with_demo() -> Self {
+        Self::with_demo_and(&[])
+    }
+
+    pub fn with_demo_and(flags: &[&str]) -> Self {
         let mut terminal = Self::new();
-        let started = terminal.command(&["serve", "--demo", "--listen", "127.0.0.1:0"]).spawn().unwrap();
+        let mut serve = terminal.command(&["serve", "--demo", "--listen", "127.0.0.1:0"]);
+        let log = std::fs::File::create(terminal.folder.path().join("serve.log")).unwrap();
+        let started = serve.args(flags).env("BEEUNI_LOG", "debug").stderr(log).spawn().unwrap();
         let server = terminal.server.insert(started);
         let export = BufReader::new(server.stdout.as_mut().unwrap())
             .lines()
@@ -67,6 +74,7 @@ impl Drop for Terminal {
         if let Some(server) = &mut self.server {
             _ = (server.kill(), server.wait());
         }
+        leaks::expect_none_in_store(self.folder.path());
     }
 }
 

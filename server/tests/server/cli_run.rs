@@ -58,6 +58,17 @@ fn run_hands_over_the_sessions_token_alone_and_ends_the_session() {
 }
 
 #[test]
+fn run_renews_the_session_for_as_long_as_its_command_works() {
+    let mut terminal = Terminal::with_demo_and(&["--session-lifetime", "4"]);
+    terminal.variables.push(("PATH".into(), std::env::var("PATH").unwrap()));
+    let unattended = terminal.call("POST", "sessions", r#"{"agent": "report-writer"}"#);
+    let outlive = ["run", "report-writer", "--", "sh", "-c", r#"sleep 5; "$0" whoami"#, env!("CARGO_BIN_EXE_beeuni")];
+    terminal.feed(&outlive, "").expect(0, &["agent:report-writer"]);
+    terminal.run("audit --action session.renew").expect(0, &["agent:report-writer"]);
+    terminal.run(&format!("whoami --token {}", unattended["token"].as_str().unwrap())).expect(1, &["unauthenticated"]);
+}
+
+#[test]
 fn run_passes_a_signal_on() {
     let terminal = with_path();
     let script = "trap 'exit 9' TERM; echo ready; while :; do sleep 0.05; done";

@@ -20,8 +20,6 @@ pub const HUMAN: &str = "human";
 pub const TRIGGER: &str = "trigger";
 pub const CHANNEL: &str = "channel";
 pub const INITIATORS: [&str; 3] = [HUMAN, TRIGGER, CHANNEL];
-/// How long a session lasts from its start or its last renewal.
-const LIFETIME: Time = 3_600_000_000;
 
 impl Service {
     pub async fn whoami(&self, caller: &Caller) -> Result<Identity> {
@@ -133,7 +131,7 @@ impl Service {
                 ));
             }
             require_running(acting, session)?;
-            let renewed = Session { expires_at: acting.now + LIFETIME, ..session.clone() };
+            let renewed = Session { expires_at: acting.now + self.0.session_lifetime, ..session.clone() };
             plan.write(
                 Part::Session,
                 session.id,

@@ -1,11 +1,9 @@
 //! Starting a session, and switching its agent.
 
-use super::{
-    CHANNEL, HUMAN, LIFETIME, PromptRow, TRIGGER, checked_prompt, event, opened, plan_handover, require_running, view,
-};
+use super::{CHANNEL, HUMAN, PromptRow, TRIGGER, checked_prompt, event, opened, plan_handover, require_running, view};
 use crate::credentials::{digest, new_secret};
 use crate::door::{Acting, Decided, Plan, Principal};
-use crate::snapshot::{Id, Part, Project, Session, new_id, public_id};
+use crate::snapshot::{Id, Part, Project, Session, Time, new_id, public_id};
 use crate::store::sql;
 use crate::{Caller, Result, Service, input};
 use api::{Code, NewSession, Problem, StartedSession, Visibility};
@@ -21,7 +19,7 @@ impl Service {
     pub async fn start_session(&self, caller: &Caller, slug: &str, new: &NewSession) -> Result<StartedSession> {
         self.change(caller, |acting, plan| {
             let project = acting.own_project(slug)?;
-            let mut started = plan_start(acting, plan, project, new, new_id(), None)?;
+            let mut started = plan_start(acting, plan, project, new, new_id(), None, self.0.session_lifetime)?;
             if let Some(text) = new.prompt.as_deref().map(checked_prompt).transpose()? {
                 let session = Id::from_str_radix(&started.session.id, 16).unwrap_or_default();
                 PromptRow {
@@ -96,6 +94,7 @@ pub fn plan_start(
     new: &NewSession,
     id: Id,
     trigger: Option<&str>,
+    lifetime: Time,
 ) -> Decided<StartedSession> {
     let token = if let Principal::ProjectToken(token) = acting.principal { Some(token.id) } else { None };
     if token.is_none() {
@@ -137,7 +136,7 @@ pub fn plan_start(
         parent: parent.map(|parent| parent.id),
         holds_personal: false,
         created_at: acting.now,
-        expires_at: acting.now + LIFETIME,
+        expires_at: acting.now + lifetime,
         ended: None,
     };
     plan.write(Part::Session, id, insert(&session));

@@ -89,6 +89,7 @@ impl Service {
                     &NewSession { agent: agent.into(), ..NewSession::default() },
                     run.id,
                     Some(&run.trigger),
+                    self.0.session_lifetime,
                 )?,
             )))
         });

@@ -62,7 +62,7 @@ async fn stop_session(Call(service, caller): Call, Path((slug, id)): Path<(Strin
     Ok(StatusCode::NO_CONTENT)
 }
 
-/// Give a session another hour. For whoever started it
+/// Give a session another lifetime, by default an hour. For whoever started it
 #[utoipa::path(post, path = "/v1/projects/{slug}/sessions/{id}/renewal", tag = "Sessions", responses((status = 200, body = Session)))]
 async fn renew_session(Call(service, caller): Call, Path((slug, id)): Path<(String, String)>) -> Answer<Session> {
     Ok(Json(service.renew_session(&caller, &slug, &id).await?))

@@ -64,8 +64,10 @@ async fn a_bad_upstream_costs_a_bounded_time_and_size() {
         let (failing, redirect) = (send(call("failing")).await, send(call("redirect")).await);
         assert_eq!((failing.status, failing.text.as_str(), redirect.status), (500, "its own words", 303));
         assert!(upstream.received.lock().unwrap().is_empty());
-        let hanging = send(call("hanging")).await;
-        assert!(hanging.status == 504 && hanging.text.contains("`api`"), "{}", hanging.text);
+        for path in ["hanging", "mute"] {
+            let silent = send(call(path)).await;
+            assert!(silent.status == 504 && silent.text.contains("`api`"), "{}", silent.text);
+        }
 
         for path in ["stalling", "endless"] {
             let (mut response, mut length) = (call(path).send().await.unwrap(), 0);
@@ -74,6 +76,10 @@ async fn a_bad_upstream_costs_a_bounded_time_and_size() {
             }
             assert!((1..=256 << 20).contains(&length), "{path}: {length}");
         }
+        assert!(
+            String::from_utf8_lossy(&LOG.lock().unwrap())
+                .contains("The connector `p/api` answered with more than 256 MB")
+        );
 
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());

@@ -32,6 +32,7 @@ pub async fn start() -> Upstream {
         .route("/failing", any(async || (StatusCode::INTERNAL_SERVER_ERROR, "its own words")))
         .route("/redirect", any(async || Redirect::to("/echo")))
         .route("/hanging", any(std::future::pending::<()>))
+        .route("/mute", any(async || Body::from_stream(stream::pending::<Result<Bytes, Infallible>>())))
         .route("/stalling", any(async || Body::from_stream(stream::iter([first]).chain(stream::pending()))))
         .route("/endless", any(async || Body::from_stream(stream::repeat(chunk))))
         .fallback(echo);

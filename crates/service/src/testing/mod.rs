@@ -1,6 +1,8 @@
 //! A throw-away store for tests: SQLite, or PostgreSQL if `BEEUNI_TEST_POSTGRES` names a server.
 #![expect(clippy::unwrap_used, reason = "a test should stop at the first thing that goes wrong")]
 
+pub mod leaks;
+
 use crate::{Caller, Config, NewPerson, Service, Serving, store};
 use policy::AccountRole;
 use secrecy::ExposeSecret;
@@ -121,6 +123,12 @@ async fn execute(url: &str, sql: &str) {
 impl TestPerson {
     pub fn who(&self) -> String {
         format!("user:{}", self.email)
+    }
+}
+
+impl Drop for TestStore {
+    fn drop(&mut self) {
+        leaks::expect_none_in_store(&self.config.data);
     }
 }
 

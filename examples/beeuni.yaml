@@ -59,6 +59,7 @@ agents:
     description: Sent the old CSV export. Kept until the year's audit is over.
     enabled: false
     beeuni_cli: [project.file.read, project.secret.read]
+    connectors: [old-ftp]
 
 triggers:
   - { slug: weekly, type: cron, cron: "0 8 * * 1", timezone: UTC, agent: report-writer, prompt: Write it. }

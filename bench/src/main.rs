@@ -1,11 +1,13 @@
 //! Times a release binary on loopback, through each of its interfaces, and prints Markdown tables.
 
 mod acting;
+mod events;
 mod git;
 mod hub;
 mod measure;
 mod saves;
 mod server;
+mod usage;
 
 use server::Server;
 
@@ -31,6 +33,9 @@ async fn main() -> Result {
     }
     if is_wanted("hub") {
         hub::run(&Server::start(&binary).await?).await?;
+    }
+    if is_wanted("usage") {
+        usage::run(&Server::start(&binary).await?).await?;
     }
     Ok(())
 }

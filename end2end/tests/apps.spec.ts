@@ -118,7 +118,7 @@ test("with the feature off the Apps pages are hidden", async ({ demo, signIn, ex
   await press(page, "Switch Apps off");
   await expect(page.getByText("Saved.")).toBeVisible();
   await page.goto(`${demo.url}${AGENTS}/report-writer/permissions`);
-  await expect(page.getByRole("link", { name: "Apps" })).toHaveCount(0);
+  await expect(page.getByRole("link", { name: "Apps", exact: true })).toHaveCount(0);
   expect((await page.goto(demo.url + APPS))?.status()).toBe(403);
   await press(page, "Open the page for it");
   await expect(page.getByRole("link", { name: "Switch Apps on" })).toBeVisible();

@@ -74,9 +74,9 @@ test("a member sees the true ceiling but can't change it, in the page or by requ
   await expect(layer(page, "Ceiling: Member").getByRole("button", { name: "Change" })).toBeDisabled();
   await page.goto(`${demo.url}/access/projects/reports`);
   await expect(page.getByRole("button", { name: "Change ceiling chart-builder" })).toBeDisabled();
-  expect(
-    (await page.goto(`${demo.url}/access/projects/reports?dialog=add&agent=chart-builder&role=manager`))?.status(),
-  ).toBe(403);
+  await page.goto(`${demo.url}/access/projects/reports?dialog=add&agent=chart-builder&role=manager`);
+  await expect(page.getByRole("dialog")).toContainText("Only an admin can change a ceiling");
+  await expect(page.getByRole("button", { name: "Save" })).toHaveCount(0);
 
   const forged = { assignment: { project: "reports", assignment: { agents: ["chart-builder"], role: "manager" } } };
   const answer = await page.request.post(`${demo.url}/fn/access/change`, { form: { change: JSON.stringify(forged) } });

@@ -34,6 +34,8 @@ const PAGES = {
   "change-requests": "/projects/reports/change-requests",
   "change-request": "/projects/reports/change-requests/1",
   "agent-history": `${AGENTS}/report-writer/history`,
+  check: "/projects/reports/check?subject=chart-builder&target=project.file.write",
+  trim: `${AGENTS}/ops-assistant/connectors?connectors=pick&connector=helpdesk&dialog=review`,
   "own-settings": "/settings",
   members: "/access/members",
   person: "/access/members/member@example.com",
@@ -48,6 +50,9 @@ const PAGES = {
 };
 
 const MEMBER_PAGES = {
+  "my-apps": "/apps",
+  "app-review": "/projects/reports/apps?app=reports-dashboard",
+  "ask-admin": "/access/projects/reports?dialog=add&agent=chart-builder&needs=project.file.write",
   propose: `${AGENTS}/report-writer/permissions?permissions=pick&permission=project.file.read&permission=project.trigger.read&dialog=review`,
 };
 

@@ -16,6 +16,8 @@ mod change;
 #[cfg(feature = "ssr")]
 mod change_requests;
 #[cfg(feature = "ssr")]
+mod check;
+#[cfg(feature = "ssr")]
 mod connectors;
 #[cfg(feature = "ssr")]
 pub mod failure;
@@ -84,6 +86,9 @@ pub static PAGES: &[crate::web::Route] = routes! {
     "/projects/{project}/sessions/{session}" => sessions::detail::page,
     "/projects/{project}/my-resources" => my_resources::page,
     "/projects/{project}/settings" => settings::page,
+    "/projects/{project}/check" => check::page,
+    "/apps" => apps::review::my_apps,
+    "/apps/export" => apps::review::export,
     "/settings" => own_settings::page,
     "/projects/{project}/manifest" => manifest::page::page,
     "/access" => projects::hub,

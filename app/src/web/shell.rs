@@ -47,6 +47,7 @@ fn sidebar(visit: &Visit, viewer: &Viewer) -> AnyView {
         let own = vec![
             list("Apps", "apps", Permission::AppRead).filter(|_| project.features.apps),
             list("Change requests", "change-requests", Permission::ReviewRead),
+            list("Check access", "check", Permission::AgentRead),
             list("Backends", "backends", Permission::BackendRead),
             list("Sessions", "sessions", Permission::SessionRead),
             list("My resources", "my-resources", Permission::Read),
@@ -57,7 +58,7 @@ fn sidebar(visit: &Visit, viewer: &Viewer) -> AnyView {
                 .map(|(title, links)| section(title, links.into_iter().flatten().collect())),
         );
     }
-    sections.push(section("Account", vec![("Access hub", paths::ACCESS.into())]));
+    sections.push(section("Account", vec![("My Apps", paths::MY_APPS.into()), ("Access hub", paths::ACCESS.into())]));
 
     let projects = viewer
         .projects

@@ -12,7 +12,9 @@ use std::ops::Deref;
 use std::sync::Arc;
 use tower_sessions::Session;
 
-const DIALOG_FIELDS: [&str; 18] = [
+const DIALOG_FIELDS: [&str; 20] = [
+    "needs",
+    "of",
     "dialog",
     "done",
     "commit",

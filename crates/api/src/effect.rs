@@ -45,6 +45,9 @@ wire! {
         pub change: AccessChange,
         /// How many people may run it, and so gain or lose with it.
         pub runners: usize,
+        /// In a preview or a review, if the agent loses something.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub replay: Option<crate::Replay>,
     }
 
     /// Who may newly run an agent, and who no longer may.
@@ -93,6 +96,7 @@ impl Crowd {
         let named = self.emails.len().min(most_named);
         match (self.emails[..named].join(", "), self.count - named) {
             (_, 0) if named == 0 => "Nobody".into(),
+            (_, unnamed) if named == 0 => crate::count_people(unnamed),
             (names, 0) => names,
             (names, more) => format!("{names} and {more} more"),
         }

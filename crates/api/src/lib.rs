@@ -6,6 +6,7 @@ mod app;
 mod audit;
 pub mod authzen;
 mod effect;
+mod insight;
 mod issue;
 mod list;
 mod member;
@@ -17,12 +18,14 @@ mod review;
 mod runner;
 mod session;
 mod token;
+mod usage;
 
 pub use account::*;
 pub use agent::*;
 pub use app::*;
 pub use audit::*;
 pub use effect::*;
+pub use insight::*;
 pub use issue::*;
 pub use list::*;
 pub use member::*;
@@ -33,6 +36,7 @@ pub use review::*;
 pub use runner::*;
 pub use session::*;
 pub use token::*;
+pub use usage::*;
 
 /// Declares types that travel as JSON and appear in the OpenAPI document.
 macro_rules! wire {

@@ -3,6 +3,7 @@
 //! Slugs and agent names hold nothing that a path must escape.
 
 use crate::Code;
+use policy::{GrantKind, Item, Permission};
 
 pub const LOGIN: &str = "/login";
 pub const SETUP: &str = "/setup";
@@ -10,6 +11,7 @@ pub const DEMO: &str = "/demo";
 pub const PROJECTS: &str = "/projects";
 pub const INVITATION: &str = "/invitation";
 pub const OWN_SETTINGS: &str = "/settings";
+pub const MY_APPS: &str = "/apps";
 pub const ACCESS: &str = "/access";
 pub const MEMBERS: &str = "/access/members";
 pub const GROUPS: &str = "/access/groups";
@@ -55,27 +57,58 @@ pub fn below(list: &str, name: &str) -> String {
 pub fn fix(code: Code, project: Option<&str>, actor: &str, action: &str, resource: &str) -> Option<String> {
     let person = actor.strip_prefix("user:");
     let (own, named) = (actor.strip_prefix("agent:"), resource.strip_prefix("agent:"));
+    let permission = Permission::parse(action);
     let Some(slug) = project else {
         return (code == Code::AccountRoleInsufficient)
             .then(|| person.map_or(ACCESS.into(), |email| below(MEMBERS, email)));
     };
     Some(match code {
         Code::FeatureDisabled | Code::AgentHumanOnlyAction => settings(slug),
-        Code::ProjectRoleInsufficient => with_query(&project_access(slug), person.map(|email| ("q", email))),
-        Code::NotFound => with_query(&project_access(slug), [("q", person?)]),
-        Code::AccountRoleInsufficient => project_access(slug),
-        Code::AgentScopeInsufficient | Code::AgentGrantEscalation => {
-            let tab = [("app.open", "apps"), ("connector.use", "connectors"), ("secret.use", "secrets")]
-                .into_iter()
-                .find(|(known, _)| *known == action);
-            agent_tab(slug, own?, tab.map_or("permissions", |(_, tab)| tab))
+        Code::ProjectRoleInsufficient | Code::NotFound if person.is_some() && permission.is_some() => {
+            with_query(&project_access(slug), [("dialog", "add"), ("who", actor), ("needs", action)])
         }
-        Code::AgentCeilingInsufficient => with_query(&project_access(slug), [("q", own?)]),
-        Code::AgentNotAccessible => agent_tab(slug, named?, "people"),
+        Code::ProjectRoleInsufficient | Code::AccountRoleInsufficient => project_access(slug),
+        Code::AgentScopeInsufficient => {
+            // At an App's gate, the fix is all that the gate asks for.
+            let item = Item::parse(resource).filter(|item| permission.is_none() || item.kind == GrantKind::Apps);
+            draft(slug, own?, GRANT, &item.or(permission.map(Item::from))?)
+        }
+        Code::AgentGrantEscalation => permissions(slug, own?),
+        Code::AgentCeilingInsufficient => raise_ceiling(slug, own?, permission?),
+        Code::AgentNotAccessible => {
+            let drafted = person.map(|_| [("dialog", "add"), ("who", actor)]);
+            with_query(&agent_tab(slug, named?, "people"), drafted.into_iter().flatten())
+        }
         Code::AgentSuspended => with_query(&agents(slug), [("q", named.or(own)?)]),
         Code::AppAccessDenied => app_access(slug, resource.strip_prefix("app:")?),
         _ => return None,
     })
+}
+
+/// The fields that draft the addition of an item to an agent's grants, and its removal.
+pub const GRANT: &str = "allow";
+pub const TAKE: &str = "drop";
+
+pub fn grant_tab(kind: GrantKind) -> &'static str {
+    ["permissions", "connectors", "secrets", "apps"][kind as usize]
+}
+
+/// An agent's tab, with one edit drafted and open for review.
+pub fn draft(slug: &str, agent: &str, field: &str, item: &Item) -> String {
+    with_query(&agent_tab(slug, agent, grant_tab(item.kind)), [(field, item.address().as_str()), ("dialog", "review")])
+}
+
+/// The ceiling's dialog, at the narrowest role that adds a permission.
+pub fn raise_ceiling(slug: &str, agent: &str, needs: Permission) -> String {
+    format!("{}&needs={needs}", change_ceiling(slug, agent))
+}
+
+/// Why a subject can or can't do something. Without a subject, who can.
+pub fn check(slug: &str, subject: &str, target: &str) -> String {
+    with_query(
+        &section(slug, "check"),
+        [("subject", subject), ("target", target)].into_iter().filter(|(_, value)| !value.is_empty()),
+    )
 }
 
 /// One of a project's plain lists, such as `secrets`.

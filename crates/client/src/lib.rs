@@ -45,11 +45,11 @@ impl Client {
     }
 
     /// Every page of a list.
-    pub async fn list<T: DeserializeOwned>(&self, path: &[&str]) -> Result<Vec<T>> {
+    pub async fn list<T: DeserializeOwned>(&self, path: &[&str], filter: &[(&str, &str)]) -> Result<Vec<T>> {
         let (mut items, mut query) =
             (Vec::new(), ListQuery { limit: Some(ListQuery::MAX_LIMIT), ..ListQuery::default() });
         loop {
-            let page: List<T> = self.json(self.request(Method::GET, path).query(&query)).await?;
+            let page: List<T> = self.json(self.request(Method::GET, path).query(filter).query(&query)).await?;
             items.extend(page.items);
             match page.next {
                 None => return Ok(items),

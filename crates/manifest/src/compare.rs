@@ -97,3 +97,20 @@ fn identity(issue: &Issue) -> (String, &str) {
     let path = without_positions.collect::<String>().replace(keys::OLD_PERMISSIONS, keys::PERMISSIONS);
     (path, issue.message.split(" Did you mean").next().unwrap_or_default())
 }
+
+/// Who gains and who loses what. `change_of` compares one agent, and `exists` says whether a secret does.
+pub fn access_changes(
+    before: &Manifest,
+    after: &Manifest,
+    exists: impl Fn(&str) -> bool,
+    change_of: impl Fn(&str) -> Option<policy::AccessChange>,
+) -> Vec<policy::AccessChange> {
+    let mut changes: indexmap::IndexMap<_, _> =
+        before.changed_agents(after).filter_map(|name| Some((name, change_of(name)?))).collect();
+    for (agent, secret) in before.freed_secrets(after).filter(|(_, secret)| exists(secret)) {
+        let gains = &mut changes.entry(agent).or_insert_with(|| policy::AccessChange::nothing(agent)).gains;
+        let item = policy::Item::new(policy::GrantKind::Secrets, secret);
+        gains.extend((!gains.contains(&item)).then_some(item));
+    }
+    changes.into_values().collect()
+}

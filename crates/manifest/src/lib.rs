@@ -9,10 +9,10 @@ mod read;
 mod schema;
 mod trigger;
 
-pub use compare::{new_errors, required_permissions, steered_agents};
+pub use compare::{access_changes, new_errors, required_permissions, steered_agents};
 pub use edit::{Edit, EditError};
-pub use names::{NAME_RULE, SECRET_RULE, is_valid_name, is_valid_secret_name, suggest_permission};
-pub use read::Parsed;
+pub use names::{NAME_RULE, SECRET_RULE, can_be_granted, is_valid_name, is_valid_secret_name, suggest_permission};
+pub use read::{Parsed, line_of};
 pub use schema::json_schema;
 pub use trigger::{Schedule, Trigger};
 pub use yaml::Unreadable;
@@ -74,6 +74,14 @@ impl Manifest {
             .filter(differs)
             .map(|(name, _)| name)
             .chain(self.agents.keys().filter(|name| !after.agents.contains_key(*name)))
+    }
+
+    /// Each agent of `after` with each secret that it would receive because that no longer signs a webhook.
+    pub fn freed_secrets<'m>(&'m self, after: &'m Self) -> impl Iterator<Item = (&'m String, &'m String)> {
+        self.webhook_secrets.difference(&after.webhook_secrets).flat_map(|secret| {
+            let receives = move |(_, agent): &(_, &Agent)| agent.enabled && agent.declared.secrets.covers(secret);
+            after.agents.iter().filter(receives).map(move |(agent, _)| (agent, secret))
+        })
     }
 }
 

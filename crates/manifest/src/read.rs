@@ -153,3 +153,14 @@ pub(crate) fn declared_agent(
     });
     None
 }
+
+/// The line that grants an item to an agent, else that of the grant, else that of the agent.
+pub fn line_of(text: &str, agent: &str, item: &policy::Item) -> Option<usize> {
+    let document = Document::parse(text).ok()?;
+    let agent = keys::find(&document.get(&[keys::AGENTS])?.entries()?, agent)?;
+    let entries = agent.value.entries().unwrap_or_default();
+    let old_spelling = || keys::find(&entries, keys::OLD_PERMISSIONS).filter(|_| item.kind == GrantKind::Permissions);
+    let grant = keys::find(&entries, keys::of_grant(item.kind)).or_else(old_spelling);
+    let listed = grant.and_then(|grant| grant.value.items()?.find(|entry| entry.as_str() == Some(&item.name)));
+    Some(Locator::new(text).line(listed.unwrap_or(grant.unwrap_or(agent).key).span().start))
+}

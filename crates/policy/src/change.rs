@@ -1,8 +1,7 @@
 //! Who gains and who loses what.
 
-use crate::{AgentPermissions, AppDoor, AppMode, Declared, Grant, GrantKind, Permission, PermissionSet};
+use crate::{AgentPermissions, AppDoor, AppMode, Declared, Grant, GrantKind, Item, Permission, PermissionSet};
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeSet;
 
 /// All that an agent holds at one moment.
 #[derive(Clone, Copy, Debug)]
@@ -25,6 +24,15 @@ impl<'a> Access<'a> {
         if is_idle { &NOTHING } else { self.declared.grant(kind) }
     }
 
+    pub fn holds(self, item: &Item) -> bool {
+        match item.kind {
+            GrantKind::Permissions => {
+                item.permission().is_some_and(|permission| self.permissions.decide(permission).is_ok())
+            }
+            kind => self.reach(kind).covers(&item.name),
+        }
+    }
+
     /// What running it lends someone who holds `own`.
     pub fn lends(self, own: PermissionSet) -> Vec<Item> {
         let mut items = held_beyond(Some(self), None);
@@ -33,48 +41,6 @@ impl<'a> Access<'a> {
                 || Permission::parse(&item.name).is_none_or(|permission| !own.contains(permission))
         });
         items
-    }
-}
-
-/// One permission, connector, secret or App. The name `*` stands for all the rest of its kind.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-pub struct Item {
-    pub kind: GrantKind,
-    pub name: String,
-}
-
-impl Item {
-    pub fn permissions(set: PermissionSet) -> Vec<Self> {
-        set.names().into_iter().map(|name| Self { kind: GrantKind::Permissions, name }).collect()
-    }
-
-    pub fn is_high_risk(&self) -> bool {
-        match self.kind {
-            GrantKind::Permissions => Permission::parse(&self.name).is_some_and(Permission::is_high_risk),
-            _ => self.name == Grant::WILDCARD,
-        }
-    }
-
-    pub fn label(&self) -> String {
-        match self.kind {
-            GrantKind::Permissions => self.name.clone(),
-            kind if self.name == Grant::WILDCARD => format!("every {}", kind.noun()),
-            kind => format!("{} {}", kind.noun(), self.name),
-        }
-    }
-
-    /// What `grant` gives that `other` doesn't.
-    pub fn beyond(kind: GrantKind, grant: &Grant, other: &Grant) -> Vec<Self> {
-        let item = |name: &str| Self { kind, name: name.to_owned() };
-        match (grant, other) {
-            (_, Grant::All) => Vec::new(),
-            (Grant::All, Grant::Only(_)) => vec![item(Grant::WILDCARD)],
-            (Grant::Only(names), Grant::Only(others)) => {
-                let others: BTreeSet<&String> = others.iter().collect();
-                names.iter().filter(|name| !others.contains(name)).map(|name| item(name)).collect()
-            }
-        }
     }
 }
 
@@ -89,6 +55,19 @@ pub enum Transition {
     Changed,
     /// The agent is off, so its gains and losses count once it is switched on.
     ChangedWhileOff,
+}
+
+impl Transition {
+    pub fn label(self) -> Option<&'static str> {
+        match self {
+            Self::Added => Some("New"),
+            Self::Removed => Some("Removed"),
+            Self::SwitchedOn => Some("Can start again"),
+            Self::SwitchedOff => Some("Can no longer start"),
+            Self::ChangedWhileOff => Some("Once it can start"),
+            Self::Changed => None,
+        }
+    }
 }
 
 /// What a change does to one agent's effective access.
@@ -189,7 +168,7 @@ fn held_beyond(side: Option<Access>, other: Option<Access>) -> Vec<Item> {
         return Vec::new();
     };
     let mut items = Item::permissions(effective(side) - effective(other));
-    for kind in [GrantKind::Connectors, GrantKind::Secrets, GrantKind::Apps] {
+    for kind in GrantKind::OF_NAMES {
         items.extend(Item::beyond(kind, held.reach(kind), other.map_or(&Grant::NONE, |other| other.reach(kind))));
     }
     items

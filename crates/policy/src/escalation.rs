@@ -14,58 +14,57 @@ pub struct Writer<'a> {
 }
 
 impl Writer<'_> {
-    /// Each side is an agent's grants and whether it is enabled. Answers the first thing that the
-    /// change adds and the writer lacks.
-    pub fn may_change(self, before: Option<(&Declared, bool)>, after: (&Declared, bool)) -> Result<(), Item> {
+    /// Each side is an agent's grants and whether it is enabled. Answers all that the change adds, or
+    /// else the first of that which the writer lacks.
+    pub fn may_change(self, before: Option<(&Declared, bool)>, after: (&Declared, bool)) -> Result<Vec<Item>, Item> {
         // A new, renamed or re-enabled agent adds its whole grant.
         let kept = before.filter(|(_, was_enabled)| *was_enabled || !after.1).map(|(declared, _)| declared);
         self.holds_all_added(kept.unwrap_or(&Declared::default()), after.0)
     }
 
     /// Giving an agent a trigger, or changing how it runs, puts its power to the writer's use.
-    pub fn may_steer(self, name: &str, declared: &Declared) -> Result<(), Item> {
-        if name == self.name { Ok(()) } else { self.holds_all_added(&Declared::default(), declared) }
+    pub fn may_steer(self, name: &str, declared: &Declared) -> Result<Vec<Item>, Item> {
+        if name == self.name { Ok(Vec::new()) } else { self.holds_all_added(&Declared::default(), declared) }
     }
 
     /// A push to the default branch skips review, so it takes everything. Answers the first thing lacking.
-    pub fn may_skip_review(self) -> Result<(), Item> {
-        let lacking = PermissionSet::GRANTABLE - self.access.permissions.effective();
-        let first = if lacking.contains(Permission::GitopsRefAny) {
-            PermissionSet::of(&[Permission::GitopsRefAny])
-        } else {
-            lacking
-        };
+    pub fn may_skip_review(self) -> Result<Vec<Item>, Item> {
+        self.holds_all(vec![Permission::GitopsRefAny.into()])?;
         let everything =
-            Declared { permissions: Grant::NONE, connectors: Grant::All, secrets: Grant::All, apps: Grant::All };
-        Item::permissions(first)
-            .into_iter()
-            .next()
-            .map_or_else(|| self.holds_all_added(&Declared::default(), &everything), Err)
+            Declared { permissions: Grant::All, connectors: Grant::All, secrets: Grant::All, apps: Grant::All };
+        self.holds_all_added(&Declared::default(), &everything)
     }
 
     pub fn may_widen_app(self, slug: &str) -> bool {
         self.access.declared.apps.covers(slug) && !self.blocked_from.contains(&slug)
     }
 
-    fn holds_all_added(self, old: &Declared, new: &Declared) -> Result<(), Item> {
+    fn holds_all_added(self, old: &Declared, new: &Declared) -> Result<Vec<Item>, Item> {
         let declared = |side: &Declared| side.permissions.as_permissions().with_included();
         let becomes_all = new.permissions == Grant::All && old.permissions != Grant::All;
         let added = if becomes_all { PermissionSet::GRANTABLE } else { declared(new) - declared(old) };
-        let mut lacking = Item::permissions(added - self.access.permissions.effective());
+        let mut needed = Item::permissions(added);
 
-        for kind in [GrantKind::Connectors, GrantKind::Secrets, GrantKind::Apps] {
+        for kind in GrantKind::OF_NAMES {
             let opens_listed_apps =
                 kind == GrantKind::Apps && (declared(new) - declared(old)).contains(Permission::AppRead);
-            let added = Item::beyond(kind, new.grant(kind), if opens_listed_apps { &NOTHING } else { old.grant(kind) });
-            lacking.extend(added.into_iter().filter(|item| !self.holds(item)));
+            needed.extend(Item::beyond(
+                kind,
+                new.grant(kind),
+                if opens_listed_apps { &NOTHING } else { old.grant(kind) },
+            ));
         }
-        lacking.into_iter().next().map_or(Ok(()), Err)
+        self.holds_all(needed)
+    }
+
+    fn holds_all(self, needed: Vec<Item>) -> Result<Vec<Item>, Item> {
+        needed.iter().find(|item| !self.holds(item)).cloned().map_or(Ok(needed), Err)
     }
 
     fn holds(self, item: &Item) -> bool {
         let is_blocked = item.kind == GrantKind::Apps
             && self.blocked_from.iter().any(|slug| item.name == *slug || item.name == Grant::WILDCARD);
-        !is_blocked && self.access.reach(item.kind).covers(&item.name)
+        !is_blocked && self.access.holds(item)
     }
 }
 

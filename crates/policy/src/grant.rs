@@ -4,7 +4,7 @@ use crate::{Permission, PermissionSet};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use std::fmt;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum GrantKind {
@@ -16,6 +16,8 @@ pub enum GrantKind {
 
 impl GrantKind {
     pub const ALL: [Self; 4] = [Self::Permissions, Self::Connectors, Self::Secrets, Self::Apps];
+
+    pub const OF_NAMES: [Self; 3] = [Self::Connectors, Self::Secrets, Self::Apps];
 
     /// One entry of this grant, as a sentence names it.
     pub fn noun(self) -> &'static str {

@@ -59,7 +59,7 @@ impl Service {
                 plan.write(
                     Part::Project,
                     project.id,
-                    sql!("UPDATE projects SET default_ceiling = $2 WHERE id = $1", project.id, role),
+                    sql!("UPDATE projects SET default_ceiling = $2, default_ceiling_by = $3, default_ceiling_at = $4 WHERE id = $1", project.id, role, acting.actor(), acting.now),
                 );
                 plan.record(event.changing(json!({ "role": project.default_ceiling }), json!({ "role": role })));
             }
@@ -88,10 +88,13 @@ pub(crate) fn plan(
     }
     let statement = match new {
         Some(key) => sql!(
-            "INSERT INTO ceilings (project_id, agent, role) VALUES ($1, $2, $3) ON CONFLICT (project_id, agent) DO UPDATE SET role = $3",
+            "INSERT INTO ceilings (project_id, agent, role, bound_by, bound_at) VALUES ($1, $2, $3, $4, $5)
+             ON CONFLICT (project_id, agent) DO UPDATE SET role = $3, bound_by = $4, bound_at = $5",
             project.id,
             agent,
             key,
+            acting.actor(),
+            acting.now
         ),
         None => sql!("DELETE FROM ceilings WHERE project_id = $1 AND agent = $2", project.id, agent),
     };

@@ -11,21 +11,24 @@ use std::sync::Arc;
 /// For a change of the manifest alone.
 pub fn of_manifest(snapshot: &Snapshot, project: &Project, after: &Manifest, now: Time) -> Vec<AgentChange> {
     let before = &*project.tip.manifest;
-    let freed = crate::secrets::set_free(project, after).into_group_map();
-    let change = |name: &String| {
+    let change_of = |name: &str| {
         let [old, new] = [before, after]
             .map(|side| side.agents.get(name).map(|agent| agent.access(snapshot.ceiling(project, name).permissions)));
         let doors =
             project.apps.values().filter(|_| project.apps_enabled).map(|app| (app.slug.as_str(), [app.door(name); 2]));
-        let change = AccessChange::at_doors(name, old, new, doors);
-        let mut change = change.or_else(|| freed.contains_key(name).then(|| AccessChange::nothing(name)))?;
-        for secret in freed.get(name).into_iter().flatten() {
-            let item = policy::Item { kind: policy::GrantKind::Secrets, name: (*secret).clone() };
-            change.gains.extend((!change.gains.contains(&item)).then_some(item));
-        }
-        Some(AgentChange { project: project.slug.clone(), change, runners: snapshot.runners(project, name, now).len() })
+        AccessChange::at_doors(name, old, new, doors)
     };
-    before.changed_agents(after).chain(freed.keys().copied().sorted()).unique().filter_map(change).collect()
+    let changes = manifest::access_changes(before, after, |secret| crate::secrets::exists(project, secret), change_of);
+    changes.into_iter().map(|change| with_runners(snapshot, project, change, now)).collect()
+}
+
+fn with_runners(snapshot: &Snapshot, project: &Project, change: AccessChange, now: Time) -> AgentChange {
+    AgentChange {
+        project: project.slug.clone(),
+        runners: snapshot.runners(project, &change.agent, now).len(),
+        change,
+        replay: None,
+    }
 }
 
 /// For changes that leave the manifests as they are.
@@ -252,7 +255,7 @@ impl<'s> Comparison<'s> {
             apps.iter().map(|app| (app[1].slug.as_str(), app.map(|side| side.door(name)))),
         )?;
         let (snapshot, project) = self.sides[1];
-        Some(AgentChange { change, project: self.slug(), runners: snapshot.runners(project, name, self.now).len() })
+        Some(with_runners(snapshot, project, change, self.now))
     }
 
     fn ceiling(&self, name: &str) -> Option<CeilingRise> {

@@ -173,6 +173,14 @@ impl Landing {
                     tip.text.clone().into_bytes(),
                 );
                 plan.write(Part::Project, self.project, store);
+                if self.parent.commit.is_some() {
+                    crate::insight::plan_widenings(
+                        plan,
+                        self.project,
+                        [&self.parent.manifest, &tip.manifest],
+                        acting.now,
+                    );
+                }
                 self.service.0.snapshots.expect(self.project, tip.clone());
             }
             Ok(answer)

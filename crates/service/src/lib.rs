@@ -18,6 +18,7 @@ mod files;
 mod git;
 mod groups;
 mod input;
+mod insight;
 mod invitations;
 mod landing;
 mod manifests;

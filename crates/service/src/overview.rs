@@ -2,10 +2,10 @@
 
 use crate::door::Acting;
 use crate::members::role_name;
-use crate::paging::{self, Pager};
+use crate::paging;
 use crate::snapshot::{Project, Subject, timestamp};
 use crate::{Caller, Result, Service, agents};
-use api::{AccessSource, AgentInProject, List, ListQuery, PersonAccess, Problem, ProjectAccess};
+use api::{AccessSource, AgentInProject, List, ListQuery, PersonAccess, ProjectAccess};
 use itertools::Itertools;
 use policy::{Access, BuiltInRole, Grant, Permission};
 use std::cmp::Reverse;
@@ -14,16 +14,8 @@ impl Service {
     /// The agents of every project in which the caller may see them, riskiest first.
     pub async fn list_all_agents(&self, caller: &Caller, query: &ListQuery) -> Result<List<AgentInProject>> {
         self.read(caller, |acting| {
-            let skipped = query
-                .cursor
-                .as_deref()
-                .map_or(Ok(0), str::parse::<usize>)
-                .map_err(|_| Problem::bad_field("cursor", paging::BAD_CURSOR))?;
-            acting.agent().map(|agent| acting.require(agent.project, Permission::AgentRead)).transpose()?;
-            let (search, limit) =
-                (Pager::new(&ListQuery { cursor: None, ..query.clone() })?, paging::limit(query.limit)?);
-            let projects =
-                acting.snapshot.projects.iter().filter(|project| acting.holds(project, Permission::AgentRead));
+            let (search, page) = paging::ranked(query)?;
+            let projects = acting.projects_with(Permission::AgentRead)?;
             let all = projects.flat_map(|project| {
                 acting.snapshot.accesses(project).map(move |(name, access)| (Reverse(risk(access)), project, name))
             });
@@ -37,7 +29,7 @@ impl Service {
                     agent: agents::view(acting, project, name, project.tip.manifest.agents.get(name)?),
                 })
             };
-            Ok(paging::cut(ranked.skip(skipped).filter_map(view), limit, |_| (skipped + limit).to_string()))
+            Ok(page.cut(ranked, view))
         })
         .await
     }

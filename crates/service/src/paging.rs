@@ -28,6 +28,27 @@ impl Pager {
     }
 }
 
+/// A page of a list that is ordered by weight, so its cursor counts the items before it.
+pub struct Ranked {
+    skipped: usize,
+    limit: usize,
+}
+
+/// The search alone, and the page.
+pub fn ranked(query: &ListQuery) -> Result<(Pager, Ranked)> {
+    let skipped =
+        query.cursor.as_deref().map_or(Ok(0), str::parse).map_err(|_| Problem::bad_field("cursor", BAD_CURSOR))?;
+    Ok((Pager::new(&ListQuery { cursor: None, ..query.clone() })?, Ranked { skipped, limit: limit(query.limit)? }))
+}
+
+impl Ranked {
+    pub fn cut<R, T>(&self, rows: impl Iterator<Item = R>, view: impl FnMut(R) -> Option<T>) -> List<T> {
+        cut(rows.skip(self.skipped).filter_map(view), self.limit, |_| {
+            self.skipped.saturating_add(self.limit).to_string()
+        })
+    }
+}
+
 pub fn limit(given: Option<usize>) -> Result<usize> {
     match given.unwrap_or(ListQuery::DEFAULT_LIMIT) {
         limit @ 1..=ListQuery::MAX_LIMIT => Ok(limit),

@@ -226,14 +226,6 @@ pub(crate) fn check_value(field: &str, value: &str) -> Result<()> {
     }
 }
 
-/// Each agent of `after` with each secret that it would receive because that no longer signs a webhook.
-pub(crate) fn set_free<'m>(
-    project: &'m Project,
-    after: &'m manifest::Manifest,
-) -> impl Iterator<Item = (&'m String, &'m String)> {
-    let freed = project.tip.manifest.webhook_secrets.difference(&after.webhook_secrets);
-    freed.filter(|name| project.secrets.contains_key(&(SHARED, (*name).clone()))).flat_map(|secret| {
-        let receives = move |(_, agent): &(_, &manifest::Agent)| agent.enabled && agent.declared.secrets.covers(secret);
-        after.agents.iter().filter(receives).map(move |(agent, _)| (agent, secret))
-    })
+pub(crate) fn exists(project: &Project, name: &str) -> bool {
+    project.secrets.contains_key(&(SHARED, name.into()))
 }

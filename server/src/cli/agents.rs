@@ -1,6 +1,6 @@
-use super::remote::Remote;
+use super::remote::Printing;
 use super::{Outcome, output, say};
-use api::{Agent, AgentPatch, List, Saved, short_commit};
+use api::{Agent, AgentPatch, Assignment, Effect, Saved, Usage, short_commit};
 use client::Method;
 use policy::Grant;
 use std::io;
@@ -9,11 +9,8 @@ use std::io;
 pub struct Agents {
     #[command(subcommand)]
     command: Command,
-    /// Print the API's answer as JSON
-    #[arg(long, global = true)]
-    json: bool,
     #[command(flatten)]
-    remote: Remote,
+    printing: Printing,
 }
 
 #[derive(clap::Subcommand)]
@@ -25,6 +22,27 @@ enum Command {
     Show { agent: String },
     /// Replace an agent's grants, in one commit. Each V is `all`, `none` or a list such as `a,b`
     Scope(Scope),
+    /// Show when each of an agent's grants was last used
+    Usage { agent: String },
+    /// Narrow an agent's grants to what it used in the last 30 days, in one commit
+    Trim {
+        agent: String,
+        #[command(flatten)]
+        commit: Commit,
+    },
+    /// Bind a role as an agent's ceiling. For admins
+    Cap {
+        agent: String,
+        /// A role's key
+        #[arg(required_unless_present = "remove")]
+        role: Option<String>,
+        /// Put it back under the default ceiling
+        #[arg(long, conflicts_with = "role")]
+        remove: bool,
+        /// Show the change of access and what it would have refused, and save nothing
+        #[arg(long)]
+        dry_run: bool,
+    },
     /// Stop an agent from starting, without touching the manifest. For admins
     Suspend { agent: String },
     /// Let a suspended agent start again. For admins
@@ -36,12 +54,21 @@ struct Scope {
     agent: String,
     #[command(flatten)]
     grants: Grants,
+    #[command(flatten)]
+    commit: Commit,
+}
+
+#[derive(clap::Args)]
+struct Commit {
     /// The commit message [default: made from the change]
     #[arg(long, short)]
     message: Option<String>,
-    /// Show the change of access and the diff, and commit nothing
+    /// Show the change of access, what it would have refused, and the diff, and commit nothing
     #[arg(long)]
     dry_run: bool,
+    /// Open a change request in place of committing
+    #[arg(long, conflicts_with = "dry_run")]
+    propose: bool,
 }
 
 #[derive(clap::Args)]
@@ -63,43 +90,68 @@ struct Grants {
 
 impl Agents {
     pub async fn run(self) -> Outcome<()> {
-        let (client, project) = (self.remote.client()?, &self.remote.project()?);
-        match self.command {
-            Command::Ls => {
-                let items = client.list(&["projects", project, "agents"]).await?;
-                if self.json { output::json(&List { items, next: None }) } else { list(&items) }
-            }
-            Command::Show { agent } => {
-                let agent = client.get(&["projects", project, "agents", &agent]).await?;
-                if self.json { output::json(&agent) } else { show(&agent) }
-            }
-            Command::Scope(Scope {
-                agent,
-                grants: Grants { permissions, connectors, secrets, apps },
-                message,
+        let Self { command, printing } = self;
+        let (client, project) = (printing.remote.client()?, &printing.remote.project()?);
+        let of = |method, agent: &str, below: &[&str]| {
+            client.request(method, &[&["projects", project, "agents", agent], below].concat())
+        };
+        let save = async |agent: &str, patch: AgentPatch, Commit { message, dry_run, propose }| {
+            let request = of(Method::PATCH, agent, &[]).json(&AgentPatch {
+                message: message.or(patch.message.clone()),
                 dry_run,
-            }) => {
-                let patch =
-                    AgentPatch { permissions, connectors, secrets, apps, message, dry_run, ..AgentPatch::default() };
-                let saved = client.send(Method::PATCH, &["projects", project, "agents", &agent], &patch).await?;
-                if self.json { output::json(&saved) } else { report(&saved, dry_run) }
+                propose,
+                ..patch
+            });
+            match propose {
+                true => printing.show(&client.json(request).await?, super::change_requests::opened),
+                false => printing.show(&client.json(request).await?, |saved| report(saved, dry_run)),
             }
-            Command::Suspend { ref agent } | Command::Resume { ref agent } => {
-                let (method, state) = if matches!(self.command, Command::Suspend { .. }) {
-                    (Method::PUT, "suspended")
-                } else {
-                    (Method::DELETE, "resumed")
-                };
-                let suspension =
-                    client.json(client.request(method, &["projects", project, "agents", agent, "suspension"])).await?;
-                if self.json {
-                    output::json(&suspension)
-                } else {
-                    report_suspension(&suspension, &format!("{agent} is {state}."))
+        };
+        let suspend = async |method, agent: &str, state| {
+            printing.show(&client.json(of(method, agent, &["suspension"])).await?, |suspension| {
+                report_suspension(suspension, &format!("{agent} is {state}."))
+            })
+        };
+        match command {
+            Command::Ls => {
+                let heading = ["NAME", "CEILING", "EFFECTIVE", "BLOCKED", "STATE", "DESCRIPTION"];
+                printing.list(
+                    client.list(&["projects", project, "agents"], &[]).await?,
+                    "This project declares no agents.",
+                    heading,
+                    row,
+                )
+            }
+            Command::Show { agent } => printing.show(&client.json(of(Method::GET, &agent, &[])).await?, show),
+            Command::Scope(Scope { agent, grants: Grants { permissions, connectors, secrets, apps }, commit }) => {
+                save(&agent, AgentPatch { permissions, connectors, secrets, apps, ..AgentPatch::default() }, commit)
+                    .await
+            }
+            Command::Usage { agent } => {
+                printing.show(&client.json(of(Method::GET, &agent, &["usage"])).await?, super::insight::show_usage)
+            }
+            Command::Trim { agent, commit } => {
+                let usage: Usage = client.json(of(Method::GET, &agent, &["usage"])).await?;
+                match usage.trim.clone() {
+                    Some(patch) => save(&agent, patch, commit).await,
+                    None => printing.show(&usage, |usage| {
+                        say!("Nothing was trimmed. {}", usage.why_untrimmed().unwrap_or_default())
+                    }),
                 }
             }
-        }?;
-        Ok(())
+            Command::Cap { agent, role, dry_run, .. } => {
+                let assignment = Assignment { agents: vec![agent], role, dry_run, ..Assignment::default() };
+                printing.show(
+                    &client.send(Method::POST, &["projects", project, "assignments"], &assignment).await?,
+                    |effect: &Effect| {
+                        output::access_changes(&effect.agents)?;
+                        say!("{}", if dry_run { "This was a dry run: nothing was saved." } else { "Saved." })
+                    },
+                )
+            }
+            Command::Suspend { agent } => suspend(Method::PUT, &agent, "suspended").await,
+            Command::Resume { agent } => suspend(Method::DELETE, &agent, "resumed").await,
+        }
     }
 }
 
@@ -126,23 +178,16 @@ fn state(agent: &Agent) -> String {
     notes.into_iter().filter_map(|(applies, note)| applies.then_some(note)).collect::<Vec<_>>().join(", ")
 }
 
-fn list(agents: &[Agent]) -> io::Result<()> {
-    if agents.is_empty() {
-        return say!("This project declares no agents.");
-    }
-    let row = |agent: &Agent| {
-        let (effective, blocked) = (agent.effective.len().to_string(), agent.blocked.len().to_string());
-        [
-            agent.name.clone(),
-            agent.ceiling_name.clone(),
-            effective,
-            blocked,
-            state(agent),
-            agent.description.clone().unwrap_or_default(),
-        ]
-    };
-    let heading = ["NAME", "CEILING", "EFFECTIVE", "BLOCKED", "STATE", "DESCRIPTION"].map(String::from);
-    output::table(std::iter::once(heading).chain(agents.iter().map(row)))
+fn row(agent: &Agent) -> [String; 6] {
+    let (effective, blocked) = (agent.effective.len().to_string(), agent.blocked.len().to_string());
+    [
+        agent.name.clone(),
+        agent.ceiling_name.clone(),
+        effective,
+        blocked,
+        state(agent),
+        agent.description.clone().unwrap_or_default(),
+    ]
 }
 
 fn show(agent: &Agent) -> io::Result<()> {

@@ -1,6 +1,6 @@
 //! `beeuni cr`.
 
-use super::remote::Remote;
+use super::remote::Printing;
 use super::{Outcome, output, say};
 use api::{ChangeRequest, ChangeRequestState, Landed, Merge, NewChangeRequest, Review, short_commit};
 use client::Method;
@@ -9,11 +9,8 @@ use client::Method;
 pub struct ChangeRequests {
     #[command(subcommand)]
     command: Command,
-    /// Print the API's answer as JSON
-    #[arg(long, global = true)]
-    json: bool,
     #[command(flatten)]
-    remote: Remote,
+    printing: Printing,
 }
 
 #[derive(clap::Subcommand)]
@@ -45,55 +42,48 @@ enum Command {
 
 impl ChangeRequests {
     pub async fn run(self) -> Outcome<()> {
-        let (client, project) = (self.remote.client()?, self.remote.project()?);
+        let (client, project) = (self.printing.remote.client()?, self.printing.remote.project()?);
         let all = ["projects", &project, "change-requests"];
         let one = |method, number: i64, action: &[&str]| {
             client.request(method, &[&all[..], &[&number.to_string()], action].concat())
         };
         match self.command {
             Command::Ls { all: wants_all } => {
-                let mut requests = client.list::<ChangeRequest>(&all).await?;
-                requests.retain(|request| wants_all || request.state == ChangeRequestState::Open);
-                let row = |request: &ChangeRequest| {
-                    [
-                        format!("#{}", request.number),
-                        request.state.key().into(),
-                        request.author.clone(),
-                        request.title.clone(),
-                    ]
-                };
-                match requests.is_empty() {
-                    _ if self.json => output::json(&requests)?,
-                    true => say!("There are none.")?,
-                    false => output::table(requests.iter().map(row))?,
-                }
+                let requests = client.list(&all, if wants_all { &[] } else { &[("state", "open")] }).await?;
+                self.printing.list(
+                    requests,
+                    "There are none.",
+                    ["NUMBER", "STATE", "BY", "TITLE"],
+                    |request: &ChangeRequest| {
+                        [
+                            format!("#{}", request.number),
+                            request.state.key().into(),
+                            request.author.clone(),
+                            request.title.clone(),
+                        ]
+                    },
+                )
             }
-            Command::Show { number } => {
-                let review: Review = client.json(one(Method::GET, number, &[])).await?;
-                if self.json { output::json(&review)? } else { show(&review)? }
-            }
-            Command::Open { branch, title } => {
-                let request: ChangeRequest =
-                    client.send(Method::POST, &all, &NewChangeRequest { title, head: branch }).await?;
-                if self.json { output::json(&request)? } else { say!("Opened #{}: {}", request.number, request.url)? }
-            }
+            Command::Show { number } => self.printing.show(&client.json(one(Method::GET, number, &[])).await?, show),
+            Command::Open { branch, title } => self
+                .printing
+                .show(&client.send(Method::POST, &all, &NewChangeRequest { title, head: branch }).await?, opened),
             Command::Merge { number, head } => {
                 let landed: Landed = client
                     .json(one(Method::POST, number, &["merge"]).json(&Merge { head_commit: head, base: None }))
                     .await?;
-                if self.json {
-                    output::json(&landed)?
-                } else {
-                    say!("Merged #{number} as {}.", short_commit(&landed.commit))?
-                }
+                self.printing.show(&landed, |landed| say!("Merged #{number} as {}.", short_commit(&landed.commit)))
             }
             Command::Close { number } => {
                 let request: ChangeRequest = client.json(one(Method::POST, number, &["close"])).await?;
-                if self.json { output::json(&request)? } else { say!("Closed #{number}.")? }
+                self.printing.show(&request, |_| say!("Closed #{number}."))
             }
         }
-        Ok(())
     }
+}
+
+pub fn opened(request: &ChangeRequest) -> std::io::Result<()> {
+    say!("Opened #{}: {}", request.number, request.url)
 }
 
 fn show(review: &Review) -> std::io::Result<()> {

@@ -2,8 +2,11 @@
 
 mod admin;
 mod agents;
+mod apps;
 mod audit;
 mod change_requests;
+mod diff;
+mod insight;
 mod output;
 mod remote;
 mod run;
@@ -34,10 +37,20 @@ enum Command {
     Admin(admin::Admin),
     /// Check a manifest, offline. Exits 0 if it is valid, 1 if not, 2 if it can't be read
     Validate(validate::Validate),
+    /// Show what a change of a manifest does to access, offline. Exits 2 if a file can't be read
+    Diff(diff::Diff),
     /// Print the JSON Schema of beeuni.yaml, for editors
     Schema,
     /// See and change what agents may do
     Agents(agents::Agents),
+    /// Say whether an agent or a person can do something, and why. Exits 0 if so, 1 if not, 2 on an error
+    Can(insight::Can),
+    /// List the agents that hold something, and the people who do, directly or by running one
+    WhoCan(insight::WhoCan),
+    /// List what is worth fixing in the agents of every project that you can see
+    Findings(remote::Printing),
+    /// Review which agents reach your Apps
+    Apps(apps::Apps),
     /// List, review, open, merge and close change requests
     Cr(change_requests::ChangeRequests),
     /// A credential helper for git: git config --global credential.SERVER.helper '!beeuni git-credential'
@@ -53,13 +66,7 @@ enum Command {
     /// Save a server, a token and a project for the other commands. The token comes from a prompt or standard input
     Login(remote::Remote),
     /// Show whom the token acts as
-    Whoami {
-        /// Print the API's answer as JSON
-        #[arg(long)]
-        json: bool,
-        #[command(flatten)]
-        remote: remote::Remote,
-    },
+    Whoami(remote::Printing),
     /// Read or export the audit log
     Audit(audit::Audit),
     /// Print completions for a shell
@@ -87,7 +94,12 @@ fn run(command: Command) -> Outcome {
         Command::Run(run) => return runtime()?.block_on(run.run()),
         Command::Worker(worker) => return runtime()?.block_on(worker.run()),
         Command::Login(remote) => runtime()?.block_on(remote.login())?,
-        Command::Whoami { json, remote } => runtime()?.block_on(remote.whoami(json))?,
+        Command::Whoami(printing) => runtime()?.block_on(printing.whoami())?,
+        Command::Diff(diff) => return diff.run(),
+        Command::Can(can) => return runtime()?.block_on(can.run()),
+        Command::WhoCan(who_can) => runtime()?.block_on(who_can.run())?,
+        Command::Findings(printing) => runtime()?.block_on(insight::findings(printing))?,
+        Command::Apps(apps) => runtime()?.block_on(apps.run())?,
         Command::Audit(audit) => runtime()?.block_on(audit.run())?,
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -1,7 +1,7 @@
 //! What the commands print.
 
 use api::{AgentChange, Problem, excerpt};
-use policy::Item;
+use policy::{AccessChange, Item};
 use std::error::Error;
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -34,15 +34,27 @@ pub fn access_changes(changes: &[AgentChange]) -> io::Result<()> {
     }
     for AgentChange { change, runners, .. } in changes {
         say!("{}, which {} can run", change.agent, api::count_people(*runners))?;
-        let risk = |item: &Item| if item.is_high_risk() { " (high risk)" } else { "" };
-        change.gains.iter().try_for_each(|item| say!("  + {}{}", item.label(), risk(item)))?;
-        change.losses.iter().try_for_each(|item| say!("  - {}", item.label()))?;
-        change
-            .blocked
-            .iter()
-            .try_for_each(|permission| say!("  ! {permission} is declared, but blocked by the ceiling"))?;
+        gains_and_losses(change)?;
     }
-    Ok(())
+    api::replay_in_words(changes).into_iter().try_for_each(|(_, sentence)| say!("{sentence}"))?;
+    let refused = changes.iter().flat_map(|agent| {
+        agent.replay.iter().flat_map(|replay| &replay.groups).map(|group| (&agent.change.agent, group))
+    });
+    table(refused.map(|(agent, group)| {
+        [format!("  {}×", group.times), agent.clone(), group.action.clone(), group.resource.clone()]
+    }))
+}
+
+pub fn gains_and_losses(change: &AccessChange) -> io::Result<()> {
+    let risk = |item: &Item| if item.is_high_risk() { " (high risk)" } else { "" };
+    change.gains.iter().try_for_each(|item| say!("  + {}{}", item.label(), risk(item)))?;
+    change.losses.iter().try_for_each(|item| say!("  - {}", item.label()))?;
+    change.blocked.iter().try_for_each(|permission| say!("  ! {permission} is declared, but blocked by the ceiling"))
+}
+
+/// The exit code is a verdict, so it stands even if the reader has left.
+pub fn despite_closed_pipe(printed: io::Result<()>) -> io::Result<()> {
+    printed.or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
 }
 
 pub fn report(error: &(dyn Error + 'static)) -> ExitCode {

@@ -24,6 +24,50 @@ pub struct Remote {
     project: Option<String>,
 }
 
+/// For a command that prints what the server answers.
+#[derive(clap::Args)]
+pub struct Printing {
+    /// Print the API's answer as JSON
+    #[arg(long, global = true)]
+    json: bool,
+    #[command(flatten)]
+    pub remote: Remote,
+}
+
+impl Printing {
+    pub fn show<T: Serialize>(&self, answer: &T, in_words: impl FnOnce(&T) -> io::Result<()>) -> Outcome<()> {
+        Ok(output::despite_closed_pipe(if self.json { output::json(answer) } else { in_words(answer) })?)
+    }
+
+    /// A table with its heading, or `empty`.
+    pub fn list<T: Serialize, const N: usize>(
+        &self,
+        items: Vec<T>,
+        empty: &str,
+        heading: [&str; N],
+        row: impl Fn(&T) -> [String; N],
+    ) -> Outcome<()> {
+        self.show(&api::List { items, next: None }, |list| match list.items.is_empty() {
+            true => say!("{empty}"),
+            false => output::table(std::iter::once(heading.map(String::from)).chain(list.items.iter().map(row))),
+        })
+    }
+
+    pub async fn whoami(self) -> Outcome<()> {
+        let (identity, server): (Identity, _) = (self.remote.client()?.get(&["whoami"]).await?, self.remote.url()?);
+        self.show(&identity, |identity| {
+            let rows = [
+                ("Acting as", Some(identity.actor.clone())),
+                ("On behalf of", identity.on_behalf_of.clone()),
+                ("Session", identity.session.clone()),
+                ("Only in", identity.project.clone()),
+                ("Server", Some(server.into())),
+            ];
+            output::table(rows.into_iter().filter_map(|(label, value)| Some([label.into(), value?])))
+        })
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 struct Saved {
     url: String,
@@ -63,21 +107,6 @@ impl Remote {
             .open(&file)?
             .write_all(&serde_json::to_vec_pretty(&saved)?)?;
         Ok(say!("Signed in to {url} as {}. The token is in {}.", identity.actor, file.display())?)
-    }
-
-    pub async fn whoami(self, json: bool) -> Outcome<()> {
-        let identity: Identity = self.client()?.get(&["whoami"]).await?;
-        if json {
-            return Ok(output::json(&identity)?);
-        }
-        let rows = [
-            ("Acting as", Some(identity.actor)),
-            ("On behalf of", identity.on_behalf_of),
-            ("Session", identity.session),
-            ("Only in", identity.project),
-            ("Server", Some(self.url()?.into())),
-        ];
-        Ok(output::table(rows.into_iter().filter_map(|(label, value)| Some([label.into(), value?])))?)
     }
 
     /// Answers git only about this server, so that the token goes nowhere else.

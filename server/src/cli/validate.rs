@@ -37,8 +37,7 @@ impl Validate {
             true => output::json(&json!({ "valid": manifest.is_valid(), "issues": manifest.issues })),
             false => show_issues(&name, &bytes, &manifest.issues).and_then(|()| say!("{}", verdict(&name, &manifest))),
         };
-        // The exit code is the verdict, even if the reader has left.
-        printed.or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })?;
+        output::despite_closed_pipe(printed)?;
         Ok(if manifest.is_valid() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
 }

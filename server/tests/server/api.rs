@@ -53,7 +53,7 @@ async fn a_403_says_what_was_checked_and_where_to_fix_it() {
             "message": "Your role in this project doesn't include `project.agent.write`.",
             "action": "project.agent.write",
             "fix": "Ask a manager of the project, or an admin, to change your project role.",
-            "fix_url": "http://beeuni.test/access/projects/p?q=plain%40example.com",
+            "fix_url": "http://beeuni.test/access/projects/p?dialog=add&who=user%3Aplain%40example.com&needs=project.agent.write",
         })
     );
 }

@@ -11,8 +11,8 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
     let frame = Frame::load(&visit).await?;
     let (project, agent) = (frame.subject.project.clone(), &frame.subject.agent.name);
     let sessions =
-        visit.service.list_sessions(&visit.caller, &project, Some(agent), &visit.search("", "sessions", 10)).await?;
-    let (sees_all, page) = (visit.holds(Permission::AuditRead), visit.list_query("events"));
+        visit.service.list_sessions(&visit.caller, &project, Some(agent), &visit.search("", "sessions", 5)).await?;
+    let (sees_all, page) = (visit.holds(Permission::AuditRead), visit.search("", "events", 20));
     let query = AuditQuery {
         actor: Some(format!("agent:{agent}")),
         outcome: (!sees_all).then_some(Outcome::Denied),
@@ -21,8 +21,10 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
         ..AuditQuery::default()
     };
     let events = visit.service.audit_log(&visit.caller, Some(&project), &query).await?;
+    let usage = frame.usage.clone();
     let content = move || {
         view! {
+            {super::chart::chart(&usage)}
             <h2>"Sessions"</h2>{sessions::table(&project, sessions)}
             <h2>{if sees_all { "What it did, and was refused" } else { "What your own sessions of it were refused" }}</h2>{audit::event_table(events)}
         }

@@ -12,12 +12,7 @@ pub const OFFERED_FIELD: &str = "offered";
 
 /// The fields of a grant's mode and of each of its picks. The first is its tab's address too.
 pub fn fields(kind: GrantKind) -> (&'static str, &'static str) {
-    match kind {
-        GrantKind::Permissions => ("permissions", "permission"),
-        GrantKind::Connectors => ("connectors", "connector"),
-        GrantKind::Secrets => ("secrets", "secret"),
-        GrantKind::Apps => ("apps", "app"),
-    }
+    (api::paths::grant_tab(kind), ["permission", "connector", "secret", "app"][kind as usize])
 }
 
 /// The agent as it is committed, and what this viewer may do about it.
@@ -34,6 +29,8 @@ pub struct Subject {
     /// Their edit becomes a change request.
     pub proposes: bool,
     pub cannot_change_ceiling: Option<String>,
+    /// For this tab's grant: each name, its last use in words, and whether it counts as unused.
+    pub uses: Vec<(String, String, bool)>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -119,6 +116,13 @@ impl Draft {
 
     pub fn choice_mut(&mut self, kind: GrantKind) -> &mut Choice {
         &mut self.choices[kind as usize]
+    }
+
+    /// Replaces one grant, as a trim does.
+    #[cfg(feature = "ssr")]
+    pub fn set(&mut self, kind: GrantKind, grant: &Grant) {
+        *self.choice_mut(kind) =
+            Choice { mode: if *grant == Grant::All { Mode::All } else { Mode::Pick }, picked: grant.listed().to_vec() };
     }
 
     /// Reads a form or an address. A grant of which it says nothing stays as it is.

@@ -1,7 +1,7 @@
 //! Each commit that changed an agent, as gains and losses.
 
 use super::page::{Frame, commit_form};
-use crate::ui::{Action, Mark, Modal, Table, Tone, badge, chips, gained, named, relative, transition_label};
+use crate::ui::{Action, Mark, Modal, Table, Tone, badge, chips, gained, named, relative};
 use crate::web::{Dialog, Page, Visit};
 use api::{AgentPatch, AgentVersion, Problem, paths, short_commit};
 use leptos::prelude::*;
@@ -59,7 +59,7 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
 }
 
 fn change(AgentVersion { change, .. }: &AgentVersion) -> AnyView {
-    let transition = transition_label(change.transition).map(|label| badge(Tone::Plain, label));
+    let transition = change.transition.label().map(|label| badge(Tone::Plain, label));
     let gains = (!change.gains.is_empty()).then(|| gained(&change.gains));
     let losses = change.losses.iter().map(|item| (Mark::Lost, item.label()));
     let blocked = change.blocked.iter().map(|permission| (Mark::Blocked, permission.name().into()));

@@ -2,6 +2,8 @@
 
 #[cfg(feature = "ssr")]
 pub mod activity;
+#[cfg(feature = "ssr")]
+mod chart;
 mod draft;
 mod editor;
 #[cfg(feature = "ssr")]

@@ -1,14 +1,19 @@
-use super::draft::{Draft, Subject, fields};
+use super::draft::{Draft, Mode, Subject, fields};
 use super::editor::AgentEditor;
 use super::names::Offers;
 use super::picker::FILTER_FIELD;
 use crate::fault::Fault;
 use crate::pages::agents::state_badges;
-use crate::ui::{CommitForm, Heading, Modal, Tone, after_commit, badge, crumb, linked_issues, notice, own_page, utc};
+use crate::ui::{
+    Action, CommitForm, Heading, Modal, Tone, after_commit, badge, crumb, from_now, linked_issues, notice, own_page,
+    utc,
+};
 use crate::web::{Dialog, Page, Visit, current_visit};
-use api::{AgentPatch, CeilingSource, Code, Issue, ListQuery, Problem, count_people, paths, short_commit};
+use api::{
+    AgentPatch, CeilingSource, Code, GrantUse, Issue, ListQuery, Problem, Usage, count_people, paths, short_commit,
+};
 use leptos::prelude::*;
-use policy::{Grant, GrantKind, Permission};
+use policy::{Grant, GrantKind, Item, Permission, Use};
 use service::AgentDetail;
 
 /// How many names a picker offers at once, beside those that are picked.
@@ -86,6 +91,7 @@ pub struct Frame {
     commit: String,
     issues: Vec<Issue>,
     offers: Offers,
+    pub usage: Usage,
 }
 
 impl Frame {
@@ -93,6 +99,7 @@ impl Frame {
         let project = visit.in_path("project").to_owned();
         let AgentDetail { agent, ceiling, commit, issues } =
             visit.service.get_agent(&visit.caller, &project, visit.in_path("agent")).await?;
+        let usage = visit.service.usage(&visit.caller, &project, &agent.name).await?;
         let draft = Draft::from_params(&agent, &visit.query);
         let (base, cannot_edit) = (visit.param("base").unwrap_or(&commit).to_owned(), visit.cannot_edit_agents());
         let subject = Subject {
@@ -100,23 +107,49 @@ impl Frame {
             agent,
             ceiling,
             doors: None,
+            uses: Vec::new(),
             base,
             cannot_edit,
             proposes: visit.proposes(),
             cannot_change_ceiling: visit.lacks_admin("change a ceiling"),
         };
-        let mut frame = Self { subject, draft, commit, issues, offers: Offers::default() };
+        let mut frame = Self { subject, draft, commit, issues, offers: Offers::default(), usage };
 
+        let [allowed, dropped] = [paths::GRANT, paths::TAKE].map(|field| visit.query.get(field).and_then(Item::parse));
         if visit.project().await?.features.apps && visit.holds(Permission::AppRead) {
-            let (picked, first) =
-                (frame.picked(GrantKind::Apps), ListQuery { limit: Some(OFFERED), ..ListQuery::default() });
+            let (picked, first) = (
+                frame
+                    .picked(GrantKind::Apps)
+                    .into_iter()
+                    .chain(allowed.iter().map(|item| item.name.clone()))
+                    .collect::<Vec<_>>(),
+                ListQuery { limit: Some(OFFERED), ..ListQuery::default() },
+            );
             let apps = visit
                 .service
                 .list_app_offers(&visit.caller, &frame.subject.project, &frame.subject.agent.name, &first, &picked)
                 .await?;
             frame.subject.doors = Some(apps.items.into_iter().map(|app| (app.slug, app.door)).collect());
         }
+        frame.draft_fix(allowed, dropped);
         Ok(frame)
+    }
+
+    /// What the link of a refusal or a finding asks for.
+    fn draft_fix(&mut self, allowed: Option<Item>, dropped: Option<Item>) {
+        let needed = allowed.into_iter().flat_map(|item| Use::of(item).needs(|app| self.subject.door(app)));
+        for (item, is_on) in needed.map(|item| (item, true)).chain(dropped.map(|item| (item, false))) {
+            let choice = self.draft.choice_mut(item.kind);
+            if choice.mode != Mode::All && choice.is_ticked(&item.name) != is_on {
+                choice.tick(&item.name, is_on, Vec::new);
+            }
+        }
+    }
+
+    fn trim_url(&self, tab: &str) -> String {
+        let mut draft = Draft::of(&self.subject.agent);
+        self.usage.trim.iter().flat_map(AgentPatch::grants).for_each(|(kind, grant)| draft.set(kind, &grant));
+        format!("{}&dialog=review&of=trim", self.subject.url(tab, &draft, ""))
     }
 
     /// The names that the file or the draft has.
@@ -160,10 +193,15 @@ impl Frame {
         dialog: Option<Dialog>,
         content: impl FnOnce() -> AnyView + Send + 'static,
     ) -> Result<Page, Problem> {
-        let Self { subject, draft, commit, issues, offers } = self;
+        let trim = (self.trim_url(tab), self.usage.why_untrimmed().or(visit.cannot_edit_agents()));
+        let Self { mut subject, draft, commit, issues, offers, usage } = self;
+        subject.uses =
+            usage.grants.into_iter().filter(|grant| fields(grant.item.kind).0 == tab).map(last_use).collect();
         let dialog = match visit.param("dialog") {
             Some("review") => {
-                let patch = AgentPatch { base: Some(subject.base.clone()), ..draft.patch(&subject.agent) };
+                let message =
+                    usage.trim.and_then(|trim| trim.message).filter(|_| visit.query.get("of") == Some("trim"));
+                let patch = AgentPatch { base: Some(subject.base.clone()), message, ..draft.patch(&subject.agent) };
                 let form = commit_form(&visit, &subject.project, &subject.agent.name, patch, visit.path().into()).await;
                 let title = subject.review_label();
                 Some(Dialog::new(move || view! { <Modal title=title wide=true>{form()}</Modal> }))
@@ -190,14 +228,28 @@ impl Frame {
             let filter = visit.query.get(FILTER_FIELD).unwrap_or_default().to_owned();
             let issues = (!issues.is_empty())
                 .then(|| view! { <div class="card padded">{linked_issues(&subject.project, &issues)}</div> });
-            let (heading, content) = (heading(&subject, &commit), content());
+            let (heading, content) = (heading(&subject, &commit, trim), content());
             view! { {heading}{issues}<AgentEditor subject=subject draft=draft tabs=tabs tab=tab.into() offers=offers filter=filter>{content}</AgentEditor> }
         };
         Ok(Page::new(title, body).with_dialog(dialog))
     }
 }
 
-fn heading(Subject { project, agent, .. }: &Subject, commit: &str) -> AnyView {
+fn last_use(GrantUse { item, last_used, unused, .. }: GrantUse) -> (String, String, bool) {
+    let words = match (last_used.map(from_now), unused) {
+        (Some(ago), true) => format!("Unused, last {ago}"),
+        (Some(ago), false) => format!("Used {ago}"),
+        (None, true) => "Unused".into(),
+        (None, false) => "No use yet".into(),
+    };
+    (item.name, words, unused)
+}
+
+fn heading(
+    Subject { project, agent, .. }: &Subject,
+    commit: &str,
+    (trim, untrimmed): (String, Option<String>),
+) -> AnyView {
     let mut badges = state_badges(agent);
     let ceiling = if agent.ceiling_source == CeilingSource::Default {
         agent.ceiling_name.clone()
@@ -212,7 +264,13 @@ fn heading(Subject { project, agent, .. }: &Subject, commit: &str) -> AnyView {
         " at "<code>{short_commit(commit).to_owned()}</code>"."
     };
     let trail = vec![crumb("Customize", None), crumb("Agents", Some(paths::agents(project)))];
-    view! { <Heading title=agent.name.clone() trail=trail badges=badges lead=lead.into_any() /> }.into_any()
+    let check = paths::check(project, &agent.name, "");
+    view! {
+        <Heading title=agent.name.clone() trail=trail badges=badges lead=lead.into_any()>
+            <Action label="Can it…?" href=check /><Action label="Trim to what was used" href=trim unless=untrimmed />
+        </Heading>
+    }
+    .into_any()
 }
 
 /// Tries a patch, and answers the form that shows its two diffs and commits it.

@@ -3,8 +3,8 @@
 use super::page::Frame;
 use crate::pages::change::{Change, Preview};
 use crate::ui::{
-    Action, Finder, Search, Table, Tone, badge, cell, expiry, expiry_field, gained, named, parse_time, people_choices,
-    row_actions, split_who, time_value, who_in_words,
+    Action, Finder, Search, Table, Tone, badge, cell, expiry, expiry_field, gained, handover_dialog, named, parse_time,
+    people_choices, row_actions, split_who, time_value, who_in_words,
 };
 use crate::web::{Dialog, Page, Visit};
 use api::{Loan, Problem, ProjectToken, Runner, RunnerPut, count_people};
@@ -98,6 +98,10 @@ async fn dialog(visit: &Visit, project: String, agent: String) -> Result<Option<
     let change = |grant| Change::Runners { project: project.clone(), agent: agent.clone(), who: picked.clone(), grant };
     Ok(Some(match visit.param("dialog") {
         Some("add") => {
+            if let Some(reason) = visit.lacks(Permission::MembersManage) {
+                let whom = picked.first().map_or("more people".into(), |who| who_in_words(who));
+                return Ok(Some(handover_dialog("Ask to run it".into(), format!("Let {whom} run `{agent}`."), reason)));
+            }
             let candidates = visit
                 .service
                 .list_candidates(&visit.caller, Pool::Project(&project), &visit.choices_query(), &picked)

@@ -69,11 +69,18 @@ where
     pub fn view(self, editing: Editing) -> impl IntoView {
         let Self { kind, name, meaning, is_fixed, is_ticked, is_changed, is_hidden, tick, marks } = self;
         let label = api::excerpt(&name);
+        let used =
+            editing.subject.read_value().uses.iter().find(|(used, ..)| *used == name).map(|(_, words, is_unused)| {
+                match is_unused {
+                    true => crate::ui::badge(crate::ui::Tone::Warning, words),
+                    false => view! { <span class="used">{words.clone()}</span> }.into_any(),
+                }
+            });
         view! {
             <label class="row" hidden=is_hidden data-changed=is_changed>
                 <input type="checkbox" name=fields(kind).1 value=name disabled=is_fixed || editing.is_locked() checked=untrack(is_ticked) prop:checked=is_ticked
                     on:change=move |event| tick(event_target_checked(&event)) />
-                <code>{label}</code>" "<span class="meaning">{meaning}</span><span class="marks">{marks}</span>
+                <code>{label}</code>" "<span class="meaning">{meaning}</span><span class="marks">{used}{marks}</span>
             </label>
         }
     }

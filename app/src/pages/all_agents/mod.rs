@@ -2,9 +2,9 @@
 
 use super::agents::{runners_link, state_badges};
 use super::hub;
-use crate::ui::{Search, Table, Tone, badge, named};
+use crate::ui::{Action, Search, Table, Tone, badge, named, prose};
 use crate::web::{Page, Visit};
-use api::{AgentInProject, CeilingSource, Problem, paths};
+use api::{AgentInProject, CeilingSource, Finding, FindingKind, Problem, paths};
 use leptos::prelude::*;
 use policy::{Area, Grant, PermissionSet};
 use std::sync::LazyLock;
@@ -14,15 +14,31 @@ static COLUMNS: LazyLock<Vec<&str>> =
 
 pub async fn page(visit: Visit) -> Result<Page, Problem> {
     let agents = visit.service.list_all_agents(&visit.caller, &visit.list_query("agents")).await?;
+    let findings = visit.service.list_findings(&visit.caller, &visit.search("q", "findings", 5)).await?;
     Ok(Page::new("Agents", move || {
+        let found = findings.items.into_iter().map(|finding| finding_row(&visit, finding)).collect();
         let rows = agents.items.into_iter().map(|agent| row(&visit, agent)).collect();
         let lead = "Every agent that you can see, riskiest first. A number counts its effective permissions in that area; ! marks a high-risk one.";
         view! {
             {hub::heading("Agents", lead, ().into_any())}
             <Search label="Search agents and projects" />
+            <h2>"Findings"</h2>
+            <Table of="findings" columns=&["Agent", "Finding", ""] rows=found next=findings.next empty="Nothing stands out." />
+            <h2>"Every agent"</h2>
             <div class="matrix"><Table of="agents" columns=&COLUMNS rows=rows next=agents.next empty="No project declares an agent yet." /></div>
         }
     }))
+}
+
+fn finding_row(visit: &Visit, finding: Finding) -> Vec<AnyView> {
+    let is_grave = matches!(finding.kind, FindingKind::EverythingUncapped | FindingKind::HighRiskForMany);
+    let label = badge(if is_grave { Tone::Danger } else { Tone::Warning }, finding.kind.label());
+    let href = visit.local(&finding.fix_url).unwrap_or_default();
+    vec![
+        named(finding.agent.clone(), None, Vec::new(), Some(finding.project)),
+        view! { <div>{label}<p class="below">{prose(&finding.message)}</p></div> }.into_any(),
+        view! { <div class="actions"><Action label=finding.fix class="button small" href=href of=format!("({})", finding.agent) /></div> }.into_any(),
+    ]
 }
 
 fn row(visit: &Visit, AgentInProject { project, agent }: AgentInProject) -> Vec<AnyView> {

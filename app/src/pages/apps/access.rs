@@ -1,11 +1,9 @@
 //! An App's Access dialog. Its list of agents is exactly the set that the gate admits.
 
 use crate::pages::settings::setting;
-use crate::ui::{
-    Action, Buttons, Done, Modal, Search, Table, Tone, badge, cell, named, prose, relative, some_of, who_in_words,
-};
+use crate::ui::{Action, Done, Modal, Search, Table, Tone, badge, cell, named, prose, relative, some_of, who_in_words};
 use crate::web::{Dialog, Visit};
-use api::{App, AppAgent, Problem, paths};
+use api::{App, AppAgent, AppReview, Problem, paths};
 use leptos::prelude::*;
 use policy::{AppMode, Listing, Permission};
 
@@ -27,6 +25,7 @@ pub async fn open(visit: &Visit, app: App) -> Result<Dialog, Problem> {
             .await
     };
     let (admitted, kept_out) = (side(true, ADMITTED).await?, side(false, KEPT_OUT).await?);
+    let review = visit.service.app_review(&visit.caller, visit.in_path("project"), &app.slug).await?;
     let visit = visit.clone();
     Ok(Dialog::new(move || {
         let unless = (!app.can_manage).then(|| {
@@ -39,33 +38,35 @@ pub async fn open(visit: &Visit, app: App) -> Result<Dialog, Problem> {
         let picked =
             if app.mode == AppMode::Restricted { format!(" Picked: {}.", some_of(&people, 8)) } else { String::new() };
         let mode = format!("{}. {}{picked}", app.mode.label(), app.mode.meaning());
-        let rows =
-            |agents: Vec<AppAgent>| agents.into_iter().map(|agent| row(&visit, &app, agent, unless.clone())).collect();
+        let rows = |agents: Vec<AppAgent>| {
+            agents.into_iter().map(|agent| row(&visit, &app, &review, agent, unless.clone())).collect()
+        };
         let (admitted_rows, kept_out_rows) = (rows(admitted.items), rows(kept_out.items));
         let add = matches!(app.mode, AppMode::Restricted | AppMode::Private)
             .then(|| action("Add an agent", "add-agent", visit.cannot_edit_agents()));
         let own = view! { <div class="actions">{action("Edit", "edit", visit.lacks(Permission::AppWrite))}{action("Delete", "delete", visit.lacks(Permission::AppWrite))}</div> };
         let settings = [
             setting("Mode", &mode, action("Change mode and people", "mode", unless.clone())),
-            setting("Owner", app.owner.as_deref().unwrap_or("Nobody"), action("Hand over", "owner", unless)),
+            setting("Owner", app.owner.as_deref().unwrap_or("Nobody"), action("Hand over", "owner", unless.clone())),
             setting("Address", &app.url, own.into_any()),
         ];
         let close = visit.url_with(&[("app", ""), (SEARCH, "")]);
+        let (since, done) = (super::review::since(&review), close.clone());
         view! {
             <Modal title=format!("Access to {}", app.name) close=close wide=true>
-                <Done />
+                <Done />{since}
                 <div class="card broad">{settings}</div>
                 <div class="heading"><div><h3>"Agents that get in"</h3></div><div class="actions"><Search label="Search agents" field=SEARCH />{add}</div></div>
                 <Table of=ADMITTED columns=&["Agent", "Why", "People who reach the App through it", "Last use", ""] rows=admitted_rows next=admitted.next empty="No agent gets in." searched_by=SEARCH />
                 <h3>"Agents that list it and stay out"</h3>
                 <Table of=KEPT_OUT columns=&["Agent", "Why", ""] rows=kept_out_rows next=kept_out.next empty="None." searched_by=SEARCH />
-                <Buttons leave="Done" />
+                {super::review::ending(review, done, unless)}
             </Modal>
         }
     }))
 }
 
-fn row(visit: &Visit, app: &App, agent: AppAgent, unless: Option<String>) -> Vec<AnyView> {
+fn row(visit: &Visit, app: &App, review: &AppReview, agent: AppAgent, unless: Option<String>) -> Vec<AnyView> {
     let action = |label: &'static str, dialog: &str, unless| {
         view! { <Action label=label class="button quiet" href=visit.url_with(&[("dialog", dialog), ("agent", &agent.name)]) of=agent.name.clone() unless=unless /> }
     };
@@ -81,8 +82,12 @@ fn row(visit: &Visit, app: &App, agent: AppAgent, unless: Option<String>) -> Vec
                     .then(|| "A public App admits everyone. Change its mode first.".into())),
         ),
     };
-    let marks =
-        [(agent.listing == Listing::ByAll, Tone::Warning, "apps: all"), (agent.blocked, Tone::Danger, "Blocked")];
+    let is_new = review.last.as_ref().is_some_and(|last| last.new_agents.contains(&agent.name));
+    let marks = [
+        (is_new, Tone::Warning, "New"),
+        (agent.listing == Listing::ByAll, Tone::Warning, "apps: all"),
+        (agent.blocked, Tone::Danger, "Blocked"),
+    ];
     let badges =
         marks.into_iter().filter(|(applies, ..)| *applies).map(|(_, tone, label)| badge(tone, label)).collect();
     let tab = |tab| paths::agent_tab(visit.in_path("project"), &agent.name, tab);

@@ -4,6 +4,7 @@ mod access;
 mod changes;
 pub mod enter;
 mod forms;
+pub mod review;
 
 use crate::ui::{Action, Heading, Search, Table, Tone, badge, cell, crumb, named};
 use crate::web::{Page, Visit};

@@ -7,7 +7,7 @@ use api::{AuditQuery, Code, Event, ExportFormat, List, ListQuery, Outcome, Probl
 use axum::body::Body;
 use axum::response::IntoResponse;
 use leptos::prelude::*;
-use policy::Permission;
+use policy::{Permission, Use};
 
 pub async fn page(visit: Visit) -> Result<Page, Problem> {
     let all = ListQuery { limit: Some(ListQuery::MAX_LIMIT), ..ListQuery::default() };
@@ -97,9 +97,23 @@ pub fn event_table(events: List<Event>) -> AnyView {
     view! { <Table of="events" columns=&["Time", "Actor", "Action", "Resource", "Outcome"] rows=rows next=events.next empty="No event matches." searched_by="none" /> }.into_any()
 }
 
+/// The page that explains a check as it stands today.
+fn why(project: &Option<String>, actor: &str, action: &str, resource: &str) -> Option<String> {
+    let subject = actor.strip_prefix("agent:").or(actor.strip_prefix("user:"))?;
+    let is_about_the_resource =
+        action == Use::RUN || resource.starts_with("app:") && action == Permission::AppRead.name();
+    let target = match Use::parse(action, resource)? {
+        Use::Of(item) if !is_about_the_resource => item.address(),
+        _ => resource.into(),
+    };
+    Some(paths::check(project.as_deref()?, subject, &target))
+}
+
 fn row(event: Event) -> Vec<AnyView> {
     let on_behalf = event.on_behalf_of.map(|email| format!("for {email}"));
     let origin: Vec<_> = on_behalf.into_iter().chain([format!("initiator {}", event.initiator)]).collect();
+    let why =
+        why(&event.project, &event.actor, &event.action, &event.resource).map(|href| view! { <a href=href>"Why"</a> });
     let action = view! { <code>{event.action}</code> };
     let action = match event.before.is_null() && event.after.is_null() {
         true => action.into_any(),
@@ -111,7 +125,7 @@ fn row(event: Event) -> Vec<AnyView> {
     let fix = event.fix_url.and_then(|url| current_visit().local(&url)).map(|href| view! { <a href=href>"Fix"</a> });
     let outcome = match event.outcome {
         Outcome::Allowed => badge(Tone::Plain, "Allowed"),
-        Outcome::Denied => view! { <div class="named">{badge(Tone::Danger, "Denied")}{fix}</div> }.into_any(),
+        Outcome::Denied => view! { <div class="named">{badge(Tone::Danger, "Denied")}{why}{fix}</div> }.into_any(),
     };
     vec![
         view! { <span class="time">{event.time.strftime("%Y-%m-%d %H:%M:%S").to_string()}</span> }.into_any(),

@@ -52,7 +52,7 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
         let (for_comment, landing) = (hidden.clone(), landing(&review, hidden));
         let new_comment = visit.holds(Permission::ReviewSubmit).then(|| view! {
             <Form function="change-requests/comment" hidden=for_comment fields=&["text"]>
-                <Field label="Comment" name="text" kind="textarea" required=true /><div><button class="button">"Add comment"</button></div>
+                <Field label="Your comment" name="text" kind="textarea" required=true /><div><button class="button">"Add comment"</button></div>
             </Form>
         });
         view! {
@@ -97,7 +97,9 @@ fn landing(review: &Review, mut hidden: Vec<(&'static str, String)>) -> AnyView 
             .merge_commit
             .as_ref()
             .map_or(format!("Closed by {by}."), |commit| format!("Merged by {by} as `{}`.", short_commit(commit)));
-        return view! { <p>{prose(&words)}</p> }.into_any();
+        let why_bare =
+            (review.file_count == 0).then_some(" Against `main` as it is now, it changes nothing or conflicts.");
+        return view! { <p>{prose(&words)}{why_bare.map(prose)}</p> }.into_any();
     }
     let errors = review.issues.iter().filter(|issue| issue.is_error()).count();
     let validation = match review.issues.len() {

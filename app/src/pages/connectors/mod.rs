@@ -1,5 +1,6 @@
 //! A project's connectors. A person's own connections share these parts, under My resources.
 
+use super::check::who_can_link;
 use super::secrets::back_to;
 use crate::fault::Fault;
 use crate::ui::{
@@ -41,7 +42,12 @@ pub fn table(of: &'static str, connectors: List<Connector>, unless: Option<Strin
         let credential =
             connector.header.map_or_else(|| badge(Tone::Warning, "None"), |header| cell(format!("In {header}")));
         vec![
-            named(connector.slug, None, badges, Some(connector.url)),
+            named(
+                connector.slug.clone(),
+                who_can_link(&format!("connector:{}", connector.slug), connector.kind.is_some()),
+                badges,
+                Some(connector.url),
+            ),
             credential,
             cell(some_of(&connector.agents, 4)),
             actions,

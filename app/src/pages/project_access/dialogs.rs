@@ -1,8 +1,11 @@
 use crate::pages::agents::suspension;
 use crate::pages::change::{Change, Preview};
-use crate::ui::{Choice, Finder, choices, expiry_field, parse_time, people_choices, radios, role_options};
+use crate::ui::{
+    Choice, Finder, choices, expiry_field, handover_dialog, hidden_fields, parse_time, people_choices, radios,
+    role_options, who_in_words,
+};
 use crate::web::{Dialog, Visit};
-use api::{Assignment, Ceiling, DEFAULT_CEILING_NAME, List, Problem, Project};
+use api::{Assignment, Ceiling, DEFAULT_CEILING_NAME, List, ListQuery, Problem, Project};
 use leptos::prelude::*;
 use policy::{BuiltInRole, Permission};
 use service::Pool;
@@ -12,7 +15,26 @@ pub async fn open(visit: &Visit, project: &Project) -> Result<Option<Dialog>, Pr
     let picked =
         Assignment { members: visit.query.all("who"), agents: visit.query.all("agent"), ..Assignment::default() };
     Ok(Some(match visit.param("dialog") {
-        Some("add") => add(visit, project, picked).await?,
+        Some("add") => match cannot(visit, &picked) {
+            Some(reason) => {
+                let mut whom = picked
+                    .agents
+                    .iter()
+                    .map(|agent| format!("the ceiling of `{agent}`"))
+                    .chain(picked.members.iter().map(|who| format!("the role of {}", who_in_words(who))));
+                let needs = visit
+                    .query
+                    .get("needs")
+                    .and_then(Permission::parse)
+                    .map(|needs| format!(", so that it includes `{needs}`"));
+                handover_dialog(
+                    "Ask for this change".into(),
+                    format!("Change {}{}.", whom.next().unwrap_or("who has access".into()), needs.unwrap_or_default()),
+                    reason,
+                )
+            }
+            None => add(visit, project, picked).await?,
+        },
         Some("default") => default_ceiling(visit, project).await?,
         Some(kind @ ("suspend" | "resume")) => {
             suspension(visit, slug, visit.param("agent").unwrap_or_default().into(), kind == "suspend").await
@@ -28,6 +50,37 @@ pub async fn open(visit: &Visit, project: &Project) -> Result<Option<Dialog>, Pr
     }))
 }
 
+fn cannot(visit: &Visit, picked: &Assignment) -> Option<String> {
+    if picked.agents.is_empty() {
+        visit.lacks(Permission::MembersManage)
+    } else {
+        visit.lacks_admin("change a ceiling")
+    }
+}
+
+/// The narrowest role that has what a refusal lacked, and all that its agent or person holds now.
+async fn role_for_fix(visit: &Visit, slug: &str, picked: &Assignment) -> Option<String> {
+    let (service, caller, needs) =
+        (&visit.service, &visit.caller, visit.query.get("needs").and_then(Permission::parse)?);
+    let all = ListQuery { limit: Some(ListQuery::MAX_LIMIT), ..ListQuery::default() };
+    let roles = service.list_roles(caller, &all).await.ok()?.items;
+    let held = match picked.agents.first() {
+        Some(agent) => service.get_agent(caller, slug, agent).await.ok()?.agent.effective,
+        None => {
+            let who = picked.members.first()?;
+            let members =
+                service.list_members(caller, slug, &ListQuery { q: Some(who.clone()), ..all }).await.ok()?.items;
+            let own = members
+                .iter()
+                .find(|member| member.who == *who)
+                .and_then(|member| roles.iter().find(|role| role.key == member.role));
+            own.map(|role| role.permissions).unwrap_or_default()
+        }
+    };
+    let enough = roles.into_iter().filter(|role| (held.with(needs) - role.permissions).is_empty());
+    enough.min_by_key(|role| role.permissions.len()).map(|role| role.key)
+}
+
 async fn add(visit: &Visit, project: &Project, picked: Assignment) -> Result<Dialog, Problem> {
     let (service, caller, slug, found) = (&visit.service, &visit.caller, &project.slug, visit.choices_query());
     // Opened for one agent, it begins at that agent's present ceiling.
@@ -37,7 +90,13 @@ async fn add(visit: &Visit, project: &Project, picked: Assignment) -> Result<Dia
         Some(agent) => service.get_agent(caller, slug, agent).await.ok().and_then(|detail| detail.agent.ceiling),
         None => None,
     };
-    let role = visit.query.get("role").map(String::from).or(present).unwrap_or(BuiltInRole::MEMBER.key.into());
+    let role = visit
+        .query
+        .get("role")
+        .map(String::from)
+        .or(role_for_fix(visit, slug, &picked).await)
+        .or(present)
+        .unwrap_or(BuiltInRole::MEMBER.key.into());
     let picked = Assignment { role: Some(role.clone()), runs: visit.query.all("runs"), ..picked };
     let change = parse_time("expires_at", visit.query.get("expires_at")).map(|expires_at| Change::Assignment {
         project: slug.clone(),
@@ -47,6 +106,13 @@ async fn add(visit: &Visit, project: &Project, picked: Assignment) -> Result<Dia
         Preview::of(visit, (picked.members.len() + picked.agents.len() + picked.runs.len() > 0).then_some(change))
             .await;
 
+    let roles = role_options(visit).await?;
+    if let Some(agent) = only_agent.filter(|_| picked.agents.len() == 1) {
+        let title = format!("The ceiling of {agent}");
+        return Ok(preview.dialog(title, "Save", move || {
+            view! { {hidden_fields([("agent", agent)])}{radios("Role", "role", &role, roles)} }.into_any()
+        }));
+    }
     let candidates = service.list_candidates(caller, Pool::Project(slug), &found, &picked.members).await?;
     let agents = async |wanted: bool, picked: &[String]| match wanted {
         true => service.list_ceilings(caller, slug, &found, picked).await.map(Some),
@@ -56,9 +122,7 @@ async fn add(visit: &Visit, project: &Project, picked: Assignment) -> Result<Dia
         agents(visit.is_admin(), &picked.agents).await?,
         agents(visit.holds(Permission::AgentRead), &picked.runs).await?,
     );
-    let roles = role_options(visit).await?;
-
-    Ok(preview.dialog(only_agent.map_or(format!("Add to {}", project.name), |agent| format!("The ceiling of {agent}")), "Save", move || {
+    Ok(preview.dialog(format!("Add to {}", project.name), "Save", move || {
         let ceilings = match ceilings {
             Some(ceilings) => agent_choices("Agents", "agent", ceilings, &picked.agents),
             None => view! { <fieldset><legend>"Agents"</legend><p class="hint">"Only an admin can set an agent's ceiling. Ask one."</p></fieldset> }.into_any(),

@@ -1,5 +1,6 @@
 //! A project's secrets. A person's own share these parts, under My resources.
 
+use super::check::who_can_link;
 use crate::fault::Fault;
 use crate::ui::{
     Action, Field, Heading, Search, Table, Tone, after, badge, cell, crumb, form_dialog, named, question_dialog,
@@ -38,7 +39,7 @@ pub fn table(secrets: List<Secret>, unless: Option<String>) -> AnyView {
         );
         let badges = secret.signs_webhook.then(|| badge(Tone::Plain, "Signs a webhook")).into_iter().collect();
         vec![
-            named(secret.name, None, badges, None),
+            named(secret.name.clone(), who_can_link(&format!("secret:{}", secret.name), secret.personal), badges, None),
             cell(some_of(&secret.agents, 4)),
             relative(secret.updated_at),
             actions,

@@ -3,7 +3,7 @@
 use crate::ui::{Mark, Tone, badge, chips, notice, permission_chips};
 use api::{AgentChange, AppChange, Crowd, Effect, PersonChange, RunChange, count, count_people};
 use leptos::prelude::*;
-use policy::{Item, Transition};
+use policy::Item;
 use std::collections::BTreeSet;
 
 const MOST_SHOWN: usize = 50;
@@ -59,7 +59,7 @@ pub fn effect(effect: &Effect, across_projects: bool) -> AnyView {
     let people =
         alike.into_iter().map(|(first, emails)| people_entry(first, &Crowd::of(emails), project(&first.project)));
     listed(
-        verdict(effect),
+        view! { {verdict(effect)}{super::replay::replay(&effect.agents)} }.into_any(),
         apps.chain(runs).chain(agents).chain(people).chain(ceilings).chain(expiries).take(MOST_SHOWN).collect(),
         total,
     )
@@ -100,7 +100,7 @@ fn listed(verdict: AnyView, entries: Vec<AnyView>, total: usize) -> AnyView {
 }
 
 fn agent_entry(AgentChange { change, runners, .. }: &AgentChange, project: Option<String>) -> AnyView {
-    let transition = transition_label(change.transition);
+    let transition = change.transition.label();
     let badges = ["Agent"].into_iter().chain(transition).map(|label| badge(Tone::Plain, label));
     let runners = (*runners > 0)
         .then(|| view! { <span class="muted">{format!("{} can run it", count_people(*runners))}</span> }.into_any());
@@ -153,15 +153,4 @@ fn entry(
 
 fn line(label: &'static str, content: AnyView) -> AnyView {
     view! { <div class="change-line"><span class="muted">{label}</span>{content}</div> }.into_any()
-}
-
-pub fn transition_label(transition: Transition) -> Option<&'static str> {
-    match transition {
-        Transition::Added => Some("New"),
-        Transition::Removed => Some("Removed"),
-        Transition::SwitchedOn => Some("Can start again"),
-        Transition::SwitchedOff => Some("Can no longer start"),
-        Transition::ChangedWhileOff => Some("Once it can start"),
-        Transition::Changed => None,
-    }
 }

@@ -75,3 +75,18 @@ pub fn question_dialog(
 ) -> Dialog {
     form_dialog(title, function, hidden, &[], confirm, move || view! { <p>{prose(&consequence)}</p> }.into_any())
 }
+
+/// Stands in for a fix that the viewer may not make, so that its link still leads somewhere.
+pub fn handover_dialog(title: String, drafted: String, reason: String) -> Dialog {
+    let visit = crate::web::current_visit;
+    Dialog::new(move || {
+        let link = format!("{}{}", visit().service.public_url(), visit().url());
+        view! {
+            <Modal title=title>
+                <p>{prose(&drafted)}</p>
+                {crate::ui::shown_once("The link to this change", link, format!("{reason} This link opens it for them, drafted."))}
+                <Buttons leave="Done" />
+            </Modal>
+        }
+    })
+}

@@ -157,6 +157,7 @@ pub fn Done() -> impl IntoView {
         "deleted" => "Deleted.".into(),
         "proposed" => "Proposed. It applies once it is merged.".into(),
         "merged" => "Merged. It applies from now on.".into(),
+        "reviewed" => "Marked as reviewed. Your next visit shows what has changed since.".into(),
         "queued" => "A run is queued.".into(),
         _ => return None,
     };

@@ -95,21 +95,25 @@ pub fn some_of(names: &[String], most: usize) -> String {
     }
 }
 
-/// "3 minutes ago" or "in 2 days", with the exact time on hover.
-pub fn relative(time: jiff::Timestamp) -> AnyView {
+/// "3 minutes ago" or "in 2 days".
+pub fn from_now(time: jiff::Timestamp) -> String {
     let seconds = time.as_second() - jiff::Timestamp::now().as_second();
     let units = [(86_400, "day"), (3_600, "hour"), (60, "minute")];
     let amount = units
         .into_iter()
         .find(|(size, _)| seconds.abs() >= *size)
         .map(|(size, unit)| api::count((seconds.abs() / size) as usize, unit));
-    let text = match (amount, seconds > 0) {
+    match (amount, seconds > 0) {
         (Some(amount), true) => format!("in {amount}"),
         (Some(amount), false) => format!("{amount} ago"),
         (None, true) => "within a minute".into(),
         (None, false) => "just now".into(),
-    };
-    view! { <time datetime=time.to_string() title=utc(time)>{text}</time> }.into_any()
+    }
+}
+
+/// `from_now`, with the exact time on hover.
+pub fn relative(time: jiff::Timestamp) -> AnyView {
+    view! { <time datetime=time.to_string() title=utc(time)>{from_now(time)}</time> }.into_any()
 }
 
 /// A cell with a quieter line below its content.

@@ -4,6 +4,7 @@ mod form;
 mod layout;
 mod list;
 mod picker;
+mod replay;
 mod review;
 
 pub use changes::*;

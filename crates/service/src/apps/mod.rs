@@ -3,6 +3,7 @@
 mod access;
 mod agents;
 mod gate;
+mod review;
 
 pub use agents::AppOffer;
 pub use gate::Entry;
@@ -14,7 +15,7 @@ use crate::snapshot::{App, Part, Project, Subject, new_id};
 use crate::store::sql;
 use crate::{Caller, Mode, Result, Service, input};
 use api::{AppPatch, Code, Effect, List, ListQuery, NewApp, Problem, excerpt};
-use policy::{Access, AppMode, Permission};
+use policy::{Access, AppMode, GrantKind, Item, Permission};
 use serde_json::json;
 use std::sync::Arc;
 
@@ -155,7 +156,7 @@ fn disabled(public_url: &str, attempt: crate::audit::Event) -> Failure {
 /// An agent may widen only an App in its own `apps`.
 fn require_may_widen(acting: &Acting, project: &Project, app: &App, action: &'static str) -> Decided<()> {
     acting.check_as_writer(|writer| match writer.may_widen_app(&app.slug) {
-        true => Ok(()),
+        true => Ok(vec![Item::new(GrantKind::Apps, &app.slug)]),
         false => Err(acting.refuse_escalation(
             &format!("`{}` doesn't hold the App `{}`, so it can't open it to others.", writer.name, app.slug),
             event(acting, action, project, app),

@@ -1,13 +1,11 @@
 //! The search index of the log. It is derived in the background, one block of ids at a time, so that
 //! appending an event updates no index. A query also reads the tail that it doesn't cover yet.
 
-use crate::snapshot::{Id, Time};
 use crate::store::sql;
 use crate::{Result, Service, unavailable};
 use sqlx::AnyConnection;
-use std::collections::HashMap;
 
-/// The ids in a block. The queries here and in `query` spell it out, so that planners can use it.
+/// The ids in a block. The queries here, in `query` and in `uses` spell it out, so that planners can use it.
 pub const BLOCK: i64 = 1024;
 /// Bounds how long one round holds the writers' lock.
 const BLOCKS_AT_ONCE: i64 = 8;
@@ -16,20 +14,6 @@ impl Service {
     pub(crate) async fn index_events(&self) -> Result<()> {
         while self.index_some().await.map_err(unavailable)? {}
         Ok(())
-    }
-
-    /// When an App last admitted each actor.
-    pub(crate) async fn last_uses(&self, project: Id, app: &str) -> Result<HashMap<String, Time>> {
-        let select = sql!(
-            "SELECT actor, MAX(time) FROM (
-                 SELECT actor, time FROM last_uses WHERE project_id = $1 AND resource = $2
-                 UNION ALL SELECT actor, time FROM events WHERE id >= (SELECT COALESCE(MAX(block) + 1, 0) * 1024 FROM event_blocks)
-                     AND project_id = $1 AND resource = $2 AND action = 'app.open' AND code IS NULL
-             ) AS uses GROUP BY actor",
-            project,
-            format!("app:{app}"),
-        );
-        Ok(self.0.store.fetch(select).await?.into_iter().collect())
     }
 
     async fn index_some(&self) -> sqlx::Result<bool> {
@@ -57,17 +41,9 @@ impl Service {
             from,
             to,
         );
-        let uses = sql!(
-            "INSERT INTO last_uses (project_id, resource, actor, time)
-             SELECT project_id, resource, actor, MAX(time) FROM events
-             WHERE id >= $1 AND id < $2 AND action = 'app.open' AND code IS NULL AND project_id IS NOT NULL GROUP BY 1, 2, 3
-             ON CONFLICT (project_id, resource, actor) DO UPDATE SET time = excluded.time",
-            from,
-            to,
-        );
-        uses.execute(&mut transaction).await?;
         blocks.execute(&mut transaction).await?;
         keys.execute(&mut transaction).await?;
+        super::uses::summarize(from..to, &mut transaction).await?;
         transaction.commit().await.map(|()| true)
     }
 }

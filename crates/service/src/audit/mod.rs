@@ -3,6 +3,9 @@
 mod export;
 mod index;
 mod query;
+pub mod uses;
+
+pub(crate) use export::csv;
 
 use crate::batch::Batcher;
 use crate::sessions::{HUMAN, TRIGGER};
@@ -33,6 +36,8 @@ pub struct Event {
     pub denied: Option<Code>,
     pub before: Option<String>,
     pub after: Option<String>,
+    /// The agent of this project whose access was tried, for the summary of its usage.
+    pub agent: Option<String>,
 }
 
 impl Event {
@@ -50,6 +55,7 @@ impl Event {
             denied: None,
             before: None,
             after: None,
+            agent: None,
         }
     }
 
@@ -77,7 +83,8 @@ impl Event {
     }
 
     pub fn within(self, project: &Project) -> Self {
-        Self { project: Some((project.id, project.slug.clone())), ..self }
+        let is_elsewhere = self.project.as_ref().is_some_and(|(id, _)| *id != project.id);
+        Self { project: Some((project.id, project.slug.clone())), agent: self.agent.filter(|_| !is_elsewhere), ..self }
     }
 
     pub fn slug(&self) -> Option<&str> {
@@ -101,7 +108,9 @@ impl Event {
         Self { denied: Some(code), resource: excerpt(&self.resource), before: None, after: None, ..self }
     }
 
-    fn into_args(self) -> [Arg; 13] {
+    fn into_args(self) -> [Arg; 14] {
+        let is_a_check = || self.denied.is_some() || policy::Use::parse(self.action, &self.resource).is_some();
+        let agent = self.agent.filter(|_| is_a_check());
         let (project_id, project) = self.project.unzip();
         [
             self.time.into(),
@@ -117,6 +126,7 @@ impl Event {
             self.denied.map(|code| code.to_string()).into(),
             self.before.into(),
             self.after.into(),
+            agent.into(),
         ]
     }
 }
@@ -127,10 +137,10 @@ pub async fn append(events: Vec<Event>, connection: &mut AnyConnection) -> sqlx:
         // Only a few sizes of statement, so that each stays prepared.
         let rows = [64, 16, 4].into_iter().find(|rows| *rows <= events.len()).unwrap_or(1);
         let mut insert = sql!(
-            "INSERT INTO events (time, project_id, project, actor, on_behalf_of, initiator, action, resource, session, token, code, before_change, after_change)"
+            "INSERT INTO events (time, project_id, project, actor, on_behalf_of, initiator, action, resource, session, token, code, before_change, after_change, agent)"
         );
-        let separators = std::iter::once(" VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?)")
-            .chain(std::iter::repeat(",(?,?,?,?,?,?,?,?,?,?,?,?,?)"));
+        let separators = std::iter::once(" VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?)")
+            .chain(std::iter::repeat(",(?,?,?,?,?,?,?,?,?,?,?,?,?,?)"));
         insert.push_all(separators.zip(events.by_ref().take(rows).map(Event::into_args)));
         insert.execute(connection).await?;
     }

@@ -38,9 +38,21 @@ impl Service {
         let rows = async || -> sqlx::Result<Vec<Row>> {
             let mut connection = self.0.store.readers.acquire().await?;
             let tail = tail_start(&mut connection).await?;
-            let mut rows = filter.in_tail(tail, limit + 1).fetch::<Row>(&mut connection).await?;
-            if rows.len() <= limit && tail > 0 {
-                rows.extend(filter.in_blocks(tail, limit + 1 - rows.len()).fetch::<Row>(&mut connection).await?);
+            let mut rows = filter.among(tail..Id::MAX, limit + 1).fetch::<Row>(&mut connection).await?;
+            let mut before = tail / BLOCK;
+            while rows.len() <= limit && before > 0 {
+                let blocks = filter.blocks(std::mem::take(&mut before)).fetch::<(i64,)>(&mut connection).await?;
+                for (block,) in blocks {
+                    if rows.len() <= limit {
+                        rows.extend(
+                            filter
+                                .among(block * BLOCK..(block + 1) * BLOCK, limit + 1 - rows.len())
+                                .fetch::<Row>(&mut connection)
+                                .await?,
+                        );
+                        before = block;
+                    }
+                }
             }
             Ok(rows)
         };
@@ -54,6 +66,8 @@ struct Filter {
     on_events: Conditions,
     /// Each is true of every block that holds a matching event.
     on_blocks: Conditions,
+    /// Every such block has each of these. The rarest kind comes first.
+    keys: Vec<String>,
 }
 
 impl Filter {
@@ -64,6 +78,7 @@ impl Filter {
         let actor = text(&query.actor)
             .map(|actor| if actor.contains('@') && !actor.contains(':') { format!("user:{actor}") } else { actor });
         for (name, condition, value) in [
+            ("session", " AND session = ?", text(&query.session)),
             ("actor", " AND actor = ?", actor.map(|actor| actor.to_lowercase())),
             ("action", " AND action = ?", text(&query.action)),
             (
@@ -72,7 +87,6 @@ impl Filter {
                 text(&query.resource)
                     .map(|resource| if resource.starts_with("user:") { resource.to_lowercase() } else { resource }),
             ),
-            ("session", " AND session = ?", text(&query.session)),
         ] {
             value.into_iter().for_each(|value| filter.keyed(format!("{name} {value}"), condition, Some(value.into())));
         }
@@ -90,8 +104,9 @@ impl Filter {
             .map(str::parse::<i64>)
             .transpose()
             .map_err(|_| Problem::bad_field("cursor", paging::BAD_CURSOR))?;
+        // The `+ 0` leaves the block's own bounds as the range that is read.
         for (on_events, on_blocks, value) in [
-            (" AND id < ?", " AND block <= ? / 1024", cursor),
+            (" AND id + 0 < ?", " AND block <= ? / 1024", cursor),
             (" AND time >= ?", " AND latest >= ?", query.since.map(|time| time.as_microsecond())),
             (" AND time < ?", " AND earliest < ?", query.until.map(|time| time.as_microsecond())),
         ] {
@@ -103,34 +118,32 @@ impl Filter {
 
     fn keyed(&mut self, key: String, condition: &'static str, value: Option<Arg>) {
         self.on_events.push((condition, value));
-        self.on_blocks.push((
-            " AND EXISTS (SELECT 1 FROM event_keys WHERE key = ? AND event_keys.block = event_blocks.block)",
-            Some(key.into()),
-        ));
+        self.keys.push(key);
     }
 
-    fn in_tail(&self, tail: i64, limit: usize) -> Statement {
-        let mut select = self.select(" FROM events WHERE id >= ?", tail);
-        select.push(" ORDER BY id DESC LIMIT ?", [Arg::from(limit as i64)]);
+    /// The next few blocks that may hold a match. Two plain queries, since a planner can make a scan of their join.
+    fn blocks(&self, before: i64) -> Statement {
+        let mut select = match self.keys.first() {
+            Some(key) => sql!(
+                "SELECT block FROM event_keys AS found JOIN event_blocks USING (block) WHERE key = $1 AND block < $2",
+                key,
+                before
+            ),
+            None => sql!("SELECT block FROM event_blocks AS found WHERE block < $1", before),
+        };
+        let has_key = " AND (SELECT 1 FROM event_keys AS other WHERE other.key = ? AND other.block = found.block) = 1";
+        select.push_all(self.keys.iter().skip(1).map(|key| (has_key, Some(key.into()))).chain(self.on_blocks.clone()));
+        select.push(" ORDER BY found.block DESC LIMIT 64", []);
         select
     }
 
-    fn in_blocks(&self, tail: i64, limit: usize) -> Statement {
-        let mut select = self.select(
-            " FROM event_blocks CROSS JOIN events WHERE block < ? AND id >= block * 1024 AND id < block * 1024 + 1024",
-            tail / BLOCK,
-        );
-        select.push_all(self.on_blocks.clone());
-        select.push(" ORDER BY block DESC, id DESC LIMIT ?", [Arg::from(limit as i64)]);
-        select
-    }
-
-    fn select(&self, from: &'static str, bound: i64) -> Statement {
+    fn among(&self, ids: std::ops::Range<i64>, limit: usize) -> Statement {
         let mut select = sql!(
-            "SELECT id, time, project, actor, on_behalf_of, initiator, action, resource, session, token, code, before_change, after_change"
+            "SELECT id, time, project, actor, on_behalf_of, initiator, action, resource, session, token, code, before_change, after_change
+             FROM events WHERE id >= $1 AND id < $2", ids.start, ids.end,
         );
-        select.push(from, [Arg::from(bound)]);
         select.push_all(self.on_events.clone());
+        select.push(" ORDER BY id DESC LIMIT ?", [Arg::from(limit as i64)]);
         select
     }
 }

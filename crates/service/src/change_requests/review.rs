@@ -34,7 +34,7 @@ impl Service {
         let (Tried { before, prepared, conflicts, mut files, file_count }, comments) =
             (tried.await?, self.comments(project.id, number).await?);
 
-        self.read(caller, |acting| {
+        let review = self.read(caller, |acting| {
             let present = still(acting, &project)?;
             acting.require_for(present, Permission::ReviewRead, || resource(number))?;
             let compared = Project { tip: before.clone(), ..Project::clone(present) };
@@ -80,8 +80,12 @@ impl Service {
                 file_count,
                 comments,
             })
-        })
-        .await
+        });
+        let mut review = review.await?;
+        if let (ChangeRequestState::Open, Ok(prepared)) = (review.request.state, &prepared) {
+            self.replay_manifest(&mut review.access, &project, &prepared.manifest).await?;
+        }
+        Ok(review)
     }
 }
 

@@ -1,15 +1,17 @@
 //! Decisions for other services, by the very functions that enforce them here.
 
 mod search;
+mod target;
 
 pub use search::Sought;
+pub use target::Target;
 
 use crate::door::{Acting, Agent, Decided, Principal};
 use crate::snapshot::{Id, Project};
-use crate::{Caller, Result, Service, apps, connectors, input, secrets};
+use crate::{Caller, Result, Service, input};
 use api::authzen::{Decision, Decisions, Entity, Question, Questions, Reason, Semantic};
 use api::{Code, Problem, excerpt};
-use policy::{GrantKind, Permission};
+use policy::{GrantKind, Item, Permission};
 use serde_json::json;
 
 /// A question with all its parts. Each entity is its type and its id.
@@ -120,12 +122,15 @@ fn project<'s>(asker: &Acting<'s>, slug: &str) -> Option<&'s Project> {
 }
 
 fn decide_and_note(asker: &Acting, asked: Asked) -> Decision {
-    let refusal = decide(asker, asked).err();
+    let mut agent = None;
+    let refusal = decide_for(asker, asked, &mut agent).err();
     let mut event = asker.event(
         asked.logged_action().unwrap_or("decision.ask"),
         excerpt(&format!("{}:{}", asked.resource.0, asked.place().1)),
     );
     event = project(asker, asked.place().0).into_iter().fold(event, |event, project| event.within(project));
+    // The asker acts on the answer, so it counts as a use of the agent's access.
+    event.agent = agent;
     event.denied = refusal.as_ref().map(|refusal| refusal.code);
     asker.note(event.creating(json!({ "subject": excerpt(&format!("{}:{}", asked.subject.0, asked.subject.1)) })));
     let reason = |refusal: Problem| Reason {
@@ -136,26 +141,24 @@ fn decide_and_note(asker: &Acting, asked: Asked) -> Decision {
 }
 
 fn decide(asker: &Acting, asked: Asked) -> Result<()> {
+    decide_for(asker, asked, &mut None)
+}
+
+/// `agent` becomes the subject's name, if that is an agent or a session.
+fn decide_for(asker: &Acting, asked: Asked, agent: &mut Option<String>) -> Result<()> {
     let unknown = || Code::NotFound.because("");
     let (slug, name) = asked.place();
     let project = project(asker, slug).filter(|_| asked.logged_action().is_some()).ok_or_else(unknown)?;
     let subject = asker.as_if(principal(asker, project, asked.subject).ok_or_else(unknown)?);
-    let exists = |found: bool| found.then_some(()).ok_or_else(|| unknown().into());
-    let decided = match (asked.resource.0, Permission::parse(asked.action)) {
-        ("project", Some(permission)) => subject.require(project, permission),
-        ("app", _) if !project.apps_enabled => Err(Code::FeatureDisabled.because("").into()),
-        ("app", _) => apps::admit(&subject, project, project.apps.get(name).ok_or_else(unknown)?),
-        ("connector", _) => {
-            let agent = subject.require_grant(project, GrantKind::Connectors, name);
-            agent.and_then(|agent| exists(connectors::reachable(project, agent.personal_reach(), name).is_some()))
-        }
-        ("secret", _) => {
-            let agent = subject.require_grant(project, GrantKind::Secrets, name);
-            agent.and_then(|agent| exists(secrets::is_reachable(project, agent.personal_reach(), name)))
-        }
-        _ => subject.require(project, Permission::SessionStart).and_then(|()| subject.require_run(project, name)),
+    *agent = subject.agent().map(|agent| agent.name.into());
+    let target = match asked.resource.0 {
+        "project" => Target::Item(Item::new(GrantKind::Permissions, asked.action)),
+        "app" => Target::Item(Item::new(GrantKind::Apps, name)),
+        "connector" => Target::Item(Item::new(GrantKind::Connectors, name)),
+        "secret" => Target::Item(Item::new(GrantKind::Secrets, name)),
+        _ => Target::Run(name.into()),
     };
-    decided.map_err(crate::door::Failure::into_problem)
+    target.check(&subject, project).map_err(crate::door::Failure::into_problem)
 }
 
 fn principal<'s>(asker: &Acting<'s>, project: &'s Project, (kind, id): (&str, &str)) -> Option<Principal<'s>> {

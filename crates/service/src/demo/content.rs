@@ -12,13 +12,23 @@ fn strings(items: &[&str]) -> Vec<String> {
     items.iter().map(|item| (*item).to_owned()).collect()
 }
 
-pub async fn fill(service: &Service, admin: &Caller) -> Result<()> {
+pub async fn fill(service: &Service, admin: &Caller, member: &Caller) -> Result<()> {
     let manifest = Some(include_str!("../../../../examples/beeuni.yaml").into());
     service.create_project(admin, NewProject { slug: PROJECT.into(), name: "Reports".into(), manifest }).await?;
     people(service, admin).await?;
     apps(service, admin).await?;
     resources(service, admin).await?;
-    sessions(service, admin).await
+    first_review(service, member).await?;
+    super::month::fill(service).await?;
+    sessions(service, admin, member).await
+}
+
+/// Made while one of its agents was blocked, so that there is a change to see.
+async fn first_review(service: &Service, owner: &Caller) -> Result<()> {
+    let app = "reports-dashboard";
+    service.set_app_block(owner, PROJECT, app, "ops-assistant", true, Mode::Save).await?;
+    service.mark_reviewed(owner, PROJECT, app, &service.app_review(owner, PROJECT, app).await?.version).await?;
+    service.set_app_block(owner, PROJECT, app, "ops-assistant", false, Mode::Save).await.map(drop)
 }
 
 async fn people(service: &Service, admin: &Caller) -> Result<()> {
@@ -146,7 +156,7 @@ async fn resources(service: &Service, admin: &Caller) -> Result<()> {
 }
 
 /// Real sessions, each allowed and refused a few things.
-async fn sessions(service: &Service, admin: &Caller) -> Result<()> {
+async fn sessions(service: &Service, admin: &Caller, member: &Caller) -> Result<()> {
     let worker = NewProjectToken {
         name: "Nightly worker".into(),
         agents: strings(&["data-checker", "report-writer"]),
@@ -155,16 +165,17 @@ async fn sessions(service: &Service, admin: &Caller) -> Result<()> {
     let worker = Caller::with_token(&service.create_project_token(admin, PROJECT, &worker).await?.token);
     service.fire_trigger(admin, PROJECT, "nightly-check").await?;
     let mut started = Vec::from_iter(service.claim_run(&worker, PROJECT, "data-checker").await?);
-    for (agent, prompt) in
-        [("report-writer", "Write this week's report."), ("ops-assistant", "Find out why the dashboard is slow.")]
-    {
+    for (starter, agent, prompt) in [
+        (member, "report-writer", "Write this week's report."),
+        (admin, "ops-assistant", "Find out why the dashboard is slow."),
+    ] {
         let new = NewSession {
             agent: agent.into(),
             visibility: Some(Visibility::Shared),
             channel: None,
             prompt: Some(prompt.into()),
         };
-        started.push(service.start_session(admin, PROJECT, &new).await?);
+        started.push(service.start_session(starter, PROJECT, &new).await?);
     }
     for run in started {
         let agent = Caller::with_token(&run.token);

@@ -1,6 +1,7 @@
 //! A made-up account to try Beeuni on. It is built through the same operations as any other.
 
 mod content;
+mod month;
 mod reviews;
 
 use crate::credentials::{Kind, NewCredential, new_secret};
@@ -31,20 +32,18 @@ pub struct Demo {
 impl Service {
     /// Fills an empty store, and keeps what an earlier demo left. The links and token are new each time.
     pub async fn start_demo(&self) -> Result<Demo> {
-        let is_new = self.needs_setup().await?;
-        if is_new {
+        if self.needs_setup().await? {
+            let mut callers = Vec::new();
             for (email, name, role) in PEOPLE {
-                self.add_person(NewPerson { email: email.into(), name: Some(name.into()), role, password: None })
+                let token = self
+                    .add_person(NewPerson { email: email.into(), name: Some(name.into()), role, password: None })
                     .await?;
+                callers.push(Caller::with_token(token.expose_secret()));
             }
+            content::fill(self, &callers[0], &callers[2]).await?;
+            reviews::fill(self, &callers[0]).await?;
         }
-        let demo = self.issue_demo_credentials().await?;
-        if is_new {
-            let admin = Caller::with_token(demo.token.expose_secret());
-            content::fill(self, &admin).await?;
-            reviews::fill(self, &admin).await?;
-        }
-        Ok(demo)
+        self.issue_demo_credentials().await
     }
 
     async fn issue_demo_credentials(&self) -> Result<Demo> {

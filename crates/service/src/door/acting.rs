@@ -126,8 +126,8 @@ impl<'s> Acting<'s> {
                 .and_then(|id| self.snapshot.projects.get(id))
                 .map(|project| (project.id, project.slug.clone()));
         }
-        if let Some(Agent { project, session: Some(session), .. }) = self.agent() {
-            event = event.within(project).about(session);
+        if let Some(Agent { project, name, session: Some(session), .. }) = self.agent() {
+            event = Event { agent: Some(name.into()), ..event.within(project).about(session) };
             event.on_behalf_of = self.person_behind().map(|person| person.email.clone());
             event.initiator = session.initiator;
         }

@@ -156,7 +156,13 @@ impl Service {
                 self.0.recorder.record(noted).await?;
             }
         }
-        Ok(Changed { answer, effect: effect::between(&before, &after, now()), ended_sessions })
+        let mut effect = effect::between(&before, &after, now());
+        for agents in effect.agents.chunk_by_mut(|a, b| a.project == b.project).filter(|_| mode == Mode::Preview) {
+            if let [Some(old), Some(new)] = [&*before, &after].map(|side| side.projects.find(&agents[0].project)) {
+                self.replay(agents, [(&before, old), (&after, new)]).await?;
+            }
+        }
+        Ok(Changed { answer, effect, ended_sessions })
     }
 
     /// A change whose operation finds its own principal, as signing in does.

@@ -4,7 +4,10 @@ use super::refusal::no_such_project;
 use super::{Acting, Agent, Decided, Principal};
 use crate::audit::Event;
 use crate::snapshot::{Id, Project};
-use policy::{AccountRole, GrantKind, Permission, PermissionSet, PersonDenial, PersonPermissions, RunDenial, Writer};
+use policy::{
+    AccountRole, GrantKind, Item, Permission, PermissionSet, PersonDenial, PersonPermissions, RunDenial, Use, Writer,
+};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 impl<'s> Acting<'s> {
@@ -66,6 +69,12 @@ impl<'s> Acting<'s> {
         let project = self.snapshot.projects.find(slug).ok_or_else(|| no_such_project(slug))?;
         self.require(project, permission)?;
         Ok(project)
+    }
+
+    /// Every project in which they hold `permission`. An agent that lacks it is refused.
+    pub fn projects_with(&self, permission: Permission) -> Decided<impl Iterator<Item = &'s Arc<Project>>> {
+        self.agent().map(|agent| self.require(agent.project, permission)).transpose()?;
+        Ok(self.snapshot.projects.iter().filter(move |project| self.holds(project, permission)))
     }
 
     /// Like `project` with `project.read`, but a project token finds its own too.
@@ -148,13 +157,17 @@ impl<'s> Acting<'s> {
         self.require_active(project, agent, &attempt)
     }
 
-    /// For an agent, calls `check` with what it held before its write. People are not bound.
-    pub fn check_as_writer(&self, check: impl FnOnce(Writer) -> Decided<()>) -> Decided<()> {
+    /// For an agent, calls `check` with what it held before its write. People are not bound. What the check
+    /// answers that it relied on is recorded, so that it counts as used.
+    pub fn check_as_writer(&self, check: impl FnOnce(Writer) -> Decided<Vec<Item>>) -> Decided<()> {
         let Some(Agent { project, name, access, .. }) = self.agent() else {
             return Ok(());
         };
         let blocked_from: Vec<_> =
             project.apps.values().filter(|app| app.blocked.contains(name)).map(|app| app.slug.as_str()).collect();
-        check(Writer { name, access, blocked_from: &blocked_from })
+        for item in BTreeSet::from_iter(check(Writer { name, access, blocked_from: &blocked_from })?) {
+            self.note(self.attempt(project, Use::GIFT, item.address()));
+        }
+        Ok(())
     }
 }

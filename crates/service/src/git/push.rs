@@ -9,7 +9,7 @@ use crate::store::sql;
 use crate::{Caller, Result, Service, unavailable};
 use api::{Code, Issue, Problem, excerpt};
 use itertools::Itertools;
-use policy::{DEFAULT_BRANCH, GrantKind, Permission, PermissionSet, RefDenial};
+use policy::{DEFAULT_BRANCH, Permission, PermissionSet, RefDenial};
 use repo::{Quarantine, RefMove, Repository};
 use serde_json::{Map, json};
 use std::collections::{BTreeMap, HashSet};
@@ -183,9 +183,14 @@ impl Service {
 
 fn require_skipping_review(acting: &Acting, project: &Project) -> Decided<()> {
     acting.check_as_writer(|writer| {
-        let Err(lacking) = writer.may_skip_review() else { return Ok(()) };
-        match Permission::parse(&lacking.name).filter(|_| lacking.kind == GrantKind::Permissions) {
-            Some(permission) => acting.require_for(project, permission, || format!("ref:{DEFAULT_BRANCH}")),
+        let lacking = match writer.may_skip_review() {
+            Ok(needed) => return Ok(needed),
+            Err(lacking) => lacking,
+        };
+        match lacking.permission() {
+            Some(permission) => {
+                acting.require_for(project, permission, || format!("ref:{DEFAULT_BRANCH}")).map(|()| Vec::new())
+            }
             None => {
                 let attempt = acting.attempt(project, Permission::GitopsRefAny.name(), format!("ref:{DEFAULT_BRANCH}"));
                 Err(acting.refuse_escalation(&format!("`{}` doesn't hold {}.", writer.name, lacking.label()), attempt))

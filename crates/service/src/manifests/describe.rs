@@ -2,11 +2,12 @@
 
 use crate::Result;
 use crate::door::{Acting, Plan};
-use crate::snapshot::{Project, SHARED, Tip};
+use crate::insight::is_known_to_exist;
+use crate::snapshot::{Project, Tip};
 use api::Problem;
 use itertools::Itertools;
 use manifest::{Edit, FILE_NAME, Manifest};
-use policy::{Grant, GrantKind, Item, Permission};
+use policy::{Grant, GrantKind, Item};
 use serde_json::{Map, Value, json};
 use similar::TextDiff;
 use std::time::Duration;
@@ -89,16 +90,8 @@ pub fn sides(before: &Tip, after: &Tip) -> (Value, Value) {
 /// The newly granted names that name nothing, as a slip would. Only of kinds that the writer may list.
 pub fn missing_names(acting: &Acting, project: &Project, after: &Manifest) -> Vec<Item> {
     let before = &project.tip.manifest;
-    let is_missing = |item: &Item| {
-        let shared = (SHARED, item.name.clone());
-        let (needs, exists) = match item.kind {
-            GrantKind::Permissions => return false,
-            GrantKind::Apps => (Permission::AppRead, project.apps.contains_key(&item.name)),
-            GrantKind::Connectors => (Permission::ConnectorRead, project.connectors.contains_key(&shared)),
-            GrantKind::Secrets => (Permission::SecretRead, project.secrets.contains_key(&shared)),
-        };
-        !exists && item.name != Grant::WILDCARD && acting.holds(project, needs)
-    };
+    let is_missing =
+        |item: &Item| item.name != Grant::WILDCARD && is_known_to_exist(acting, project, item) == Some(false);
     let added = before
         .changed_agents(after)
         .filter_map(|name| Some((before.agents.get(name), after.agents.get(name)?)))

@@ -15,14 +15,16 @@ pub fn check_writer(acting: &Acting, before: &Project, after: &Manifest, steered
                 acting.attempt(before, Permission::AgentWrite.name(), format!("agent:{name}")),
             )
         };
-        if let Some((agent, secret)) = crate::secrets::set_free(before, after).next() {
+        let mut freed = before.tip.manifest.freed_secrets(after);
+if let Some((agent, secret)) = freed.find(|(_, secret)| crate::secrets::exists(before, secret)) {
 return Err(refuse(agent, format!("`{secret}` would stop signing a webhook, and so go to `{agent}`. No agent holds it now, so none can give it.")));
 }
+let mut needed = Vec::new();
 for (name, agent) in &after.agents {
             let old = before.tip.manifest.agents.get(name).map(|old| (&old.declared, old.enabled));
             if old != Some((&agent.declared, agent.enabled)) {
                 let verdict = writer.may_change(old, (&agent.declared, agent.enabled));
-                verdict.map_err(|item| {
+                needed.extend(verdict.map_err(|item| {
                     refuse(
                         name,
                         format!(
@@ -31,11 +33,11 @@ for (name, agent) in &after.agents {
                             item.label()
                         ),
                     )
-                })?;
+                })?);
             }
             if steered.contains(name) {
                 let verdict = writer.may_steer(name, &agent.declared);
-                verdict.map_err(|item| {
+                needed.extend(verdict.map_err(|item| {
                     refuse(
                         name,
                         format!(
@@ -44,9 +46,9 @@ for (name, agent) in &after.agents {
                             item.label()
                         ),
                     )
-                })?;
+                })?);
             }
         }
-        Ok(())
+        Ok(needed)
     })
 }

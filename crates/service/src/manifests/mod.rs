@@ -90,8 +90,8 @@ impl Service {
             };
 
             let (folder, tip) = (service.0.repositories.folder(&project), project.tip.clone());
-            let prepared =
-                blocking(move || Prepared::new(&folder, &tip, draft, options.base.as_deref(), is_agent)).await?;
+            let base = options.base;
+            let prepared = blocking(move || Prepared::new(&folder, &tip, draft, base.as_deref(), is_agent)).await?;
             let authorize = |acting: &Acting| -> Decided<()> {
                 let present = acting.project(&slug, needed)?;
                 match &landing {
@@ -107,9 +107,12 @@ impl Service {
                     describe::missing_names(acting, &project, &prepared.manifest),
                 ))
             };
-            let (access, missing) =
+            let (mut access, missing) =
                 if will_land { service.peek(&caller, check).await? } else { service.read(&caller, check).await? };
 
+            if options.dry_run {
+                service.replay_manifest(&mut access, &project, &prepared.manifest).await?;
+            }
             let mut saved = Saved {
                 commit: project.tip.commit.clone(),
                 changed: prepared.text != project.tip.text,

@@ -190,6 +190,18 @@ impl Person {
     }
 }
 
+impl Project {
+    /// `None` if there is no such App, or Apps are off.
+    pub fn door(&self, app: &str, agent: &str) -> Option<AppDoor> {
+        self.apps.get(app).filter(|_| self.apps_enabled).map(|app| app.door(agent))
+    }
+
+    /// This project under another manifest, to ask what would be allowed then.
+    pub fn declaring(&self, manifest: &Arc<manifest::Manifest>) -> Self {
+        Self { tip: Arc::new(super::Tip { manifest: manifest.clone(), ..Default::default() }), ..self.clone() }
+    }
+}
+
 impl App {
     pub fn door(&self, agent: &str) -> AppDoor {
         AppDoor { mode: self.mode, is_blocked: self.blocked.contains(agent) }

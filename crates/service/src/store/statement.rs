@@ -53,6 +53,13 @@ impl Statement {
         self.sql = AssertSqlSafe(sql).into_sql_str();
     }
 
+    /// Adds `piece`, then `IN` with these values, of which there is at least one.
+    pub fn push_in(&mut self, piece: &'static str, values: &[&str]) {
+        let separators = std::iter::once(" IN (?").chain(std::iter::repeat(",?"));
+        let list = separators.zip(values).map(|(separator, value)| (separator, Some(Arg::from(*value))));
+        self.push_all([(piece, None)].into_iter().chain(list).chain([(")", None)]));
+    }
+
     /// Answers how many rows it changed.
     pub async fn execute(self, connection: &mut AnyConnection) -> sqlx::Result<u64> {
         Ok(self.query().execute(connection).await?.rows_affected())

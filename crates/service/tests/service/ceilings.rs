@@ -4,11 +4,12 @@ use api::{CeilingSource, CommitOptions, ListQuery, NewAgent};
 #[tokio::test]
 async fn a_ceiling_cuts_down_what_is_declared_and_its_preview_changes_nothing() {
     let world = World::new().await;
-    let preview =
+    let mut preview =
         world.assign(&world.owner, "p", &Assignment { dry_run: true, ..cap("writer", Some("member")) }).await.unwrap();
     assert_eq!(preview.agents[0].change.losses[0].name, "project.file.write");
     assert_eq!((world.agent("writer").await.ceiling, world.events("ceiling.set").await.len()), (None, 0));
 
+    assert_eq!(preview.agents[0].replay.take(), Some(api::Replay::default()));
     assert_eq!(world.assign(&world.owner, "p", &cap("writer", Some("member"))).await.unwrap(), preview);
     let agent = world.agent("writer").await;
     assert_eq!(

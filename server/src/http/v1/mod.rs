@@ -2,6 +2,7 @@
 
 mod account;
 mod agents;
+mod app_reviews;
 mod apps;
 mod audit;
 mod backends;
@@ -10,6 +11,7 @@ mod connectors;
 mod decisions;
 mod files;
 mod gate;
+mod insight;
 mod members;
 mod openapi;
 mod projects;
@@ -46,7 +48,9 @@ fn routes() -> Routes {
         account::routes,
         tokens::routes,
         apps::routes,
+        app_reviews::routes,
         gate::routes,
+        insight::routes,
         sessions::routes,
         triggers::routes,
         secrets::routes,

@@ -6,6 +6,7 @@ mod connectors;
 mod decisions;
 mod escalation;
 mod git;
+mod insight;
 mod merges;
 mod refusals;
 mod revocation;
@@ -13,6 +14,7 @@ mod secrets;
 mod sessions;
 mod triggers;
 mod upstream;
+mod usage;
 
 use crate::app::{Reply, TestApp};
 use policy::AccountRole;
@@ -20,7 +22,8 @@ use serde_json::{Value, json};
 use service::Serving;
 use service::testing::TestStore;
 use std::io::Write;
-use std::sync::{Arc, Mutex, Once};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, Once};
 use std::time::Duration;
 use tokio::net::TcpListener;
 
@@ -73,7 +76,6 @@ struct Caller {
     token: String,
     /// The id of its session or token.
     id: String,
-    seen_tokens: Arc<Mutex<Vec<String>>>,
 }
 
 fn serving() -> Serving {
@@ -114,7 +116,6 @@ impl Live {
             http: http.tls_certs_only([]).build().unwrap(),
             token: String::new(),
             id: String::new(),
-            seen_tokens: Arc::default(),
         };
         let person =
             async |name, role| server.with(app.person(name, role).await.0.unwrap().1.strip_prefix("Bearer ").unwrap());
@@ -155,20 +156,23 @@ impl Live {
                 places.push((path.clone(), page.text));
             }
         }
-        places.push(("the log".into(), String::from_utf8_lossy(&LOG.lock().unwrap()).into()));
-        let tokens = self.server.seen_tokens.lock().unwrap().clone();
+        // From where the last test's search ended.
+        static SEARCHED: AtomicUsize = AtomicUsize::new(0);
+        let log = LOG.lock().unwrap();
+        places.push((
+            "the log".into(),
+            String::from_utf8_lossy(&log[SEARCHED.swap(log.len(), Ordering::Relaxed)..]).into(),
+        ));
+        drop(log);
         for (place, text) in places {
-            for secret in tokens.iter().map(String::as_str).chain([HIDDEN, crate::app::PASSWORD]) {
-                let line = text.find(secret).map(|at| text[..at].rsplit('\n').next().unwrap());
-                assert_eq!(line, None, "{secret} is in {place}");
-            }
+            service::testing::leaks::expect_none(&place, text.as_bytes());
+            assert!(!text.contains(crate::app::PASSWORD), "a password is in {place}");
         }
     }
 }
 
 impl Caller {
     fn with(&self, token: &str) -> Self {
-        self.seen_tokens.lock().unwrap().push(token.into());
         Self { token: token.into(), ..self.clone() }
     }
 

@@ -1,0 +1,139 @@
+//! The running summary of what agents do, by day, action and resource. Its size follows the number of
+//! different things that they do, never how often. A query also reads the tail that it doesn't cover yet.
+
+use crate::snapshot::{Id, Time};
+use crate::store::{Arg, Statement, sql};
+use crate::{Result, Service};
+use sqlx::AnyConnection;
+use std::ops::Range;
+
+pub const DAY: Time = 86_400_000_000;
+/// The days that the summary keeps apart. The queries here spell out both.
+const SLOTS: i64 = 32;
+/// Stands for the action of every refusal, since a refusal may name whatever its agent typed.
+const REFUSED: &str = "refused";
+
+/// Events in the summary's terms. Resources of which there is no end are counted together.
+const EVENTS: &str = "SELECT project_id, agent, CASE WHEN code IS NULL THEN action ELSE 'refused' END AS action,
+    CASE WHEN code IS NOT NULL THEN '' WHEN resource LIKE 'file:%' THEN 'file:*' WHEN resource LIKE 'ref:%' THEN 'ref:*'
+        WHEN resource LIKE 'session:%' THEN 'session:*' WHEN resource LIKE 'change_request:%' THEN 'change_request:*'
+        ELSE resource END AS resource,
+    time / 86400000000 AS day, 1 AS times, time AS first_time, time AS last_time
+    FROM events WHERE agent IS NOT NULL";
+
+/// One allowed action of one agent on one resource.
+pub struct Used {
+    pub agent: String,
+    pub action: String,
+    pub resource: String,
+    /// Within the period.
+    pub times: u64,
+    pub first_time: Time,
+    pub last_time: Time,
+}
+
+/// Which rows to read. Without `actions`, all.
+pub struct Among<'a> {
+    pub project: Id,
+    pub agents: &'a [&'a str],
+    pub actions: &'a [&'a str],
+}
+
+/// The first day that usage and replay look at.
+pub fn period_start(now: Time) -> i64 {
+    now / DAY - api::PERIOD_DAYS
+}
+
+pub async fn summarize(ids: Range<i64>, connection: &mut AnyConnection) -> sqlx::Result<()> {
+    // Within one lap of the slots, no two days share one.
+    let laps = sql!(
+        "SELECT MIN(earliest), MAX(latest) FROM event_blocks WHERE block >= $1 AND block < $2",
+        ids.start / super::index::BLOCK,
+        ids.end / super::index::BLOCK,
+    );
+    let (earliest, latest): (Option<Time>, Option<Time>) = laps.fetch_one(connection).await?;
+    let [first, last] = [earliest, latest].map(|time| time.unwrap_or_default() / (SLOTS * DAY));
+    for lap in first..=last {
+        let mut upsert = sql!(
+            "INSERT INTO uses SELECT project_id, agent, action, resource, day % 32, day, COUNT(*), MIN(first_time), MAX(last_time) FROM ("
+        );
+        upsert.push(EVENTS, []);
+        upsert.push(
+            " AND id >= ? AND id < ?) AS part WHERE day / 32 = ? GROUP BY project_id, agent, action, resource, day
+            ON CONFLICT (project_id, agent, action, resource, slot) DO UPDATE SET
+                times = CASE WHEN excluded.day = uses.day THEN uses.times + excluded.times WHEN excluded.day > uses.day THEN excluded.times ELSE uses.times END,
+                day = CASE WHEN excluded.day > uses.day THEN excluded.day ELSE uses.day END,
+                first_time = CASE WHEN excluded.first_time < uses.first_time THEN excluded.first_time ELSE uses.first_time END,
+                last_time = CASE WHEN excluded.last_time > uses.last_time THEN excluded.last_time ELSE uses.last_time END",
+            [ids.start, ids.end, lap].map(Arg::from),
+        );
+        upsert.execute(connection).await?;
+    }
+    Ok(())
+}
+
+impl Among<'_> {
+    /// Runs `select` over the summary and over the tail, in one statement, so that both are of one moment.
+    fn in_both(&self, select: (&'static str, Vec<Arg>), group: &'static str) -> Statement {
+        let mut both = sql!("");
+        for is_tail in [false, true] {
+            both.push_all([select.clone()]);
+            let tail = [
+                " FROM (",
+                EVENTS,
+                " AND id >= (SELECT COALESCE(MAX(block) + 1, 0) * 1024 FROM event_blocks)) AS tail",
+            ];
+            both.push_all(if is_tail { &tail[..] } else { &[" FROM uses"] }.iter().map(|piece| (*piece, [])));
+            both.push(" WHERE project_id = ?", [self.project.into()]);
+            both.push_in(" AND agent", self.agents);
+            if !self.actions.is_empty() {
+                both.push_in(" AND action", self.actions);
+            }
+            both.push_all([(group, []), (if is_tail { "" } else { " UNION ALL " }, [])]);
+        }
+        both
+    }
+}
+
+impl Service {
+    pub(crate) async fn uses(&self, among: Among<'_>, now: Time) -> Result<Vec<Used>> {
+        const AGENTS_AT_ONCE: usize = 500;
+        let select = "SELECT agent, action, resource, CAST(SUM(CASE WHEN day >= ? THEN times ELSE 0 END) AS BIGINT), MIN(first_time), MAX(last_time)";
+        let mut rows = Vec::<(String, String, String, i64, Time, Time)>::new();
+        for agents in among.agents.chunks(AGENTS_AT_ONCE) {
+            let both = Among { agents, ..among }
+                .in_both((select, vec![period_start(now).into()]), " GROUP BY agent, action, resource");
+            rows.extend(self.0.store.fetch(both).await?);
+        }
+        rows.sort_unstable();
+        let mut uses = Vec::<Used>::new();
+        for (agent, action, resource, times, first_time, last_time) in rows.into_iter().filter(|row| row.1 != REFUSED) {
+            match uses
+                .last_mut()
+                .filter(|used| (&used.agent, &used.action, &used.resource) == (&agent, &action, &resource))
+            {
+                Some(used) => {
+                    used.times += times as u64;
+                    (used.first_time, used.last_time) =
+                        (used.first_time.min(first_time), used.last_time.max(last_time));
+                }
+                None => uses.push(Used { agent, action, resource, times: times as u64, first_time, last_time }),
+            }
+        }
+        Ok(uses)
+    }
+
+    /// Each day of the period, oldest first.
+    pub(crate) async fn daily_counts(&self, project: Id, agent: &str, now: Time) -> Result<Vec<api::Day>> {
+        let select = "SELECT day, CAST(SUM(times) AS BIGINT), CAST(SUM(CASE WHEN action = 'refused' THEN times ELSE 0 END) AS BIGINT)";
+        let both = Among { project, agents: &[agent], actions: &[] }.in_both((select, Vec::new()), " GROUP BY day");
+        let rows = self.0.store.fetch::<(i64, i64, i64)>(both).await?;
+        let counted = |day: i64| {
+            let (all, refused) =
+                rows.iter().filter(|row| row.0 == day).fold((0, 0), |sum, row| (sum.0 + row.1, sum.1 + row.2));
+            let date = jiff::tz::Offset::UTC.to_datetime(crate::snapshot::timestamp(day * DAY)).date();
+            api::Day { date, allowed: (all - refused) as u64, refused: refused as u64 }
+        };
+        Ok((period_start(now)..=now / DAY).map(counted).collect())
+    }
+}

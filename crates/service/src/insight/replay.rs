@@ -1,0 +1,66 @@
+//! Asks the period's actions again, before and after a change.
+
+use crate::audit::uses::Among;
+use crate::snapshot::{Project, Snapshot, now, timestamp};
+use crate::{Result, Service};
+use api::{AgentChange, Replay, Replayed};
+use itertools::Itertools;
+use policy::{Item, Permission, Transition, Use};
+use std::cmp::Reverse;
+
+const MOST_GROUPS: usize = 20;
+
+impl Service {
+    /// Fills in the replay of each agent of this project that loses something.
+    pub(crate) async fn replay(&self, changes: &mut [AgentChange], sides: [(&Snapshot, &Project); 2]) -> Result<()> {
+        let project = sides[0].1;
+        let mut losers = changes
+            .iter_mut()
+            .filter(|agent| agent.project == project.slug && !agent.change.losses.is_empty())
+            .collect_vec();
+        let stops =
+            losers.iter().any(|agent| matches!(agent.change.transition, Transition::Removed | Transition::SwitchedOff));
+        let at_the_gate = |item: &Item| (item.permission() == Some(Permission::AppRead)).then_some("app.open");
+        let lost = losers
+            .iter()
+            .flat_map(|agent| &agent.change.losses)
+            .flat_map(|item| [Use::action(item), at_the_gate(item)])
+            .flatten();
+        let actions = lost.chain([Use::GIFT, Use::RUN]).filter(|_| !stops).unique().collect_vec();
+        let agents = losers.iter().map(|agent| agent.change.agent.as_str()).collect_vec();
+        let uses = self.uses(Among { project: project.id, agents: &agents, actions: &actions }, now()).await?;
+        let mut by_agent = uses.iter().filter(|used| used.times > 0).into_group_map_by(|used| &used.agent);
+        for agent in &mut losers {
+            let name = &agent.change.agent;
+            let mut refused = by_agent.remove(name).unwrap_or_default();
+            refused.retain(|used| {
+                Use::parse(&used.action, &used.resource).is_some_and(|usage| {
+                    sides.map(|(snapshot, project)| {
+                        usage.is_allowed(snapshot.access(project, name), |app| project.door(app, name))
+                    }) == [true, false]
+                })
+            });
+            refused.sort_by_key(|used| Reverse(used.times));
+            let groups = refused.iter().take(MOST_GROUPS).map(|used| Replayed {
+                action: used.action.clone(),
+                resource: used.resource.clone(),
+                times: used.times,
+                last_time: timestamp(used.last_time),
+            });
+            agent.replay =
+                Some(Replay { refused: refused.iter().map(|used| used.times).sum(), groups: groups.collect() });
+        }
+        Ok(())
+    }
+
+    /// For a change of the manifest alone.
+    pub(crate) async fn replay_manifest(
+        &self,
+        changes: &mut [AgentChange],
+        project: &Project,
+        after: &std::sync::Arc<manifest::Manifest>,
+    ) -> Result<()> {
+        let snapshot = self.0.snapshots.current().await?;
+        self.replay(changes, [(&snapshot, project), (&snapshot, &project.declaring(after))]).await
+    }
+}

@@ -1,0 +1,93 @@
+//! `beeuni can`, `who-can` and `findings`, and how usage is printed.
+
+use super::remote::Printing;
+use super::{Outcome, output, say};
+use api::{CanQuery, Explanation, Finding, GrantUse, Holder, PERIOD_DAYS, Usage};
+use client::Method;
+use std::io;
+use std::process::ExitCode;
+
+#[derive(clap::Args)]
+pub struct Can {
+    /// An agent's name, or a person's email
+    subject: String,
+    /// A permission, app:SLUG, connector:SLUG, secret:NAME, or agent:NAME for running it
+    target: String,
+    #[command(flatten)]
+    printing: Printing,
+}
+
+#[derive(clap::Args)]
+pub struct WhoCan {
+    /// A permission, app:SLUG, connector:SLUG, secret:NAME, or agent:NAME for running it
+    target: String,
+    #[command(flatten)]
+    printing: Printing,
+}
+
+impl Can {
+    pub async fn run(self) -> Outcome {
+        let Self { subject, target, printing } = self;
+        let ask = async {
+            let (client, project) = (printing.remote.client()?, printing.remote.project()?);
+            let request =
+                client.request(Method::GET, &["projects", &project, "can"]).query(&CanQuery { subject, target });
+            let explanation: Explanation = client.json(request).await?;
+            printing.show(&explanation, explain).map(|()| explanation.allowed)
+        };
+        Ok(ExitCode::from(
+            ask.await.inspect_err(|error| _ = output::report(&**error)).map_or(2, |allowed| u8::from(!allowed)),
+        ))
+    }
+}
+
+fn explain(explanation: &Explanation) -> io::Result<()> {
+    say!("{}", explanation.summary.replace('`', ""))?;
+    let width = explanation.layers.iter().map(|layer| layer.name.len()).max().unwrap_or_default();
+    for layer in &explanation.layers {
+        say!(
+            "  {:4} {:width$}  {}",
+            if layer.passes { "yes" } else { "NO" },
+            layer.name,
+            layer.detail.replace('`', "")
+        )?;
+    }
+    let code = explanation.code.map(|code| code.to_string());
+    [("code", &code), ("fix", &explanation.fix), ("see", &explanation.fix_url)]
+        .into_iter()
+        .try_for_each(|(label, value)| value.iter().try_for_each(|value| say!("{label}: {value}")))
+}
+
+impl WhoCan {
+    pub async fn run(self) -> Outcome<()> {
+        let (client, project) = (self.printing.remote.client()?, self.printing.remote.project()?);
+        let holders = client.list(&["projects", &project, "who-can"], &[("target", &self.target)]).await?;
+        self.printing.list(holders, "Nobody can.", ["WHO", "DIRECTLY", "BY RUNNING"], |holder: &Holder| {
+            [holder.who.clone(), if holder.directly { "yes" } else { "no" }.into(), holder.through.join(", ")]
+        })
+    }
+}
+
+pub async fn findings(printing: Printing) -> Outcome<()> {
+    let items = printing.remote.client()?.list::<Finding>(&["findings"], &[]).await?;
+    printing.show(&api::List { items, next: None }, |findings| {
+        for Finding { kind, project, agent, message, fix, fix_url } in &findings.items {
+            say!("{project}/{agent}: {}\n  {message}\n  {fix}: {fix_url}\n", kind.label())?;
+        }
+        say!("{}.", api::count(findings.items.len(), "finding"))
+    })
+}
+
+pub fn show_usage(usage: &Usage) -> io::Result<()> {
+    let row = |grant: &GrantUse| {
+        let last = grant.last_used.map_or("never".into(), |time| time.strftime("%Y-%m-%d %H:%M").to_string());
+        [grant.item.label(), last, grant.times.to_string(), if grant.unused { "unused" } else { "" }.into()]
+    };
+    output::table(
+        std::iter::once(["GRANT", "LAST USED (UTC)", "TIMES", ""].map(String::from))
+            .chain(usage.grants.iter().map(row)),
+    )?;
+    let (allowed, refused) = usage.totals();
+    say!("In the last {PERIOD_DAYS} days: {allowed} allowed, {refused} refused.")?;
+    say!("{}", usage.why_untrimmed().unwrap_or("`beeuni agents trim` takes away what is unused.".into()))
+}

@@ -28,6 +28,7 @@ agents:
     description: Sums up the day's support tickets for the team.
     beeuni_permissions: *read-only
     connectors: [helpdesk]
+    blueprint: blueprints/support-digest
 
   # Opens change requests. A person merges them.
   docs-gardener:

@@ -1,6 +1,7 @@
 //! Times a release binary on loopback, through each of its interfaces, and prints Markdown tables.
 
 mod acting;
+mod caldera;
 mod events;
 mod git;
 mod hub;
@@ -36,6 +37,9 @@ async fn main() -> Result {
     }
     if is_wanted("usage") {
         usage::run(&Server::start(&binary).await?).await?;
+    }
+    if is_wanted("caldera") {
+        caldera::run(std::path::Path::new(&binary).parent().ok_or(USAGE)?).await?;
     }
     Ok(())
 }

@@ -1,4 +1,5 @@
 import { AGENTS, expect, expectAccessible, hydrated, test } from "./fixtures";
+import { connectRuntime } from "./runtime";
 
 const PAGES = {
   projects: "/projects",
@@ -34,6 +35,7 @@ const PAGES = {
   "change-requests": "/projects/reports/change-requests",
   "change-request": "/projects/reports/change-requests/1",
   "agent-history": `${AGENTS}/report-writer/history`,
+  blueprint: `${AGENTS}/support-digest/blueprint`,
   check: "/projects/reports/check?subject=chart-builder&target=project.file.write",
   trim: `${AGENTS}/ops-assistant/connectors?connectors=pick&connector=helpdesk&dialog=review`,
   "own-settings": "/settings",
@@ -87,9 +89,11 @@ for (const [colorScheme, width] of [
     const admin = await signIn("Admin");
     const session = `/projects/reports/sessions/${(await demo.api("GET", "/projects/reports/sessions")).items.at(-1).id}`;
     const member = await signIn("Member");
+    let runtime: Awaited<ReturnType<typeof connectRuntime>>;
     const visits = [
       ...Object.entries({ ...PAGES, session, ...(await endedStates(demo)) }).map((visit) => [admin, ...visit]),
       ...Object.entries(MEMBER_PAGES).map((visit) => [member, ...visit]),
+      [admin, "blueprint-connected", PAGES.blueprint],
     ];
     for (const page of [admin, member]) {
       page.on("dialog", (dialog) => dialog.accept());
@@ -98,6 +102,7 @@ for (const [colorScheme, width] of [
     }
     for (const [page, name, path] of visits) {
       if (!name.match(process.env.PAGES ?? "")) continue;
+      if (name === "blueprint-connected") runtime = await connectRuntime(demo);
       expect((await page.goto(demo.url + path))?.status(), name).toBe(200);
       await hydrated(page);
       if (process.env.SCREENSHOTS)
@@ -107,5 +112,6 @@ for (const [colorScheme, width] of [
         .toBeLessThanOrEqual(width);
       await expectAccessible(page);
     }
+    await runtime?.stop();
   });
 }

@@ -12,7 +12,6 @@ pub fn prose(message: &str) -> AnyView {
 
 /// Text for the inside of a `<textarea>`, which Leptos doesn't escape. A browser drops a first
 /// line break there, so one is added.
-#[cfg(feature = "ssr")]
 pub fn textarea_html(text: &str) -> String {
     format!("\n{}", text.replace('&', "&amp;").replace('<', "&lt;"))
 }

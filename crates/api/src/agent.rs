@@ -5,6 +5,8 @@ wire! {
     pub struct Agent {
         pub name: String,
         pub description: Option<String>,
+        /// The folder of its bundle in the repository.
+        pub blueprint: Option<String>,
         pub enabled: bool,
         pub suspended: bool,
         /// How many people may run it.

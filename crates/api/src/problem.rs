@@ -33,10 +33,12 @@ wire! {
         RefRefused,
         MergeConflict,
         NotOpen,
+ RuntimeOffline,
         TooLarge,
         ManifestInvalid,
         /// The manifest is written in a way that can't be edited without touching something else.
         EditUnsupported,
+        RuntimeRefused,
         TooManyTries,
         UpstreamFailed,
         Unavailable,
@@ -92,9 +94,10 @@ impl Code {
             | Self::TriggerDisabled
             | Self::MergeConflict
             | Self::NotOpen
+            | Self::RuntimeOffline
             | Self::Replayed => 409,
             Self::TooLarge => 413,
-            Self::ManifestInvalid | Self::EditUnsupported => 422,
+            Self::ManifestInvalid | Self::EditUnsupported | Self::RuntimeRefused => 422,
             Self::TooManyTries => 429,
             Self::UpstreamFailed => 502,
             Self::Unavailable | Self::GovernanceUnverified => 503,

@@ -44,6 +44,7 @@ wire! {
         /// New agents that have no ceiling of their own.
         pub uncapped: Vec<String>,
         pub triggers: Vec<TriggerChange>,
+        pub blueprints: Vec<BlueprintChange>,
         /// Those of the merged manifest.
         pub issues: Vec<Issue>,
         pub conflicts: Vec<String>,
@@ -65,6 +66,16 @@ wire! {
         pub change: String,
         pub agent: String,
         pub prompt: String,
+    }
+
+    /// What an agent's bundle newly asks for, each in words.
+    pub struct BlueprintChange {
+        pub agent: String,
+        pub version: String,
+        pub secrets: Vec<String>,
+        pub bindings: Vec<String>,
+        /// What has an error is missing from the lists.
+        pub errors: usize,
     }
 
     pub struct FileChange {
@@ -142,6 +153,25 @@ wire! {
         pub change: AccessChange,
         /// The patch that takes this change back and keeps later ones. Null if none does.
         pub revert: Option<AgentPatch>,
+    }
+}
+
+impl BlueprintChange {
+    pub fn asks_for_more(&self) -> bool {
+        !self.secrets.is_empty() || !self.bindings.is_empty()
+    }
+
+    /// A sentence, and then a line for each thing that it newly asks for.
+    pub fn in_words(&self) -> (String, Vec<String>) {
+        let asks = if self.asks_for_more() { "newly asks for:" } else { "asks for no further secret or binding." };
+        let state = match self.errors {
+            0 => format!("version {}", crate::excerpt(&self.version)),
+            errors => format!("which has {}", crate::count(errors, "error")),
+        };
+        let lines = [("Secret", &self.secrets), ("Binding", &self.bindings)]
+            .into_iter()
+            .flat_map(|(kind, asked)| asked.iter().map(move |words| format!("{kind} {}", crate::excerpt(words))));
+        (format!("The changed blueprint of {}, {state}, {asks}", self.agent), lines.collect())
     }
 }
 

@@ -16,7 +16,7 @@ const CHECK_EVERY: Duration = Duration::from_secs(3);
 /// So that a short outage of the server costs no session.
 const RENEWALS_IN_A_LIFETIME: u32 = 4;
 /// Between asking a command to stop and killing it.
-const GRACE: Duration = Duration::from_secs(10);
+pub const GRACE: Duration = Duration::from_secs(10);
 
 /// The signals that are passed on. From the moment they are listened to, they no longer end this process.
 pub struct Signals {
@@ -52,24 +52,27 @@ impl Client {
         command: &[OsString],
         signals: &mut Signals,
     ) -> Result<u8> {
-        let path = ["projects", project, "sessions", &started.session.id];
-        let lifetime = started.session.expires_at.duration_since(started.session.created_at).unsigned_abs();
-        let outcome =
-            async { self.supervise(&path, lifetime, self.spawn(project, &started, command).await?, signals).await }
-                .await;
-        if let Err(error) = self.answer(self.request(Method::DELETE, &path).timeout(GRACE)).await {
-            eprintln!("warning: the session could not be stopped, and ends when it expires: {error}");
+        let outcome = async {
+            self.supervise(project, &started.session, self.spawn(project, &started, command).await?, signals).await
         }
+        .await;
+        self.end_session(project, &started.session).await;
         outcome
     }
 
-    async fn spawn(&self, project: &str, started: &StartedSession, command: &[OsString]) -> Result<Child> {
+    pub async fn end_session(&self, project: &str, session: &Session) {
+        if let Err(error) = self
+            .answer(self.request(Method::DELETE, &["projects", project, "sessions", &session.id]).timeout(GRACE))
+            .await
+        {
+            eprintln!("warning: the session could not be stopped, and ends when it expires: {error}");
+        }
+    }
+
+    /// The variables that make a command act as the session's agent, its secrets among them.
+    pub async fn session_variables(&self, project: &str, started: &StartedSession) -> Result<Vec<(String, String)>> {
         let as_agent = Self { token: started.token.as_str().into(), ..self.clone() };
         let Environment { secrets } = as_agent.get(&["session", "environment"]).await?;
-        let is_the_launchers = |(name, value): &(OsString, OsString)| {
-            name.to_string_lossy().starts_with("BEEUNI_")
-                || value.to_string_lossy().contains(self.token.expose_secret())
-        };
         let own = [
             ("BEEUNI_URL", Some(self.server.as_str().trim_end_matches('/'))),
             ("BEEUNI_TOKEN", Some(&started.token)),
@@ -79,14 +82,15 @@ impl Client {
             ("BEEUNI_PROMPT", started.prompt.as_deref()),
             ("BEEUNI_PAYLOAD", started.payload.as_deref()),
         ];
+        let own = own.into_iter().filter_map(|(name, value)| Some((name.into(), value?.into())));
+        Ok(secrets.into_iter().chain(self.git_variables(&started.session.agent)).chain(own).collect())
+    }
+
+    async fn spawn(&self, project: &str, started: &StartedSession, command: &[OsString]) -> Result<Child> {
         let (program, arguments) = command.split_first().ok_or("no command")?;
         let mut child = Command::new(program);
-        child.args(arguments).env_clear().envs(std::env::vars_os().filter(|variable| !is_the_launchers(variable)));
-        child
-            .envs(secrets)
-            .envs(self.git_variables(&started.session.agent))
-            .envs(own.into_iter().filter_map(|(name, value)| Some((name, value?))))
-            .kill_on_drop(true);
+        child.args(arguments).env_clear().envs(inherited(Some(self.token.expose_secret())));
+        child.envs(self.session_variables(project, started).await?).kill_on_drop(true);
         if !is_in_front() {
             child.process_group(0);
         }
@@ -115,20 +119,14 @@ impl Client {
         variables
     }
 
-    async fn supervise(
-        &self,
-        path: &[&str],
-        lifetime: Duration,
-        mut child: Child,
-        signals: &mut Signals,
-    ) -> Result<u8> {
+    async fn supervise(&self, project: &str, session: &Session, mut child: Child, signals: &mut Signals) -> Result<u8> {
         let pid = child.id().and_then(|id| Pid::from_raw(id as i32)).ok_or("the command has no process id")?;
         let shares_terminal = is_in_front();
         let send =
             |signal| _ = if shares_terminal { kill_process(pid, signal) } else { kill_process_group(pid, signal) };
         let has_ended = std::cell::Cell::new(false);
         let watch = async {
-            let reason = self.keep_until_ended(path, lifetime / RENEWALS_IN_A_LIFETIME).await;
+            let reason = self.keep_until_ended(project, session).await;
             eprintln!("The session has ended, so its command is being stopped. {reason}");
             has_ended.set(true);
             send(Signal::TERM);
@@ -156,7 +154,9 @@ impl Client {
     }
 
     /// Answers why it ended. While the server is out of reach the command goes on, with a token that does nothing.
-    async fn keep_until_ended(&self, path: &[&str], renew_every: Duration) -> String {
+    pub async fn keep_until_ended(&self, project: &str, session: &Session) -> String {
+        let path = &["projects", project, "sessions", &session.id][..];
+        let renew_every = session.expires_at.duration_since(session.created_at).unsigned_abs() / RENEWALS_IN_A_LIFETIME;
         let mut renewed = Instant::now();
         loop {
             tokio::time::sleep(CHECK_EVERY.min(renew_every)).await;
@@ -182,4 +182,12 @@ impl Client {
 /// own, so that a signal reaches all that it started.
 fn is_in_front() -> bool {
     rustix::termios::tcgetpgrp(std::io::stdin()).is_ok_and(|front| front == rustix::process::getpgrp())
+}
+
+/// This process's variables, without Beeuni's own or any that holds the launcher's token.
+pub fn inherited(token: Option<&str>) -> impl Iterator<Item = (OsString, OsString)> {
+    std::env::vars_os().filter(move |(name, value)| {
+        !name.to_string_lossy().starts_with("BEEUNI_")
+            && token.is_none_or(|token| !value.to_string_lossy().contains(token))
+    })
 }

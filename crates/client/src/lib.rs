@@ -2,9 +2,9 @@
 
 mod keeper;
 
-pub use keeper::Signals;
+pub use keeper::{GRACE, Signals, inherited};
 
-use api::{List, ListQuery, Problem};
+use api::{Code, List, ListQuery, Problem};
 use reqwest::{RequestBuilder, Url};
 use secrecy::{ExposeSecret, SecretString};
 use serde::Serialize;
@@ -71,9 +71,16 @@ impl Client {
     }
 
     pub async fn json<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T> {
+        self.json_or_none(request).await?.ok_or_else(|| self.not_beeuni(reqwest::StatusCode::NO_CONTENT))
+    }
+
+    /// `None` for 204.
+    pub async fn json_or_none<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<Option<T>> {
         let response = self.answer(request).await?;
-        let status = response.status();
-        response.json().await.map_err(|_| self.not_beeuni(status))
+        match response.status() {
+            reqwest::StatusCode::NO_CONTENT => Ok(None),
+            status => response.json().await.map(Some).map_err(|_| self.not_beeuni(status)),
+        }
     }
 
     /// The response, if it is a success.
@@ -91,4 +98,11 @@ impl Client {
     fn not_beeuni(&self, status: reqwest::StatusCode) -> Box<dyn std::error::Error> {
         format!("{} answered {status}, but not as Beeuni does. Check the address", self.server).into()
     }
+}
+
+/// An outage or a suspension passes. A refused token doesn't.
+pub fn may_pass(error: &(dyn std::error::Error + 'static)) -> bool {
+    error
+        .downcast_ref::<Problem>()
+        .is_none_or(|problem| matches!(problem.code, Code::Unavailable | Code::TooManyTries | Code::AgentSuspended))
 }

@@ -8,6 +8,7 @@ pub const AGENTS: &str = "agents";
 pub const DEFAULT_AGENT: &str = "default_agent";
 pub const TRIGGERS: &str = "triggers";
 pub const DESCRIPTION: &str = "description";
+pub const BLUEPRINT: &str = "blueprint";
 pub const ENABLED: &str = "enabled";
 pub const PERMISSIONS: &str = "beeuni_permissions";
 pub const OLD_PERMISSIONS: &str = "beeuni_cli";
@@ -30,7 +31,7 @@ pub struct Known {
 pub const AT_TOP: Known = Known { keys: &[AGENTS, DEFAULT_AGENT, TRIGGERS], synonyms: &[] };
 
 pub const IN_AGENT: Known = Known {
-    keys: &[PERMISSIONS, OLD_PERMISSIONS, "connectors", "secrets", "apps", ENABLED, DESCRIPTION],
+    keys: &[PERMISSIONS, OLD_PERMISSIONS, "connectors", "secrets", "apps", ENABLED, DESCRIPTION, BLUEPRINT],
     synonyms: &[("permissions", PERMISSIONS), ("permission", PERMISSIONS), ("disabled", ENABLED)],
 };
 

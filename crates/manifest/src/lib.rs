@@ -38,6 +38,8 @@ pub struct Manifest {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Agent {
     pub description: Option<String>,
+    /// The folder of its bundle in the repository, without a `/` at its end. `.` is the root.
+    pub blueprint: Option<String>,
     pub enabled: bool,
     pub declared: Declared,
     /// Listed as permissions, but impossible to grant.

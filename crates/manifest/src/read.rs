@@ -95,6 +95,7 @@ fn read_agent(node: Node, path: &str, issues: &mut Issues) -> Agent {
     let [permissions, connectors, secrets, apps] = GrantKind::ALL.map(|kind| grant::read(kind, &entries, path, issues));
     Agent {
         description: read_text(&entries, keys::DESCRIPTION, path, issues).map(|(_, text)| text.trim().to_owned()),
+        blueprint: read_blueprint(&entries, path, issues),
         enabled: read_enabled(&entries, path, issues),
         declared: Declared {
             permissions: permissions.grant,
@@ -120,6 +121,20 @@ pub(crate) fn read_text<'d>(
         });
     }
     Some((node, node.as_str()?))
+}
+
+/// A fault is only a warning, since no access depends on it.
+fn read_blueprint(entries: &[Entry], parent: &str, issues: &mut Issues) -> Option<String> {
+    let node = keys::find(entries, keys::BLUEPRINT).map(|entry| entry.value).filter(|node| !node.is_null())?;
+    let folder = node.as_str().map(|path| path.strip_prefix("./").filter(|rest| !rest.is_empty()).unwrap_or(path));
+    let fault =
+        folder.map_or(Some("is not text"), |path| blueprint::path_fault(path).filter(|_| !matches!(path, "." | "./")));
+    if let Some(fault) = fault {
+        issues.warning(node, format_args!("{parent}.blueprint"), || {
+            format!("`blueprint` is the path of a folder in the repository. This one {fault}.")
+        });
+    }
+    folder.filter(|_| fault.is_none()).map(|path| path.trim_end_matches('/').into())
 }
 
 /// A value that is neither true nor false counts as off: `enabled: no` must not leave it running.

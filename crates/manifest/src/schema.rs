@@ -36,6 +36,7 @@ pub fn json_schema() -> Value {
                 "type": ["object", "null"],
                 "properties": {
                     keys::DESCRIPTION: { "type": ["string", "number", "boolean", "null"] },
+                    keys::BLUEPRINT: { "description": "The folder of its bundle in the repository." },
                     keys::ENABLED: enabled,
                     keys::PERMISSIONS: grant(&json!({ "$ref": "#/definitions/permission" }), "What it may do in the project, within its ceiling."),
                     keys::OLD_PERMISSIONS: grant(&json!({ "$ref": "#/definitions/permission" }), "Deprecated: write `beeuni_permissions`."),

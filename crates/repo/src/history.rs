@@ -64,6 +64,10 @@ impl Repository {
         Ok(commit == ancestor || self.0.graph_descendant_of(commit.parse()?, ancestor.parse()?)?)
     }
 
+    pub fn has_path(&self, commit: &str, path: &str) -> Result<bool> {
+        Ok(self.commit(commit)?.tree()?.get_path(path.as_ref()).is_ok())
+    }
+
     pub fn has_object(&self, id: &str) -> Result<bool> {
         Ok(self.0.odb()?.exists(id.parse()?))
     }

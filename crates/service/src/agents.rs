@@ -137,6 +137,7 @@ pub(crate) fn view(acting: &Acting, project: &Project, name: &str, agent: &manif
     api::Agent {
         name: name.into(),
         description: agent.description.clone(),
+        blueprint: agent.blueprint.clone(),
         enabled: agent.enabled,
         suspended: project.suspended.contains(name),
         runners: acting.snapshot.runners(project, name, acting.now).len(),

@@ -6,6 +6,7 @@ mod apps;
 mod audit;
 mod backends;
 mod batch;
+mod blueprints;
 mod ceilings;
 mod change_requests;
 mod connectors;
@@ -44,6 +45,7 @@ mod vault;
 
 pub use agents::AgentDetail;
 pub use apps::{AppOffer, Entry};
+pub use blueprints::AgentBlueprint;
 pub use decisions::Sought;
 pub use demo::Demo;
 pub use door::{Caller, Mode};

@@ -174,8 +174,8 @@ impl<'d> Node<'d> {
         self.own_entries().find(|entry| entry.is_merge())
     }
 
-    /// Whether a plain scalar spelled like this one would be read as something other than text.
-    fn is_number(self) -> bool {
+    /// Whether it is a plain scalar that YAML reads as a number.
+    pub fn is_number(self) -> bool {
         matches!(self.content(), Content::Scalar { text, style: Style::Plain, .. } if crate::render::looks_like_number(text))
     }
 }

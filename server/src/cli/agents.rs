@@ -208,7 +208,7 @@ fn show(agent: &Agent) -> io::Result<()> {
         ("Secrets", granted(&declared.secrets)),
         ("Apps", granted(&declared.apps)),
     ];
-    output::table(sections.into_iter().flat_map(|(label, values)| {
+    terminal::table(sections.into_iter().flat_map(|(label, values)| {
         std::iter::once(label).chain(std::iter::repeat("")).zip(values).map(|(label, value)| [label.into(), value])
     }))
 }

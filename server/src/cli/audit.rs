@@ -1,5 +1,5 @@
 use super::remote::Remote;
-use super::{Outcome, output, say};
+use super::{Outcome, say};
 use api::{AuditQuery, Event, List};
 use client::Method;
 use jiff::{SignedDuration, Span, SpanRelativeTo, Timestamp, civil, tz::TimeZone};
@@ -74,7 +74,7 @@ impl Audit {
         let path = project.map_or(vec!["audit"], |slug| vec!["projects", slug, "audit"]);
         let events: List<Event> = client.json(client.request(Method::GET, &path).query(&query)).await?;
         if self.json {
-            return Ok(output::json(&events)?);
+            return Ok(terminal::json(&events)?);
         }
         if events.items.is_empty() {
             return Ok(say!("No event matches.")?);
@@ -92,7 +92,7 @@ impl Audit {
             ]
         };
         let heading = ["TIME (UTC)", "PROJECT", "ACTOR", "FOR", "ACTION", "RESOURCE", "OUTCOME"].map(String::from);
-        Ok(output::table(std::iter::once(heading).chain(events.items.into_iter().map(row)))?)
+        Ok(terminal::table(std::iter::once(heading).chain(events.items.into_iter().map(row)))?)
     }
 }
 

@@ -99,6 +99,10 @@ fn show(review: &Review) -> std::io::Result<()> {
         .triggers
         .iter()
         .try_for_each(|trigger| say!("The trigger {} of {} is {}.", trigger.slug, trigger.agent, trigger.change))?;
+    for (sentence, asked) in review.blueprints.iter().map(api::BlueprintChange::in_words) {
+        say!("{sentence}")?;
+        asked.iter().try_for_each(|line| say!("  + {line}"))?;
+    }
     review.issues.iter().try_for_each(|issue| say!("Line {}: {}", issue.line, issue.message))?;
     review.files.iter().try_for_each(|file| say!("{:8}{}", file.change, file.path.escape_debug()))?;
     review

@@ -1,12 +1,12 @@
 //! `beeuni diff`: what a change of the manifest does to access, for a team's own CI.
 
-use super::validate::read_manifest;
 use super::{Outcome, output, say};
 use manifest::Manifest;
 use policy::AccessChange;
 use serde_json::json;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use terminal::read_manifest;
 
 #[derive(clap::Args)]
 pub struct Diff {
@@ -45,8 +45,8 @@ impl Diff {
                 api::count_issues(&new.issues)
             );
         }
-        output::despite_closed_pipe(if self.json {
-            output::json(&json!({ "widens": widened > 0, "access": access }))
+        terminal::despite_closed_pipe(if self.json {
+            terminal::json(&json!({ "widens": widened > 0, "access": access }))
         } else {
             show(&access, widened)
         })?;

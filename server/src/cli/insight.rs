@@ -1,7 +1,7 @@
 //! `beeuni can`, `who-can` and `findings`, and how usage is printed.
 
 use super::remote::Printing;
-use super::{Outcome, output, say};
+use super::{Outcome, say};
 use api::{CanQuery, Explanation, Finding, GrantUse, Holder, PERIOD_DAYS, Usage};
 use client::Method;
 use std::io;
@@ -36,7 +36,7 @@ impl Can {
             printing.show(&explanation, explain).map(|()| explanation.allowed)
         };
         Ok(ExitCode::from(
-            ask.await.inspect_err(|error| _ = output::report(&**error)).map_or(2, |allowed| u8::from(!allowed)),
+            ask.await.inspect_err(|error| _ = terminal::report(&**error)).map_or(2, |allowed| u8::from(!allowed)),
         ))
     }
 }
@@ -83,7 +83,7 @@ pub fn show_usage(usage: &Usage) -> io::Result<()> {
         let last = grant.last_used.map_or("never".into(), |time| time.strftime("%Y-%m-%d %H:%M").to_string());
         [grant.item.label(), last, grant.times.to_string(), if grant.unused { "unused" } else { "" }.into()]
     };
-    output::table(
+    terminal::table(
         std::iter::once(["GRANT", "LAST USED (UTC)", "TIMES", ""].map(String::from))
             .chain(usage.grants.iter().map(row)),
     )?;

@@ -15,8 +15,8 @@ mod store;
 mod validate;
 
 use clap::{CommandFactory, Parser, Subcommand};
-use output::say;
 use std::process::ExitCode;
+use terminal::say;
 
 type Outcome<T = ExitCode> = Result<T, Box<dyn std::error::Error>>;
 
@@ -78,7 +78,7 @@ pub fn main() -> ExitCode {
         .unwrap_or_else(|_| "warn,tower_sessions_core=error".into());
     let is_terminal = std::io::IsTerminal::is_terminal(&std::io::stderr());
     tracing_subscriber::fmt().with_env_filter(filter).with_ansi(is_terminal).with_writer(std::io::stderr).init();
-    run(Cli::parse().command).unwrap_or_else(|error| output::report(&*error))
+    run(Cli::parse().command).unwrap_or_else(|error| terminal::report(&*error))
 }
 
 fn run(command: Command) -> Outcome {
@@ -87,7 +87,7 @@ fn run(command: Command) -> Outcome {
         Command::Serve(serve) => return runtime()?.block_on(serve.run()),
         Command::Admin(admin) => runtime()?.block_on(admin.run())?,
         Command::Validate(validate) => return validate.run(),
-        Command::Schema => output::json(&manifest::json_schema())?,
+        Command::Schema => terminal::json(&manifest::json_schema())?,
         Command::Agents(agents) => runtime()?.block_on(agents.run())?,
         Command::Cr(requests) => runtime()?.block_on(requests.run())?,
         Command::GitCredential { operation, remote } => remote.git_credential(&operation)?,
@@ -101,11 +101,7 @@ fn run(command: Command) -> Outcome {
         Command::Findings(printing) => runtime()?.block_on(insight::findings(printing))?,
         Command::Apps(apps) => runtime()?.block_on(apps.run())?,
         Command::Audit(audit) => runtime()?.block_on(audit.run())?,
-        Command::Completions { shell } => {
-            let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), "beeuni", &mut script);
-            say!("{}", String::from_utf8(script)?)?;
-        }
+        Command::Completions { shell } => terminal::completions(shell, &mut Cli::command())?,
     }
     Ok(ExitCode::SUCCESS)
 }

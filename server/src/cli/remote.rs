@@ -1,7 +1,7 @@
 //! The server, token and project that a client command works on, and `login`, which saves them.
 
 use super::serve::DEFAULT_ADDRESS;
-use super::{Outcome, output, say};
+use super::{Outcome, say};
 use api::Identity;
 use client::Client;
 use serde::{Deserialize, Serialize};
@@ -36,7 +36,7 @@ pub struct Printing {
 
 impl Printing {
     pub fn show<T: Serialize>(&self, answer: &T, in_words: impl FnOnce(&T) -> io::Result<()>) -> Outcome<()> {
-        Ok(output::despite_closed_pipe(if self.json { output::json(answer) } else { in_words(answer) })?)
+        Ok(terminal::despite_closed_pipe(if self.json { terminal::json(answer) } else { in_words(answer) })?)
     }
 
     /// A table with its heading, or `empty`.
@@ -49,7 +49,7 @@ impl Printing {
     ) -> Outcome<()> {
         self.show(&api::List { items, next: None }, |list| match list.items.is_empty() {
             true => say!("{empty}"),
-            false => output::table(std::iter::once(heading.map(String::from)).chain(list.items.iter().map(row))),
+            false => terminal::table(std::iter::once(heading.map(String::from)).chain(list.items.iter().map(row))),
         })
     }
 
@@ -63,7 +63,7 @@ impl Printing {
                 ("Only in", identity.project.clone()),
                 ("Server", Some(server.into())),
             ];
-            output::table(rows.into_iter().filter_map(|(label, value)| Some([label.into(), value?])))
+            terminal::table(rows.into_iter().filter_map(|(label, value)| Some([label.into(), value?])))
         })
     }
 }

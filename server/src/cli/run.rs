@@ -2,8 +2,8 @@
 
 use super::Outcome;
 use super::remote::Remote;
-use api::{AgentChoice, Code, NewSession, Problem, StartedSession, Visibility};
-use client::{Client, Method, Signals};
+use api::{AgentChoice, NewSession, StartedSession, Visibility};
+use client::{Method, Signals};
 use std::ffi::OsString;
 use std::process::ExitCode;
 use std::time::Duration;
@@ -56,8 +56,14 @@ impl Worker {
         let (client, project, mut signals) = (self.remote.client()?, self.remote.project()?, Signals::listen()?);
         let (mut has_failed, mut was_reachable) = (false, true);
         eprintln!("Waiting for runs of {}.", self.agent);
+        let choice = AgentChoice { agent: self.agent.clone() };
         while !signals.has_received_any() {
-            match claim(&client, &project, &self.agent).await {
+            match client
+                .json_or_none::<StartedSession>(
+                    client.request(Method::POST, &["projects", &project, "sessions", "claim"]).json(&choice),
+                )
+                .await
+            {
                 Ok(Some(started)) => {
                     let name =
                         format!("{} ({})", started.session.trigger.as_deref().unwrap_or_default(), started.session.id);
@@ -69,7 +75,7 @@ impl Worker {
                 }
                 Ok(None) if self.once => break,
                 Ok(None) => was_reachable = true,
-                Err(error) if self.once || !may_pass(&*error) => return Err(error),
+                Err(error) if self.once || !client::may_pass(&*error) => return Err(error),
                 Err(error) if std::mem::take(&mut was_reachable) => {
                     eprintln!("{error}. Trying again until that passes.")
                 }
@@ -79,22 +85,4 @@ impl Worker {
         }
         Ok(if self.once && has_failed { ExitCode::FAILURE } else { ExitCode::SUCCESS })
     }
-}
-
-async fn claim(client: &Client, project: &str, agent: &str) -> Outcome<Option<StartedSession>> {
-    let answer = client
-        .answer(
-            client
-                .request(Method::POST, &["projects", project, "sessions", "claim"])
-                .json(&AgentChoice { agent: agent.into() }),
-        )
-        .await?;
-    Ok(if answer.status() == 204 { None } else { Some(answer.json().await?) })
-}
-
-/// An outage or a suspension passes. A refused token doesn't.
-fn may_pass(error: &(dyn std::error::Error + 'static)) -> bool {
-    error
-        .downcast_ref::<Problem>()
-        .is_none_or(|problem| matches!(problem.code, Code::Unavailable | Code::TooManyTries | Code::AgentSuspended))
 }

@@ -22,6 +22,8 @@ enum Door {
     Undoes,
     /// Closed to every person. `acting` tests it.
     ForPrograms,
+    /// Closed to a person without access, and waits for a runtime. `acting` tests it.
+    Orders,
     /// Part of signing in, or signed, and tested with that.
     Public,
 }
@@ -140,6 +142,10 @@ const API: &[(Door, &str, &str)] = &[
     (Reads, "GET /v1/projects/{slug}/who-can", "?target=app:a"),
     (Reads, "GET /v1/projects/{slug}/agents/{name}/usage", ""),
     (ReadsOwn, "GET /v1/findings", ""),
+    (Reads, "GET /v1/projects/{slug}/agents/{name}/blueprint", ""),
+    (Orders, "POST /v1/projects/{slug}/agents/{name}/blueprint/orders", r#"{"control": "pause"}"#),
+    (ForPrograms, "PUT /v1/projects/{slug}/agents/{name}/runtime", "CALL"),
+    (ForPrograms, "DELETE /v1/projects/{slug}/agents/{name}/runtime", "?installation=a"),
     (ReadsOwn, "GET /v1/apps", ""),
     (Reads, "GET /v1/apps/export", "?project=p&app=a"),
     (Reads, "GET /v1/projects/{slug}/apps/{app}/review", ""),
@@ -179,6 +185,8 @@ const FUNCTIONS: &[(Door, &str, &str)] = &[
     (Writes, "/fn/apps/update", "project=p&app=a&name=New&url=http://app.test"),
     (Writes, "/fn/apps/delete", "project=p&app=a"),
     (Writes, "/fn/apps/review", "project=p&app=a&version=VERSION"),
+    (Orders, "/fn/blueprints/set", "project=p&agent=a&shown={}&values[a]=1"),
+    (Orders, "/fn/blueprints/control", "project=p&agent=a&control=pause"),
     (Writes, "/fn/secrets/set", "project=p&name=a&value=v&personal=false"),
     (Writes, "/fn/secrets/remove", "project=p&name=a&personal=false"),
     (Writes, "/fn/connectors/set", "project=p&slug=a&url=http://api.test&header=X-Key&value=v"),
@@ -232,6 +240,7 @@ const PAGES: &[(Door, &str, &str)] = &[
     (Reads, "/projects/{project}/customize/agents/{agent}/secrets", ""),
     (Reads, "/projects/{project}/customize/agents/{agent}/activity", ""),
     (Reads, "/projects/{project}/check", "?subject=a&target=secret:a"),
+    (Reads, "/projects/{project}/customize/agents/{agent}/blueprint", ""),
     (ReadsOwn, "/apps", ""),
     (Reads, "/apps/export", "?project=p&app=a"),
     (Reads, "/projects/{project}/triggers", ""),
@@ -247,6 +256,8 @@ const PAGES: &[(Door, &str, &str)] = &[
 ];
 
 const QUESTION: &str = r#"{"subject": {"type": "agent", "id": "p/a"}, "action": {"name": "project.read"}, "resource": {"type": "project", "id": "p"}}"#;
+
+const CALL: &str = r#"{"report": {"installation": "a", "name": "a", "version": "1", "state": "running", "status": {}, "settings": {}, "values": {}, "controls": []}, "busy": true}"#;
 
 /// Gives every route something to act on, and every `DELETE` something to delete.
 const SETUP: &[(&str, &str)] = &[
@@ -315,6 +326,7 @@ impl Walk {
             ("{number}", "1"),
             ("{path}", "beeuni.yaml"),
             ("QUESTION", QUESTION),
+            ("CALL", CALL),
             ("{slug}", "p"),
             ("{project}", "p"),
             ("{name}", "a"),
@@ -364,6 +376,9 @@ impl Walk {
         }
         assert_eq!(state().await, before, "{name} changed something for someone without access");
 
+        if door == Orders {
+            return assert_eq!(call(&self.owner).await.json()["code"], "runtime_offline", "{name}");
+        }
         if door == ForPrograms {
             return assert_eq!(call(&self.owner).await.status, 403, "{name}");
         }

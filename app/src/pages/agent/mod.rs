@@ -3,6 +3,8 @@
 #[cfg(feature = "ssr")]
 pub mod activity;
 #[cfg(feature = "ssr")]
+pub mod blueprint;
+#[cfg(feature = "ssr")]
 mod chart;
 mod draft;
 mod editor;
@@ -15,4 +17,5 @@ pub mod page;
 pub mod people;
 mod permissions;
 mod picker;
+mod settings_form;
 mod summary;

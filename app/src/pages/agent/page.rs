@@ -216,6 +216,7 @@ impl Frame {
             ("people", "People", visit.holds(Permission::MembersRead)),
             ("history", "History", true),
             ("activity", "Activity", visit.holds(Permission::SessionRead)),
+            ("blueprint", "Blueprint", subject.agent.blueprint.is_some()),
         ];
         let tabs = all
             .into_iter()

@@ -79,12 +79,17 @@ fn access(project: &str, review: &Review) -> AnyView {
     let triggers = review.triggers.iter().map(|trigger| {
         view! { <p>{prose(&format!("The trigger `{}`, which runs `{}`, is {}. ", trigger.slug, trigger.agent, trigger.change))}<span class="muted">{excerpt(&trigger.prompt)}</span></p> }
     });
+    let blueprints = review.blueprints.iter().take(50).map(|change| {
+        let (sentence, asked) = change.in_words();
+        let tone = if change.asks_for_more() || change.errors > 0 { Tone::Warning } else { Tone::Plain };
+        notice(tone, view! { <p><strong>{sentence}</strong></p>{asked.into_iter().map(|line| view! { <p>{line}</p> }).collect_view()} })
+    });
     // A manifest that doesn't parse has no access to compare.
     let is_readable =
         !review.obstacle.as_ref().is_some_and(|obstacle| obstacle.code.status() > 409 && review.access.is_empty());
     view! {
         <section class="stack" aria-label="Access">
-            <h2>"Access"</h2>{is_readable.then(|| access_changes(&review.access))}{gainers}{uncapped.collect_view()}{triggers.collect_view()}
+            <h2>"Access"</h2>{is_readable.then(|| access_changes(&review.access))}{gainers}{uncapped.collect_view()}{triggers.collect_view()}{blueprints.collect_view()}
         </section>
     }
     .into_any()

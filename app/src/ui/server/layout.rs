@@ -158,6 +158,7 @@ pub fn Done() -> impl IntoView {
         "proposed" => "Proposed. It applies once it is merged.".into(),
         "merged" => "Merged. It applies from now on.".into(),
         "reviewed" => "Marked as reviewed. Your next visit shows what has changed since.".into(),
+        "ordered" => "The runtime has done it.".into(),
         "queued" => "A run is queued.".into(),
         _ => return None,
     };

@@ -17,6 +17,7 @@ struct Tried {
     before: Arc<Tip>,
     prepared: Result<Prepared>,
     conflicts: Vec<String>,
+    blueprints: Vec<api::BlueprintChange>,
     files: Vec<FileChange>,
     file_count: usize,
 }
@@ -31,7 +32,7 @@ impl Service {
             let repository = Repository::open(&folder).and_then(Repository::only_trying).map_err(unverified)?;
             try_merge(&repository, tip, &stored, &author, is_agent)
         });
-        let (Tried { before, prepared, conflicts, mut files, file_count }, comments) =
+        let (Tried { before, prepared, conflicts, blueprints, mut files, file_count }, comments) =
             (tried.await?, self.comments(project.id, number).await?);
 
         let review = self.read(caller, |acting| {
@@ -73,6 +74,7 @@ impl Service {
                 lacks: needs - acting.held_in(present),
                 request,
                 access,
+                blueprints,
                 conflicts,
                 needs,
                 obstacle,
@@ -104,6 +106,7 @@ fn try_merge(
         before: before.clone(),
         prepared: Err(problem),
         conflicts,
+        blueprints: Vec::new(),
         files: Vec::new(),
         file_count: 0,
     };
@@ -135,7 +138,10 @@ fn try_merge(
             },
         );
     }
-    Ok(Tried { before, prepared, conflicts: Vec::new(), files, file_count })
+    let blueprints = prepared.as_ref().map_or(Ok(Vec::new()), |prepared| {
+        crate::blueprints::changes(repository, &before, &commit, &prepared.manifest)
+    })?;
+    Ok(Tried { before, prepared, conflicts: Vec::new(), blueprints, files, file_count })
 }
 
 fn tip_at(repository: &Repository, commit: Option<String>) -> Result<Tip> {

@@ -15,6 +15,7 @@ fn strings(items: &[&str]) -> Vec<String> {
 pub async fn fill(service: &Service, admin: &Caller, member: &Caller) -> Result<()> {
     let manifest = Some(include_str!("../../../../examples/beeuni.yaml").into());
     service.create_project(admin, NewProject { slug: PROJECT.into(), name: "Reports".into(), manifest }).await?;
+    bundle(service, admin).await?;
     people(service, admin).await?;
     apps(service, admin).await?;
     resources(service, admin).await?;
@@ -29,6 +30,17 @@ async fn first_review(service: &Service, owner: &Caller) -> Result<()> {
     service.set_app_block(owner, PROJECT, app, "ops-assistant", true, Mode::Save).await?;
     service.mark_reviewed(owner, PROJECT, app, &service.app_review(owner, PROJECT, app).await?.version).await?;
     service.set_app_block(owner, PROJECT, app, "ops-assistant", false, Mode::Save).await.map(drop)
+}
+
+async fn bundle(service: &Service, admin: &Caller) -> Result<()> {
+    macro_rules! files {
+        ($($name:literal),*) => { [$(($name, include_str!(concat!("../../../../examples/blueprints/support-digest/", $name)))),*] };
+    }
+    for (name, text) in files!("PROMPT.md", "digest.sh", "check.sh", "caldera.agent.yaml") {
+        let put = api::FilePut { branch: Some("main".into()), ..Default::default() };
+        service.write_file(admin, PROJECT, format!("blueprints/support-digest/{name}"), text.into(), put).await?;
+    }
+    Ok(())
 }
 
 async fn people(service: &Service, admin: &Caller) -> Result<()> {
@@ -78,6 +90,7 @@ async fn people(service: &Service, admin: &Caller) -> Result<()> {
         ("chart-builder", &[&member]),
         ("data-checker", &[&manager, &admin_who]),
         ("release-manager", &[&manager]),
+        ("support-digest", &[&manager, &admin_who]),
     ] {
         service.set_runners(admin, PROJECT, agent, &strings(runners), Some(RunnerPut::default()), Mode::Save).await?;
     }

@@ -184,6 +184,15 @@ impl Acting<'_> {
         Err(self.forbid(Code::AgentSuspended, &format!("`{agent}` is {state}."), &fix, attempt.clone()))
     }
 
+    pub fn refuse_steering(&self, project: &Project, writer: &str, agent: &str, lacking: &policy::Item) -> Failure {
+        let message =
+            format!("`{writer}` can't steer `{agent}`, which declares {} beyond what it holds.", lacking.label());
+        self.refuse_escalation(
+            &message,
+            self.attempt(project, policy::Permission::AgentWrite.name(), format!("agent:{agent}")),
+        )
+    }
+
     pub fn refuse_escalation(&self, message: &str, attempt: Event) -> Failure {
         self.forbid(Code::AgentGrantEscalation, message, "Grant less, or have a person make the change.", attempt)
     }

@@ -149,12 +149,18 @@ impl<'s> Acting<'s> {
 
     /// Also refuses an agent that isn't declared, or can't start.
     pub fn require_run(&self, project: &Project, agent: &str) -> Decided<()> {
+        let attempt = self.require_right_to_run(project, agent)?;
+        self.require_active(project, agent, &attempt)
+    }
+
+    /// Answers the attempt.
+    pub fn require_right_to_run(&self, project: &Project, agent: &str) -> Decided<Event> {
         if !project.tip.manifest.agents.contains_key(agent) {
             return Err(crate::agents::unknown(project, agent, self.holds(project, Permission::AgentRead)).into());
         }
         let attempt = self.attempt(project, "agent.run", format!("agent:{agent}"));
         self.may_run(project, agent).map_err(|denial| self.refuse_run(agent, denial, attempt.clone()))?;
-        self.require_active(project, agent, &attempt)
+        Ok(attempt)
     }
 
     /// For an agent, calls `check` with what it held before its write. People are not bound. What the check

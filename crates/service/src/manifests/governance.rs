@@ -37,18 +37,8 @@ for (name, agent) in &after.agents {
             }
             if steered.contains(name) {
                 let verdict = writer.may_steer(name, &agent.declared);
-                needed.extend(verdict.map_err(|item| {
-                    refuse(
-                        name,
-                        format!(
-                            "`{}` can't steer `{name}`, which declares {} beyond what it holds.",
-                            writer.name,
-                            item.label()
-                        ),
-                    )
-                })?);
-            }
-        }
-        Ok(needed)
+ needed.extend(verdict.map_err(|item| acting.refuse_steering(before, writer.name, name, &item))?);
+ } }
+Ok(needed)
     })
 }

@@ -42,6 +42,7 @@ parts! {
     Runs "runs",
     Session "session",
     Git "git",
+    Orders "orders",
 }
 
 impl Part {
@@ -177,8 +178,8 @@ impl Loader<'_> {
             Part::Schedules => self.load_schedules(ids).await?,
             Part::Runs => self.load_runs(ids).await?,
             Part::Session => self.load_sessions(ids).await?,
-            // Other refs than the default branch, and change requests: no decision reads them.
-            Part::Git => {}
+            // Other refs than the default branch, change requests and orders: no decision reads them.
+            Part::Git | Part::Orders => {}
         }
         Ok(())
     }

@@ -120,6 +120,14 @@ impl Store {
         select.fetch(&mut *self.readers.acquire().await.map_err(crate::unavailable)?).await.map_err(crate::unavailable)
     }
 
+    /// For what is no change of anyone's, such as when a program was last seen. Answers how many rows it changed.
+    pub async fn execute(&self, statement: Statement) -> crate::Result<u64> {
+        statement
+            .execute(&mut *self.writers.acquire().await.map_err(crate::unavailable)?)
+            .await
+            .map_err(crate::unavailable)
+    }
+
     pub async fn close(&self) {
         self.readers.close().await;
         self.writers.close().await;

@@ -11,7 +11,7 @@ use crate::paging::Pager;
 use crate::sessions::{PromptRow, plan_start};
 use crate::snapshot::{Id, Part, Project, Run, SHARED, Snapshot, Time, locked, new_id, now, public_id, timestamp};
 use crate::store::sql;
-use crate::{Caller, Result, Service, unavailable};
+use crate::{Caller, Result, Service};
 use api::{Code, List, ListQuery, NewSession, QueuedRun, StartedSession, excerpt};
 use itertools::Itertools;
 use manifest::{Schedule, Trigger};
@@ -114,11 +114,7 @@ impl Service {
             agent,
             now
         );
-        upsert
-            .execute(&mut *self.0.store.writers.acquire().await.map_err(unavailable)?)
-            .await
-            .map(drop)
-            .map_err(unavailable)
+        self.0.store.execute(upsert).await.map(drop)
     }
 }
 

@@ -6,6 +6,7 @@ mod app_reviews;
 mod apps;
 mod audit;
 mod backends;
+mod blueprints;
 mod change_requests;
 mod connectors;
 mod decisions;
@@ -56,6 +57,7 @@ fn routes() -> Routes {
         secrets::routes,
         connectors::routes,
         backends::routes,
+        blueprints::routes,
         files::routes,
         change_requests::routes,
         decisions::routes,

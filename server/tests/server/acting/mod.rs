@@ -1,6 +1,7 @@
 //! Agents at work, against the server on a real socket. Each test runs in `live`, which then looks
 //! for every secret and token that the test used in the database, the log and the pages.
 
+mod blueprints;
 mod checkout;
 mod connectors;
 mod decisions;

@@ -20,7 +20,7 @@ test("an App's owner, a plain member, finds an agent with apps: all and blocks i
     { name: "ops-assistant", admitted: false },
   ]);
 
-  await press(page, "Done");
+  await press(page, "Close");
   await press(page, "Access to Data dictionary");
   await expect(page.getByRole("button", { name: "Block ops-assistant" })).toHaveAccessibleDescription(/Only its owner/);
 });

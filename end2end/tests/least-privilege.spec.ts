@@ -65,7 +65,7 @@ test("an App's owner sees what changed, blocks it, finishes the review and expor
   await press(page, "Block");
   await press(page, "Mark reviewed");
   await expect(page.getByRole("dialog")).toContainText("Reviewed just now by member@example.com");
-  await press(page, "Done");
+  await press(page, "Close");
   await press(page, "My Apps");
   await expect(row(page, "Salary planner")).toContainText("Up to date");
   const [download] = await Promise.all([page.waitForEvent("download"), press(page, "Export CSV")]);

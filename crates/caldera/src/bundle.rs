@@ -81,7 +81,13 @@ impl Bundle {
     }
 
     fn entry(&self, found: &walkdir::DirEntry, path: &Path) -> std::result::Result<Entry, &'static str> {
-        let is_above_state = || self.reading.blueprint.state.iter().any(|state| Path::new(state).starts_with(path));
+        let meets_state = || {
+            self.reading
+                .blueprint
+                .state
+                .iter()
+                .any(|state| Path::new(state).starts_with(path) || path.starts_with(state))
+        };
         match found.file_type() {
             kind if kind.is_dir() => Ok(Entry::Folder),
             kind if kind.is_file() => Ok(Entry::File),
@@ -90,7 +96,7 @@ impl Bundle {
                 match found.path().canonicalize().map_err(|_| "is a link that leads nowhere")?.strip_prefix(&self.root)
                 {
                     Err(_) => Err("is a link that leads out of the bundle"),
-                    Ok(_) if is_above_state() => Err("is a link, so no state path can be it or pass through it"),
+                    Ok(_) if meets_state() => Err("is a link, so no state path can be it, hold it or pass through it"),
                     Ok(target) => Ok(Entry::Link(target.to_owned())),
                 }
             }

@@ -4,10 +4,10 @@
 use crate::Result;
 use crate::home::Home;
 use crate::runner::Runner;
+use crate::trial::Trial;
 use blueprint::{Order, Report};
 use serde::{Deserialize, Serialize};
 use std::fs::File;
-use std::path::PathBuf;
 use std::time::Duration;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{UnixListener, UnixStream};
@@ -20,8 +20,8 @@ const SOCKET: &str = "control.sock";
 pub enum Request {
     Status,
     Order(Order),
-    /// Tries the version in this folder, and makes it the current one if it works.
-    Switch(PathBuf),
+    /// Tries a version, and makes it the current one if it works.
+    Switch(Trial),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -76,6 +76,9 @@ pub async fn ask(home: &Home, request: Request) -> Result<Reply> {
     match seat(home).await? {
         Seat::Free(_lock) => Runner::new(home.clone(), false, None)?.handle(request).await,
         Seat::Supervised(mut stream) => {
+            if Trial::is_under_way(home) {
+                eprintln!("Waiting for the health check of an update.");
+            }
             send(&mut stream, &request).await?;
             Ok(receive::<Outcome>(&mut stream).await.map_err(|_| "`caldera run` ended before it answered")??)
         }

@@ -72,6 +72,10 @@ impl Home {
         }
     }
 
+    pub fn read_json<T: serde::de::DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
+        self.read(name)?.map(|text| at(&self.own(name), serde_json::from_str(&text).map_err(Into::into))).transpose()
+    }
+
     /// Whole or not at all, and for its owner alone.
     pub fn write(&self, name: &str, text: &str) -> Result {
         let (draft, path) = (self.own(&format!("{name}.new")), self.own(name));
@@ -97,10 +101,7 @@ impl Home {
 
     /// All that was ever set, whether or not it fits the present version.
     pub fn stored_settings(&self) -> Result<Values> {
-        let parse = |text: String| {
-            serde_json::from_str(&text).map_err(|error| format!("{}: {error}", self.own("settings.json").display()))
-        };
-        Ok(self.read("settings.json")?.map(parse).transpose()?.unwrap_or_default())
+        Ok(self.read_json("settings.json")?.unwrap_or_default())
     }
 
     pub fn store_settings(&self, values: &Values) -> Result {

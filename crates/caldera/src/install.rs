@@ -3,11 +3,13 @@
 use crate::bundle::{Bundle, Entry};
 use crate::control::{self, Request};
 use crate::home::{Home, OWN, Version, at};
+use crate::trial::Trial;
 use crate::{Result, secrets, state};
 use blueprint::{RuntimeKind, as_typed};
 use std::fs::{self, File};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 use terminal::say;
 
 const VERSIONS: &str = "versions";
@@ -27,7 +29,7 @@ pub fn init(bundle: &Path, dir: &Path) -> Result {
     let _lock = lock(&home)?;
     home.write("id", &format!("{:016x}", rand::random::<u64>()))?;
     secrets::store(&home, &secrets)?;
-    let version = unpack(&home, &bundle)?;
+    let (version, _) = unpack(&home, &bundle)?;
     home.make_current(&version)?;
     Ok(say!("Installed {}. Start it with: caldera run --dir {}", version.label(), dir.display())?)
 }
@@ -49,11 +51,11 @@ pub async fn update(bundle: &Path, dir: &Path) -> Result {
         .1
         .iter()
         .for_each(|binding| eprintln!("It newly asks for a binding to {}.", binding.in_words()));
-    secrets::store(&home, &secrets::gather(new, secrets::load(&home)?)?)?;
+    let secrets = secrets::gather(new, secrets::load(&home)?)?;
     let switched = async {
-        let version = unpack(&home, &bundle)?;
+        let (version, seeded) = unpack(&home, &bundle)?;
         eprintln!("Trying {}.", version.label());
-        control::ask(&home, Request::Switch(version.folder)).await
+        control::ask(&home, Request::Switch(Trial { folder: version.folder, secrets, seeded })).await
     };
     let switched = switched.await;
     // Without an answer the trial may be going on, and its folder must stay.
@@ -97,7 +99,7 @@ fn installable(given: &Path, dir: &Path) -> Result<Bundle> {
 }
 
 /// Makes a new version's folder, whole and on disk. Nothing refers to it yet.
-fn unpack(home: &Home, bundle: &Bundle) -> Result<Version> {
+fn unpack(home: &Home, bundle: &Bundle) -> Result<(Version, Vec<(PathBuf, SystemTime)>)> {
     let folder = home.own(VERSIONS).join(format!("{:016x}", rand::random::<u64>()));
     let blueprint = &bundle.reading.blueprint;
     let (seeds, code): (Vec<_>, Vec<_>) =
@@ -113,11 +115,11 @@ fn unpack(home: &Home, bundle: &Bundle) -> Result<Version> {
         return Err("the bundle changed while it was being copied".into());
     }
     eprintln!("Linking the state.");
-    state::seed(home, bundle, &seeds)?;
-    state::link(home, &version)?;
+    state::link_anew(home, &version)?;
+    let seeded = state::seed(home, bundle, &seeds)?;
     eprintln!("Syncing.");
     sync(&version.folder)?;
-    Ok(version)
+    Ok((version, seeded))
 }
 
 pub fn place(root: &Path, path: &Path, entry: &Entry, to: &Path) -> std::io::Result<()> {

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 /// How far back from its end a log is read.
 const TAIL_BYTES: u64 = 4 << 20;
+const LOOK_EVERY: Duration = Duration::from_millis(200);
 
 #[derive(clap::Args)]
 pub struct Logs {
@@ -38,6 +39,12 @@ impl Logs {
                     ),
                 },
             )?;
+        while !version.folder.join(&log.path).exists() {
+            if !self.follow {
+                return Ok(terminal::say!("The agent has not written `{}` yet.", log.path)?);
+            }
+            tokio::time::sleep(LOOK_EVERY).await;
+        }
         let path = home.resolve(&version, &log.path)?;
         let (mut file, mut tail) = (at(&path, std::fs::File::open(&path))?, Vec::new());
         file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(TAIL_BYTES)))?;
@@ -48,7 +55,7 @@ impl Logs {
             return Ok(());
         }
         loop {
-            tokio::time::sleep(Duration::from_millis(200)).await;
+            tokio::time::sleep(LOOK_EVERY).await;
             std::io::copy(&mut file, &mut std::io::stdout())?;
         }
     }

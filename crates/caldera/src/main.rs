@@ -13,6 +13,7 @@ mod secrets;
 mod state;
 mod status;
 mod supervisor;
+mod trial;
 
 use blueprint::{Control, Order, Values};
 use bundle::Bundle;

@@ -107,8 +107,23 @@ impl Process {
 
     pub async fn stop(mut self) {
         _ = kill_process_group(self.group, Signal::TERM);
-        _ = tokio::time::timeout(client::GRACE, self.child.wait()).await;
+        let all_ended = async {
+            _ = self.child.wait().await;
+            while has_workers(self.group).await {
+                tokio::time::sleep(Duration::from_millis(50)).await;
+            }
+        };
+        _ = tokio::time::timeout(client::GRACE, all_ended).await;
         _ = kill_process_group(self.group, Signal::KILL);
         _ = self.child.wait().await;
     }
+}
+
+/// Whether a group has a live process beside its watchdog. A signal can't tell: it reaches the dead too.
+async fn has_workers(group: Pid) -> bool {
+    let listed = Command::new("ps").args(["-A", "-o", "pgid=", "-o", "pid=", "-o", "stat="]).output().await;
+    let (listed, group) = (listed.map(|listed| listed.stdout).unwrap_or_default(), group.as_raw_nonzero().to_string());
+    String::from_utf8_lossy(&listed).lines().any(|line| {
+        matches!(Vec::from_iter(line.split_whitespace())[..], [pgid, pid, state] if pgid == group && pid != group && !state.starts_with('Z'))
+    })
 }

@@ -4,6 +4,8 @@ use crate::control::{Reply, Request};
 use crate::home::{Home, Version};
 use crate::panel::{Panel, Session};
 use crate::process::{Launch, Process, in_words, unix_seconds};
+use crate::secrets::Secrets;
+use crate::trial::Trial;
 use crate::{Result, adapter, secrets, state, status};
 use blueprint::{Control, Order, Report, RunState, RuntimeKind, Values, as_typed};
 use std::process::Stdio;
@@ -12,6 +14,8 @@ use tokio::time::Instant;
 
 const PAUSED: &str = "paused";
 const HEALTH_TIMEOUT: u32 = 30;
+/// How long a new version without a health check is watched for a crash.
+const FIRST_MOMENTS: Duration = Duration::from_secs(2);
 const LONGEST_WAIT: Duration = Duration::from_secs(30);
 
 pub struct Runner {
@@ -55,6 +59,7 @@ pub fn settings_variables(home: &Home, version: &Version) -> Result<Vec<(String,
 
 impl Runner {
     pub fn new(home: Home, supervises: bool, panel: Option<Panel>) -> Result<Self> {
+        Trial::conclude(&home)?;
         Ok(Self { version: home.current()?, home, supervises, panel, phase: Phase::Idle, wait: Duration::ZERO })
     }
 
@@ -63,7 +68,7 @@ impl Runner {
             Request::Status => self.report().await.map(|report| Reply::Report(report.into())),
             Request::Order(Order::Set(changes)) => self.set(&changes).await.map(Reply::Done),
             Request::Order(Order::Control(control)) => self.control(control).await.map(Reply::Done),
-            Request::Switch(folder) => self.switch(Version::read(folder)?).await.map(Reply::Done),
+            Request::Switch(trial) => self.switch(&trial).await.map(Reply::Done),
         }
     }
 
@@ -103,7 +108,7 @@ impl Runner {
     /// Unless it should not be running. A failure is tried again later.
     pub async fn start(&mut self) {
         if self.supervises && !self.is_adapted() && !self.is_paused() {
-            match self.launch(&self.version).await {
+            match async { self.launch(&self.version, &secrets::load(&self.home)?).await }.await {
                 Ok(running) => self.phase = Phase::Running(running.into()),
                 Err(error) => self.fail(format!("It can't start: {error}")),
             }
@@ -131,8 +136,8 @@ impl Runner {
         self.home.own(PAUSED).exists()
     }
 
-    fn variables(&self, version: &Version) -> Result<Vec<(String, String)>> {
-        let (blueprint, mut known) = (&version.blueprint, secrets::load(&self.home)?);
+    fn variables(&self, version: &Version, secrets: &Secrets) -> Result<Vec<(String, String)>> {
+        let (blueprint, mut known) = (&version.blueprint, secrets.clone());
         let mut variables = settings_variables(&self.home, version)?;
         for need in &blueprint.secrets {
             match known.remove_entry(&need.name) {
@@ -151,9 +156,9 @@ impl Runner {
     }
 
     /// With a panel, it starts under a session or not at all.
-    async fn launch(&self, version: &Version) -> Result<Running> {
+    async fn launch(&self, version: &Version, secrets: &Secrets) -> Result<Running> {
         state::link(&self.home, version)?;
-        let (workdir, own) = (self.home.workdir(version)?, self.variables(version)?);
+        let (workdir, own) = (self.home.workdir(version)?, self.variables(version, secrets)?);
         let (session, given) = match &self.panel {
             Some(panel) => panel.start_session().await.map(|(session, given)| (Some(session), given))?,
             None => (None, Vec::new()),
@@ -197,8 +202,11 @@ impl Runner {
             detail.get_or_insert(error.to_string());
             String::new()
         });
-        let hidden: Vec<_> =
-            secrets::load(&self.home)?.into_values().chain(handed.into_iter().flatten().flatten()).collect();
+        let hidden: Vec<_> = secrets::load(&self.home)?
+            .into_values()
+            .chain(secrets::former(&self.home)?)
+            .chain(handed.into_iter().flatten().flatten())
+            .collect();
         let blueprint = &self.version.blueprint;
         let mut controls = blueprint.controls.clone();
         controls.extend((state == RunState::Paused && !controls.contains(&Control::Resume)).then_some(Control::Resume));
@@ -257,17 +265,22 @@ impl Runner {
         Ok(["Paused.", "Resumed.", "It was told to run now."][control as usize].into())
     }
 
-    async fn switch(&mut self, new: Version) -> Result<String> {
+    async fn switch(&mut self, trial: &Trial) -> Result<String> {
+        let new = Version::read(trial.folder.clone())?;
+        self.stop().await;
+        trial.begin(&self.home)?;
+        let (from, to) = (self.version.label(), new.label());
         if self.is_paused() && new.blueprint.health.is_some() {
+            Trial::conclude(&self.home)?;
             return Err("It is paused, and its health check would have to start it. Resume it first.".into());
         }
-        self.stop().await;
-        let (from, to) = (self.version.label(), new.label());
         let tried = async {
             state::link(&self.home, &self.version)?;
-            self.try_out(&new).await
+            self.try_out(&new, &trial.secrets).await
         };
-        match tried.await {
+        let tried = tried.await;
+        _ = Trial::conclude(&self.home).inspect_err(|error| eprintln!("warning: {error}"));
+        match tried {
             Ok(running) => {
                 (self.version, self.wait) = (new, Duration::ZERO);
                 self.phase = running.map_or(Phase::Idle, |running| Phase::Running(running.into()));
@@ -284,18 +297,21 @@ impl Runner {
     }
 
     /// Makes it the current version if it starts and passes its check.
-    async fn try_out(&self, new: &Version) -> Result<Option<Running>> {
+    async fn try_out(&self, new: &Version, secrets: &Secrets) -> Result<Option<Running>> {
         let starts = new.blueprint.runtime.kind == RuntimeKind::Process
             && (new.blueprint.health.is_some() || self.supervises && !self.is_paused());
-        let mut running = if starts { Some(self.launch(new).await?) } else { None };
+        let mut running = if starts { Some(self.launch(new, secrets).await?) } else { None };
         let checked = async {
             if let Some(health) = &new.blueprint.health {
-                let variables =
-                    running.as_ref().map_or_else(|| self.variables(new), |running| Ok(running.variables.clone()))?;
+                let variables = running
+                    .as_ref()
+                    .map_or_else(|| self.variables(new, secrets), |running| Ok(running.variables.clone()))?;
                 let launch =
                     Launch { command: &health.command, workdir: &self.home.workdir(new)?, variables: &variables };
                 let timeout = Duration::from_secs(health.timeout_seconds.unwrap_or(HEALTH_TIMEOUT).into());
                 launch.finish(timeout).await.map_err(|fault| format!("Its health check {fault}"))?;
+            } else if let Some(running) = &mut running {
+                _ = tokio::time::timeout(FIRST_MOMENTS, running.process.ended()).await;
             }
             match running.as_mut().and_then(|running| running.process.failure()) {
                 Some(status) => Err(format!("It {}.", in_words(status)).into()),
@@ -305,7 +321,7 @@ impl Runner {
         match (checked.await, running) {
             (Err(error), Some(running)) => {
                 running.stop().await;
-                state::link(&self.home, new).and(Err(error))
+                Err(error)
             }
             (checked, running) => checked.map(|()| running),
         }

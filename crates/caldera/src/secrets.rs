@@ -3,12 +3,13 @@
 use crate::Result;
 use crate::home::Home;
 use blueprint::Blueprint;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::IsTerminal;
 
 pub type Secrets = BTreeMap<String, String>;
 
 const FILE: &str = "secrets.env";
+const FORMER: &str = "former-secrets.json";
 
 /// A variable replaces a known value. A terminal is asked for those that are still missing.
 pub fn gather(blueprint: &Blueprint, mut known: Secrets) -> Result<Secrets> {
@@ -60,8 +61,26 @@ pub fn mask<'a>(text: &str, values: impl IntoIterator<Item = &'a String>) -> Str
     let tokens = text
         .split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
         .filter(|word| word.contains("beeuni_") && word.len() > 48);
-    spellings
-        .chain(tokens.map(String::from))
-        .filter(|value| !value.is_empty())
-        .fold(text.to_owned(), |text, value| text.replace(&value, "***"))
+    // Each is found in the text as it was said, since one may hold or overlap another.
+    let mut is_hidden = vec![false; text.len()];
+    for value in spellings.chain(tokens.map(String::from)) {
+        text.match_indices(&value).for_each(|(start, _)| is_hidden[start..start + value.len()].fill(true));
+    }
+    let shown = text.char_indices().filter_map(|(at, c)| match is_hidden[at] {
+        true => (at == 0 || !is_hidden[at - 1]).then_some("***"),
+        false => Some(&text[at..at + c.len_utf8()]),
+    });
+    shown.collect()
+}
+
+/// Values that a run was given and that are no longer in use. Its status may still quote them.
+pub fn former(home: &Home) -> Result<BTreeSet<String>> {
+    Ok(home.read_json(FORMER)?.unwrap_or_default())
+}
+
+pub fn retire(home: &Home, dropped: Secrets, kept: &Secrets) -> Result {
+    let mut values = former(home)?;
+    let known = values.len();
+    values.extend(dropped.into_values().filter(|value| !kept.values().any(|kept| kept == value)));
+    if values.len() > known { home.write(FORMER, &serde_json::to_string(&values)?) } else { Ok(()) }
 }

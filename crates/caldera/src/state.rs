@@ -7,6 +7,7 @@ use crate::install::{place, up_from};
 use blueprint::{Presence, is_within};
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 /// A path of the state, with the folders above it made.
 fn prepare(home: &Home, path: &Path) -> Result<PathBuf> {
@@ -20,26 +21,38 @@ fn prepare(home: &Home, path: &Path) -> Result<PathBuf> {
 }
 
 /// Copies the bundle's files at state paths to wherever nothing exists yet, each whole or not at all.
-pub fn seed(home: &Home, bundle: &Bundle, seeds: &[&(PathBuf, Entry)]) -> Result {
+/// Answers those files, with their times of change.
+pub fn seed(home: &Home, bundle: &Bundle, seeds: &[&(PathBuf, Entry)]) -> Result<Vec<(PathBuf, SystemTime)>> {
+    let mut seeded = Vec::new();
     for (path, entry) in seeds.iter().filter(|(path, _)| home.state().join(path).symlink_metadata().is_err()) {
         let to = prepare(home, path)?;
         let draft = to.with_file_name(".caldera-seed");
-        let copy = || {
+        let mut copy = || {
             _ = fs::remove_file(&draft);
             place(&bundle.root, path, entry, &draft)?;
             fs::File::open(&draft)?.sync_all()?;
+            seeded.push((to.clone(), draft.metadata()?.modified()?));
             // Unlike a rename, this never replaces what the running agent has just written.
             let linked = fs::hard_link(&draft, &to).or_else(|error| if to.exists() { Ok(()) } else { Err(error) });
             fs::remove_file(&draft).and(linked)
         };
         at(&to, if matches!(entry, Entry::File) { copy() } else { place(&bundle.root, path, entry, &to) })?;
     }
-    Ok(())
+    Ok(seeded)
 }
 
-/// Makes each state path of a version a link. A program that saves by renaming replaces its link with
-/// a file, so whatever stands in a link's place is the newer state, and is moved back first.
+/// Makes each state path of a new version a link.
+pub fn link_anew(home: &Home, version: &Version) -> Result {
+    mend_links(home, version, false)
+}
+
+/// Takes over what a program did to its links. One that saves by renaming replaces its link with a
+/// file, which is the newer state. One that removes a file removes only the link.
 pub fn link(home: &Home, version: &Version) -> Result {
+    mend_links(home, version, true)
+}
+
+fn mend_links(home: &Home, version: &Version, has_run: bool) -> Result {
     let paths = &version.blueprint.state;
     for written in paths.iter().filter(|path| !paths.iter().any(|other| other != *path && is_within(path, other))) {
         let path = Path::new(written.trim_end_matches('/'));
@@ -47,26 +60,41 @@ pub fn link(home: &Home, version: &Version) -> Result {
         if path.parent().is_some_and(|parent| presence(&version.folder, parent) == Presence::Outside) {
             return Err(format!("`{written}` leads out of the installation, by a link").into());
         }
+        let make_link = |at: &Path| std::os::unix::fs::symlink(up_from(path).join("../../../state").join(path), at);
         let mend = || {
-            if link.symlink_metadata().is_ok_and(|found| !found.is_symlink()) {
-                if kept.is_dir() || link.is_dir() && kept.exists() {
-                    fs::rename(
-                        &kept,
-                        kept.with_added_extension(format!("replaced-{}", crate::process::unix_seconds())),
-                    )?;
+            match link.symlink_metadata() {
+                Ok(found) if found.is_symlink() => {}
+                Ok(found) => {
+                    if kept.is_dir() || found.is_dir() && kept.exists() {
+                        fs::rename(
+                            &kept,
+                            kept.with_added_extension(format!("replaced-{}", crate::process::unix_seconds())),
+                        )?;
+                    }
+                    if found.is_dir() {
+                        fs::rename(&link, &kept).and_then(|()| make_link(&link))?;
+                    } else {
+                        // At no moment is the link missing, which would read as a removal.
+                        replace(&kept, |draft| fs::hard_link(&link, draft))?;
+                        replace(&link, make_link)?;
+                    }
                 }
-                fs::rename(&link, &kept)?;
+                Err(_) => {
+                    if has_run && kept.is_file() {
+                        fs::rename(&kept, kept.with_added_extension("removed"))?;
+                    }
+                    link.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| make_link(&link))?;
+                }
             }
-            if written.ends_with('/') {
-                fs::create_dir_all(&kept)?;
-            }
-            if link.is_symlink() {
-                return Ok(());
-            }
-            link.parent().map_or(Ok(()), fs::create_dir_all)?;
-            std::os::unix::fs::symlink(up_from(path).join("../../../state").join(path), &link)
+            if written.ends_with('/') { fs::create_dir_all(&kept) } else { Ok(()) }
         };
         at(&link, mend())?;
     }
     Ok(())
+}
+
+fn replace(path: &Path, make: impl FnOnce(&Path) -> std::io::Result<()>) -> std::io::Result<()> {
+    let draft = path.with_file_name(".caldera-draft");
+    _ = fs::remove_file(&draft);
+    make(&draft).and_then(|()| fs::rename(&draft, path))
 }

@@ -1,7 +1,7 @@
 //! `caldera run`.
 
 use crate::Result;
-use crate::control::{self, Inbox, Seat};
+use crate::control::{self, Inbox, Request, Seat};
 use crate::home::Home;
 use crate::panel::Panel;
 use crate::runner::Runner;
@@ -22,7 +22,12 @@ pub async fn run(home: Home, agent: Option<String>) -> Result {
             refused = &mut line => break Err(refused?),
             happening = runner.happening() => runner.follow(happening).await,
             Some((request, reply)) = requests.recv() => {
-                _ = reply.send(runner.handle(request).await.map_err(|error| error.to_string()));
+                // A health check may take minutes, so a signal cuts it short. The present version stays.
+                let is_trial = matches!(request, Request::Switch(_));
+                tokio::select! {
+                    outcome = runner.handle(request) => drop(reply.send(outcome.map_err(|error| error.to_string()))),
+                    _ = signals.next(), if is_trial => break Ok(()),
+                }
             }
         }
     };

@@ -194,6 +194,7 @@ impl Frame {
         content: impl FnOnce() -> AnyView + Send + 'static,
     ) -> Result<Page, Problem> {
         let trim = (self.trim_url(tab), self.usage.why_untrimmed().or(visit.cannot_edit_agents()));
+        let (_, refused) = self.usage.totals();
         let Self { mut subject, draft, commit, issues, offers, usage } = self;
         subject.uses =
             usage.grants.into_iter().filter(|grant| fields(grant.item.kind).0 == tab).map(last_use).collect();
@@ -229,7 +230,8 @@ impl Frame {
             let filter = visit.query.get(FILTER_FIELD).unwrap_or_default().to_owned();
             let issues = (!issues.is_empty())
                 .then(|| view! { <div class="card padded">{linked_issues(&subject.project, &issues)}</div> });
-            let (heading, content) = (heading(&subject, &commit, trim), content());
+            let refused = (tab != "activity" && visit.holds(Permission::SessionRead)).then_some(refused);
+            let (heading, content) = (heading(&subject, &commit, refused.unwrap_or_default(), trim), content());
             view! { {heading}{issues}<AgentEditor subject=subject draft=draft tabs=tabs tab=tab.into() offers=offers filter=filter>{content}</AgentEditor> }
         };
         Ok(Page::new(title, body).with_dialog(dialog))
@@ -249,6 +251,7 @@ fn last_use(GrantUse { item, last_used, unused, .. }: GrantUse) -> (String, Stri
 fn heading(
     Subject { project, agent, .. }: &Subject,
     commit: &str,
+    refused: u64,
     (trim, untrimmed): (String, Option<String>),
 ) -> AnyView {
     let mut badges = state_badges(agent);
@@ -262,7 +265,8 @@ fn heading(
     let lead = view! {
         {agent.description.clone().map(|description| view! { <span>{description}</span>" " })}
         {format!("{runners} can run it. Declared in ")}<a href=paths::manifest_line(project, agent.line)><code>"beeuni.yaml"</code></a>
-        " at "<code>{short_commit(commit).to_owned()}</code>"."
+        " at "<code>{short_commit(commit).to_owned()}</code>". "
+        {(refused > 0).then(|| view! { <a href=paths::agent_tab(project, &agent.name, "activity")>{api::count(refused as usize, "refusal")}" lately"</a>"." })}
     };
     let trail = vec![crumb("Customize", None), crumb("Agents", Some(paths::agents(project)))];
     let check = paths::check(project, &agent.name, "");

@@ -71,7 +71,7 @@ pub fn ending(review: AppReview, done: String, unless: Option<String>) -> AnyVie
     };
     view! {
         <Form function="apps/review" hidden=vec![("project", review.project), ("app", review.app), ("version", review.version)]>
-            <div class="buttons"><p class="muted aside">{state}</p><Action label="Export CSV" href=export /><Action label="Done" href=done />{mark}</div>
+            <div class="buttons"><p class="muted aside">{state}</p><Action label="Export CSV" href=export /><Action label="Close" href=done />{mark}</div>
         </Form>
     }
     .into_any()

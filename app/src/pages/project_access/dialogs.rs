@@ -110,7 +110,7 @@ async fn add(visit: &Visit, project: &Project, picked: Assignment) -> Result<Dia
     if let Some(agent) = only_agent.filter(|_| picked.agents.len() == 1) {
         let title = format!("The ceiling of {agent}");
         return Ok(preview.dialog(title, "Save", move || {
-            view! { {hidden_fields([("agent", agent)])}{radios("Role", "role", &role, roles)} }.into_any()
+            view! { {hidden_fields([("agent", agent)])}{radios("Role", "role", &role, roles)}<p class="hint">"A ceiling caps permissions. It doesn't limit the connectors and secrets that beeuni.yaml grants."</p> }.into_any()
         }));
     }
     let candidates = service.list_candidates(caller, Pool::Project(slug), &found, &picked.members).await?;

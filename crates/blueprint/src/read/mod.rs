@@ -82,17 +82,25 @@ impl Reader<'_> {
         }
         let mcp = top.get("mcp").map(|field| if field.node.as_str().is_some() { vec![field] } else { field.items() });
         let [mut secrets, mut products, mut states, mut controls, mut logs] = <[HashSet<String>; 5]>::default();
+        let state: Vec<_> = top.list("state").filter_map(|field| self.state(&field.once(&mut states)?)).collect();
+        let replaced = |field: &Field| {
+            let path = self.shipped(field)?;
+            if state.iter().any(|kept| crate::is_within(&path, kept)) {
+                field.warning("is in the state, so no update will replace it.");
+            }
+            Some(path)
+        };
         Blueprint {
             name: top.require("name").and_then(|field| field.line(128)).unwrap_or_default(),
             version: top.require("version").and_then(|field| field.line(128)).unwrap_or_default(),
             description: top.get("description").and_then(|field| field.text()),
             runtime,
-            instructions: top.list("instructions").filter_map(|field| self.shipped(&field)).collect(),
-            mcp: mcp.iter().flatten().filter_map(|field| self.shipped(field)).collect(),
+            instructions: top.list("instructions").filter_map(|field| replaced(&field)).collect(),
+            mcp: mcp.iter().flatten().filter_map(replaced).collect(),
             settings: top.get("settings").and_then(|field| settings::read(&field)).unwrap_or_default(),
             secrets: top.list("secrets").filter_map(|field| need(&field, &mut secrets)).collect(),
             bindings: top.list("bindings").filter_map(|field| binding(&field, &mut products)).collect(),
-            state: top.list("state").filter_map(|field| self.state(&field.once(&mut states)?)).collect(),
+            state,
             status: top.get("status").and_then(|field| self.written(&field)),
             controls: top.list("controls").filter_map(|field| field.once(&mut controls)?.word(Control::ALL)).collect(),
             logs: top.list("logs").filter_map(|field| self.log(&field, &mut logs)).collect(),

@@ -7,6 +7,8 @@ fn validate_exits_by_its_verdict() {
     machine.expect("validate 1", 2, "can't read 1/caldera.agent.yaml");
     machine.bundle("1", "instructions: [gone.md]\n");
     machine.expect("validate 1/caldera.agent.yaml", 0, "is valid: a 1, 1 warning.");
+    machine.bundle("1", "instructions: [data/seed]\n");
+    machine.expect("validate 1", 0, "no update will replace it");
     machine.bundle("2", "secret: []\n");
     machine.expect("validate 2", 1, "12 | secret: []");
     let report: Value = serde_json::from_str(&machine.expect("validate 2 --json", 1, "")).unwrap();
@@ -25,10 +27,11 @@ fn a_bundle_that_leads_outside_is_refused_before_anything_is_written() {
         ("folder", "/"),
         ("nowhere", "../gone"),
         ("memory.txt", "VERSION"),
+        ("data/seed", "../VERSION"),
         ("caldera.agent.yaml", "../outside/file"),
     ];
     for (name, target) in links {
-        let version = format!("with-{name}");
+        let version = format!("with-{}", name.replace('/', "-"));
         machine.bundle(&version, "");
         _ = fs::remove_file(machine.path(&format!("{version}/{name}")));
         link(target, machine.path(&format!("{version}/{name}")));

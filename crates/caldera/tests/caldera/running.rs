@@ -70,3 +70,16 @@ fn an_adapter_gets_each_verb_and_has_the_last_word() {
     machine.expect("set rows=300", 1, "took longer than 1 s");
     assert_eq!(machine.status()["values"]["rows"], 200);
 }
+
+#[test]
+fn a_worker_behind_a_wrapper_gets_its_time_to_stop() {
+    let machine = Machine::new();
+    machine.bundle("1", "");
+    machine.write("1/worker.sh", &format!("trap 'sleep 0.3; echo saved >> data/log; exit' TERM\n{AGENT}"));
+    machine.write("1/agent.sh", "sh worker.sh & wait");
+    machine.expect("init 1", 0, "");
+    let _running = machine.run();
+    machine.logs("1 1");
+    machine.expect("pause", 0, "Paused");
+    assert_eq!(machine.read("home/state/data/log"), "1 1\nsaved\n");
+}

@@ -89,3 +89,63 @@ fn a_kill_at_each_step_of_an_update_leaves_one_whole_version_and_all_state() {
         assert_eq!(fs::read_dir(machine.path("home/.caldera/versions")).unwrap().count(), 1);
     }
 }
+
+#[test]
+fn a_failed_update_takes_back_its_secrets_and_seeds_and_no_value_shows() {
+    const NEEDS: &str = "secrets: [{name: KEY, purpose: P}]\n";
+    let mut machine = Machine::new();
+    let key = |machine: &Machine| {
+        machine.read("home/state/data/env").split('\0').find_map(|pair| pair.strip_prefix("KEY=").map(String::from))
+    };
+    machine.bundle("1", NEEDS);
+    machine.variables = vec![("CALDERA_SECRET_KEY", "hidden-old".into())];
+    machine.expect("init 1", 0, "");
+    machine.expect("logs", 0, "has not written `data/log` yet");
+    let _running = machine.run();
+    machine.bundle("2", NEEDS);
+    let check = machine.read("2/check.sh");
+    machine.write("2/check.sh", &format!("{check}; exit 1"));
+    machine.write("2/data/added", "faulty");
+    machine.variables = vec![("CALDERA_SECRET_KEY", "old-mistyped".into())];
+    machine.expect("update 2", 1, "a 1 stays");
+    machine.logs("1 1");
+    assert_eq!(key(&machine).unwrap(), "hidden-old");
+
+    machine.write("2/check.sh", &check);
+    machine.write("2/data/added", "mended");
+    machine.variables = vec![("CALDERA_SECRET_KEY", "hidden-old-and-more".into())];
+    machine.expect("update 2", 0, "Updated");
+    assert_eq!([key(&machine).unwrap(), machine.read("home/state/data/added")], ["hidden-old-and-more", "mended"]);
+    machine.write("home/state/data/status", "é hidden-old-and-more, hidden-old-mistyped!");
+    assert_eq!(machine.status()["status"]["status"], "é ***, ***!");
+}
+
+#[test]
+fn what_a_killed_trial_saved_is_kept_and_what_the_agent_removed_stays_away() {
+    let machine = Machine::installed();
+    machine.bundle("2", "");
+    machine.write("2/check.sh", "echo saved > draft; mv draft memory.txt; : > data/checking; sleep 60");
+    let update = Running(machine.command("update 2").stderr(Stdio::null()).spawn().unwrap());
+    eventually("its check", || machine.path("home/state/data/checking").exists());
+    drop(update);
+    assert_eq!(
+        (&machine.status()["version"], machine.read("home/current/memory.txt").as_str()),
+        (&"1".into(), "saved\n")
+    );
+
+    fs::remove_file(machine.path("home/current/memory.txt")).unwrap();
+    machine.bundle("3", "");
+    machine.expect("update 3", 0, "Updated");
+    assert!(!machine.path("home/current/memory.txt").exists());
+}
+
+#[test]
+fn without_a_health_check_a_version_that_crashes_at_once_is_not_taken() {
+    let machine = Machine::installed();
+    let _running = machine.run();
+    machine.write(
+        "2/caldera.agent.yaml",
+        "name: a\nversion: 2\nruntime: {type: process, command: [sh, -c, 'sleep 0.2; exit 4']}\n",
+    );
+    machine.expect("update 2", 1, "a 1 stays. It exited with 4");
+}

@@ -2,7 +2,7 @@
 
 use super::{ACTIONS, Asked, decide, entity, missing, project, require_asker};
 use crate::door::Acting;
-use crate::snapshot::{Project, public_id};
+use crate::snapshot::{Project, SHARED, owned_by, public_id};
 use crate::{Caller, Result, Service};
 use api::ListQuery;
 use api::authzen::{Action, Entity, Found, Match, PageInfo, Search};
@@ -88,8 +88,9 @@ fn candidates(asker: &Acting, sought: Sought, asked: Asked) -> BTreeSet<String> 
             }
             "agent" => project.tip.manifest.agents.keys().collect(),
             "app" => project.apps.keys().collect(),
-            "connector" => project.connectors.keys().map(|(_, slug)| slug).collect(),
-            "secret" => project.secrets.keys().map(|(_, name)| name).collect(),
+            "connector" => owned_by(&project.connectors, SHARED).map(|(slug, _)| slug).collect(),
+            // The names of personal ones are their owners' alone.
+            "secret" => owned_by(&project.secrets, SHARED).map(|(name, _)| name).collect(),
             _ => Vec::new(),
         };
         names.into_iter().map(|name| format!("{}/{name}", project.slug)).collect()

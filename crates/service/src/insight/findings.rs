@@ -170,23 +170,21 @@ impl Fault<'_> {
     }
 }
 
-/// If an agent without a ceiling has a like name, or is the only one, that is drafted as its heir.
+/// If an agent without a ceiling has a like name, that is drafted as its heir. Otherwise the ceiling can go.
 fn left_behind(project: &Project, agent: &str) -> (String, &'static str, String) {
-    let uncapped =
-        project.tip.manifest.agents.keys().filter(|name| !project.ceilings.contains_key(*name)).map(String::as_str);
-    let heir = uncapped.clone().exactly_one().ok().or_else(|| yaml::closest(agent, uncapped, agent.len() / 2));
+    let heir = yaml::closest(agent, project.tip.manifest.agents.keys().map(String::as_str), agent.len() / 2);
     let (page, role) = (paths::project_access(&project.slug), project.ceilings[agent].as_str());
     let gone = "It has left the manifest, and its ceiling stayed with the name.";
-    match heir {
+    match heir.filter(|heir| !project.ceilings.contains_key(*heir)) {
         Some(heir) => (
             format!("{gone} If `{heir}` is its new name, that has no ceiling of its own."),
             "Cap the new name",
             paths::with_query(&page, [("dialog", "add"), ("agent", heir), ("role", role)]),
         ),
         None => (
-            format!("{gone} If it was renamed, the new name isn't capped by it."),
-            "Cap the new name",
-            paths::with_query(&page, [("dialog", "add"), ("role", role)]),
+            format!("{gone} If it was renamed, see that the new name has one too."),
+            "Remove the old ceiling",
+            paths::with_query(&page, [("dialog", "remove"), ("agent", agent)]),
         ),
     }
 }

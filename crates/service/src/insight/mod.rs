@@ -14,7 +14,7 @@ use crate::decisions::Target;
 use crate::door::{Acting, Decided};
 use crate::snapshot::Project;
 use api::{Problem, excerpt};
-use policy::{GrantKind, Item, Permission};
+use policy::{Grant, GrantKind, Item, Permission};
 
 /// Reads a target as people type it, and refuses one that the asker may not know of.
 fn target(asker: &Acting, project: &Project, typed: &str) -> Decided<Target> {
@@ -66,4 +66,23 @@ fn verdict(asker: &Acting, subject: &Acting, project: &Project, target: &Target)
         _ => target.check(subject, project),
     }
     .map_err(crate::door::Failure::into_problem)
+}
+
+/// Whether the asker may learn this name from what an agent used under `all`. A personal one, they never may.
+fn may_be_named(asker: &Acting, project: &Project, item: &Item) -> bool {
+    match is_known_to_exist(asker, project, item) {
+        Some(is_shared) => is_shared || item.kind == GrantKind::Apps,
+        None => item.kind == GrantKind::Permissions,
+    }
+}
+
+/// A used item as the asker sees it: by its name, or else as the wildcard that it came under.
+fn as_shown(asker: &Acting, project: &Project, agent: &str, item: Item) -> Item {
+    let is_listed = project
+        .tip
+        .manifest
+        .agents
+        .get(agent)
+        .is_some_and(|agent| agent.declared.grant(item.kind).listed().contains(&item.name));
+    if is_listed || may_be_named(asker, project, &item) { item } else { Item::new(item.kind, Grant::WILDCARD) }
 }

@@ -1,18 +1,25 @@
 //! Asks the period's actions again, before and after a change.
 
 use crate::audit::uses::Among;
-use crate::snapshot::{Project, Snapshot, now, timestamp};
-use crate::{Result, Service};
+use crate::door::Failure;
+use crate::snapshot::{Project, Snapshot, Time, now, timestamp};
+use crate::{Caller, Result, Service};
 use api::{AgentChange, Replay, Replayed};
 use itertools::Itertools;
 use policy::{Item, Permission, Transition, Use};
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 const MOST_GROUPS: usize = 20;
 
 impl Service {
     /// Fills in the replay of each agent of this project that loses something.
-    pub(crate) async fn replay(&self, changes: &mut [AgentChange], sides: [(&Snapshot, &Project); 2]) -> Result<()> {
+    pub(crate) async fn replay(
+        &self,
+        caller: &Caller,
+        changes: &mut [AgentChange],
+        sides: [(&Snapshot, &Project); 2],
+    ) -> Result<()> {
         let project = sides[0].1;
         let mut losers = changes
             .iter_mut()
@@ -30,6 +37,7 @@ impl Service {
         let agents = losers.iter().map(|agent| agent.change.agent.as_str()).collect_vec();
         let uses = self.uses(Among { project: project.id, agents: &agents, actions: &actions }, now()).await?;
         let mut by_agent = uses.iter().filter(|used| used.times > 0).into_group_map_by(|used| &used.agent);
+        let asker = self.acting(sides[0].0, caller).map_err(Failure::into_problem)?;
         for agent in &mut losers {
             let name = &agent.change.agent;
             let mut refused = by_agent.remove(name).unwrap_or_default();
@@ -40,12 +48,20 @@ impl Service {
                     }) == [true, false]
                 })
             });
-            refused.sort_by_key(|used| Reverse(used.times));
-            let groups = refused.iter().take(MOST_GROUPS).map(|used| Replayed {
-                action: used.action.clone(),
-                resource: used.resource.clone(),
-                times: used.times,
-                last_time: timestamp(used.last_time),
+            let mut groups = BTreeMap::<_, (u64, Time)>::new();
+            for used in &refused {
+                let shown =
+                    Item::parse(&used.resource).map(|item| super::as_shown(&asker, sides[0].1, name, item).address());
+                let (times, last) =
+                    groups.entry((used.action.clone(), shown.unwrap_or(used.resource.clone()))).or_default();
+                (*times, *last) = (*times + used.times, used.last_time.max(*last));
+            }
+            let groups = groups.into_iter().sorted_by_key(|(_, (times, _))| Reverse(*times)).take(MOST_GROUPS);
+            let groups = groups.map(|((action, resource), (times, last))| Replayed {
+                action,
+                resource,
+                times,
+                last_time: timestamp(last),
             });
             agent.replay =
                 Some(Replay { refused: refused.iter().map(|used| used.times).sum(), groups: groups.collect() });
@@ -56,11 +72,12 @@ impl Service {
     /// For a change of the manifest alone.
     pub(crate) async fn replay_manifest(
         &self,
+        caller: &Caller,
         changes: &mut [AgentChange],
         project: &Project,
         after: &std::sync::Arc<manifest::Manifest>,
     ) -> Result<()> {
         let snapshot = self.0.snapshots.current().await?;
-        self.replay(changes, [(&snapshot, project), (&snapshot, &project.declaring(after))]).await
+        self.replay(caller, changes, [(&snapshot, project), (&snapshot, &project.declaring(after))]).await
     }
 }

@@ -1,7 +1,7 @@
 //! When each of an agent's grants was last used, and the grants without what wasn't.
 
 use crate::audit::uses::{Among, DAY, Used, period_start};
-use crate::door::Plan;
+use crate::door::{Acting, Plan};
 use crate::snapshot::{Id, Part, Project, Time, timestamp};
 use crate::store::{Arg, sql};
 use crate::{Caller, Result, Service, agents};
@@ -26,7 +26,7 @@ impl Service {
             true if uses.iter().all(|used| used.first_time >= start) => Observation::TooNew,
             true => Observation::Enough,
         };
-        let by_item = by_item(&project, agent, &uses);
+        let by_item = self.peek(caller, |asker| Ok(by_item(asker, &project, agent, &uses))).await?;
         let mut trimmed = declared.clone();
         if observation == Observation::Enough {
             let young = sql!(
@@ -72,12 +72,12 @@ impl Service {
 }
 
 /// How often each item was needed in the period, and when last.
-fn by_item(project: &Project, agent: &str, uses: &[Used]) -> BTreeMap<Item, (u64, Time)> {
+fn by_item(asker: &Acting, project: &Project, agent: &str, uses: &[Used]) -> BTreeMap<Item, (u64, Time)> {
     let mut items = BTreeMap::<Item, (u64, Time)>::new();
     for used in uses {
         let needs = Use::parse(&used.action, &used.resource).map(|usage| usage.needs(|slug| project.door(slug, agent)));
         for item in needs.into_iter().flatten() {
-            let (times, last_time) = items.entry(item).or_default();
+            let (times, last_time) = items.entry(super::as_shown(asker, project, agent, item)).or_default();
             (*times, *last_time) = (*times + used.times, used.last_time.max(*last_time));
         }
     }

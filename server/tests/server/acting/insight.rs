@@ -163,6 +163,10 @@ async fn each_kind_of_finding_is_found_and_leads_to_a_drafted_fix() {
                 "{finding}"
             );
         }
+        owner.ok("PUT P/agents/editor-2/ceiling", json!({ "role": "member" })).await;
+        assert_eq!(owner.get("/v1/findings").await["items"][2]["fix"], "Remove the old ceiling");
+        owner.ok("DELETE P/agents/editor/ceiling", NOTHING).await;
+        assert!(!owner.get("/v1/findings").await.to_string().contains("ceiling_left_behind"));
     })
     .await;
 }
@@ -235,6 +239,26 @@ async fn a_review_records_what_was_seen_and_the_next_shows_what_changed() {
         );
         assert!(rows[1][6].starts_with("'=1+1@"), "{csv}");
         assert_eq!(live.member.get("/v1/apps").await["items"], json!([]));
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn what_was_used_under_all_is_named_only_to_those_who_may_list_it_and_never_if_personal() {
+    live(async |live| {
+        live.owner.ok("PUT P/secrets/UNLISTED", json!({ "value": "hidden-unlisted" })).await;
+        live.owner.ok("PUT P/secrets/PERSONAL", json!({ "value": "hidden-own", "personal": true })).await;
+        let session = live.owner.starts("root").await;
+        assert!(session.secrets().await["PERSONAL"].is_string());
+        for (asker, sees_shared) in [(&live.owner, true), (&live.member, false)] {
+            let replay = asker.ok("PATCH P/agents/root", json!({ "secrets": [], "dry_run": true })).await["access"].take();
+            assert_eq!(replay[0]["replay"]["refused"], 3);
+            for shown in [replay, asker.get("P/agents/root/usage").await].map(|answer| answer.to_string()) {
+                assert_eq!((shown.contains("UNLISTED"), shown.contains("PERSONAL")), (sees_shared, false), "{shown}");
+            }
+        }
+        let search = json!({ "subject": { "type": "session", "id": session.id }, "action": { "name": "use" }, "resource": { "type": "secret" } });
+        assert_eq!(each(&live.owner.ok("POST /access/v1/search/resource", search).await["results"], "id"), ["p/KEY", "p/UNLISTED"]);
     })
     .await;
 }

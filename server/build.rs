@@ -15,7 +15,9 @@ const WASM_TARGET: &str = "wasm32-unknown-unknown";
 
 fn main() {
     // Relative, or checkouts that share a target folder would serve each other's WASM.
-    for source in ["app", "frontend", "crates/api", "crates/policy", "style", "Cargo.toml", "Cargo.lock"] {
+    for source in
+        ["app", "frontend", "crates/api", "crates/blueprint", "crates/policy", "style", "Cargo.toml", "Cargo.lock"]
+    {
         println!("cargo::rerun-if-changed=../{source}");
     }
     if let Err(error) = build() {

@@ -52,10 +52,7 @@ pub async fn run(server: &Server) -> Result {
             );
             table.add(&format!("{what}: `git http-backend`"), milliseconds(theirs));
         }
-        table.add(
-            "Server's peak memory so far",
-            server.peak_memory().map_or("unknown".into(), |megabytes| format!("{megabytes} MB")),
-        );
+        table.add("Server's peak memory so far", server.peak_memory());
     }
     table.print();
     Ok(())

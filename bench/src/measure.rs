@@ -1,13 +1,17 @@
 use crate::Result;
-use crate::server::send;
+use crate::load::Load;
 use reqwest::RequestBuilder;
 use std::time::{Duration, Instant};
 
-const RUNS: usize = 21;
+pub const RUNS: usize = 21;
 const LOAD_TIME: Duration = Duration::from_secs(3);
 
 /// The median of `RUNS` runs, one at a time. Each is given its number.
-pub async fn median<T>(mut run: impl AsyncFnMut(usize) -> Result<T>) -> Result<String> {
+pub async fn median<T>(run: impl AsyncFnMut(usize) -> Result<T>) -> Result<String> {
+    median_time(run).await.map(milliseconds)
+}
+
+pub async fn median_time<T>(mut run: impl AsyncFnMut(usize) -> Result<T>) -> Result<Duration> {
     let mut times = Vec::new();
     for number in 0..RUNS {
         let start = Instant::now();
@@ -15,7 +19,7 @@ pub async fn median<T>(mut run: impl AsyncFnMut(usize) -> Result<T>) -> Result<S
         times.push(start.elapsed());
     }
     times.sort();
-    Ok(milliseconds(times[RUNS / 2]))
+    Ok(times[RUNS / 2])
 }
 
 pub fn milliseconds(time: Duration) -> String {
@@ -24,19 +28,7 @@ pub fn milliseconds(time: Duration) -> String {
 
 /// Answers a second, with `connections` requests always under way.
 pub async fn rate(connections: usize, request: impl Fn(usize) -> RequestBuilder) -> Result<String> {
-    let (start, mut under_way) = (Instant::now(), tokio::task::JoinSet::new());
-    let mut sent = 0;
-    loop {
-        while under_way.len() < connections && start.elapsed() < LOAD_TIME {
-            let request = request(sent);
-            under_way.spawn(async { send(request).await.map(drop).map_err(|error| error.to_string()) });
-            sent += 1;
-        }
-        match under_way.join_next().await {
-            Some(answer) => answer??,
-            None => return Ok(format!("{:.0}/s", sent as f64 / start.elapsed().as_secs_f64())),
-        }
-    }
+    Ok(format!("{:.0}/s", Load::of((0..1_000).map(request))?.run(connections, LOAD_TIME).await?.rate))
 }
 
 /// Collects figures a column at a time, and prints them a row at a time.
@@ -49,6 +41,10 @@ impl Table {
             Some((_, figures)) => figures.push(figure),
             None => self.0.push((row.into(), vec![figure])),
         }
+    }
+
+    pub fn row(&mut self, name: &str, figures: impl Into<Vec<String>>) {
+        self.0.push((name.into(), figures.into()));
     }
 
     /// Its first row is the heading.

@@ -99,10 +99,7 @@ pub async fn run(server: &Server) -> Result {
         table.add("Manifest page", median(async |_| get(&format!("/projects/{slug}/manifest")).await).await?);
         table.add("`beeuni agents ls`", median(async |_| server.cli(&["agents", "ls", "-p", &slug])).await?);
         table.add("`beeuni validate`", median(async |_| server.cli(&["validate", &file.to_string_lossy()])).await?);
-        table.add(
-            "Server's peak memory so far",
-            server.peak_memory().map_or("unknown".into(), |megabytes| format!("{megabytes} MB")),
-        );
+        table.add("Server's peak memory so far", server.peak_memory());
     }
     table.print();
     Ok(())

@@ -6,6 +6,7 @@ use reqwest::{Method, RequestBuilder};
 use serde_json::Value;
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
 
 pub const OWNER: &str = "owner@example.com";
 const PASSWORD: &str = "a benchmark password\n";
@@ -15,7 +16,7 @@ pub struct Server {
     pub http: reqwest::Client,
     pub token: String,
     pub folder: tempfile::TempDir,
-    binary: String,
+    pub binary: String,
     cookie: String,
     process: Child,
 }
@@ -81,10 +82,28 @@ impl Server {
         output.status.success().then_some(()).ok_or_else(|| String::from_utf8_lossy(&output.stderr).into())
     }
 
-    /// The most memory that it has held, in MB. Only Linux tells.
-    pub fn peak_memory(&self) -> Option<u64> {
-        let status = std::fs::read_to_string(format!("/proc/{}/status", self.process.id())).ok()?;
-        Some(status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse::<u64>().ok()? / 1024)
+    /// The most memory that it has held. Only Linux tells.
+    pub fn peak_memory(&self) -> String {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.process.id())).unwrap_or_default();
+        let kilobytes =
+            status.split_once("VmHWM:").and_then(|(_, rest)| rest.split_whitespace().next()?.parse::<u64>().ok());
+        kilobytes.map_or("unknown".into(), |kilobytes| format!("{} MB", kilobytes / 1024))
+    }
+
+    /// Stops it, starts it again, and answers how long it took from then to be healthy.
+    pub async fn restart(&mut self) -> Result<Duration> {
+        _ = (self.process.kill(), self.process.wait());
+        let (began, address) = (Instant::now(), self.url.trim_start_matches("http://"));
+        self.process = Command::new(&self.binary)
+            .args(["serve", "--listen", address])
+            .env("BEEUNI_DATA", self.folder.path())
+            .stdout(Stdio::null())
+            .spawn()?;
+        while send(self.http.get(format!("{}/healthz", self.url))).await.is_err() {
+            (began.elapsed() < Duration::from_secs(60)).then_some(()).ok_or("the server didn't start again")?;
+            tokio::time::sleep(Duration::from_millis(1)).await;
+        }
+        Ok(began.elapsed())
     }
 }
 

@@ -19,16 +19,19 @@ pub use yaml::Unreadable;
 
 use api::Issue;
 use indexmap::IndexMap;
-use policy::{Access, Declared, PermissionSet};
+use policy::{Access, AgentPermissions, Declared, PermissionSet};
 
 pub const FILE_NAME: &str = "beeuni.yaml";
+
+/// Keeps its order, and finds a name in a few nanoseconds.
+pub type ByName<T> = IndexMap<String, T, foldhash::fast::RandomState>;
 
 /// What a manifest declares. Whatever has an error is left out, and listed in `issues`.
 #[derive(Debug, Default)]
 pub struct Manifest {
     pub default_agent: Option<String>,
     /// Sorted by name.
-    pub agents: IndexMap<String, Agent>,
+    pub agents: ByName<Agent>,
     pub triggers: Vec<Trigger>,
     /// Every `secret_env`, those of triggers with errors too. These secrets go to no session.
     pub webhook_secrets: std::collections::BTreeSet<String>,
@@ -42,6 +45,8 @@ pub struct Agent {
     pub blueprint: Option<String>,
     pub enabled: bool,
     pub declared: Declared,
+    /// `declared.permissions`, read once.
+    permissions: PermissionSet,
     /// Listed as permissions, but impossible to grant.
     pub ignored: Vec<String>,
     pub line: usize,
@@ -89,6 +94,10 @@ impl Manifest {
 
 impl Agent {
     pub fn access(&self, ceiling: Option<PermissionSet>) -> Access<'_> {
-        Access::new(&self.declared, ceiling, self.enabled)
+        Access {
+            declared: &self.declared,
+            permissions: AgentPermissions::new(self.permissions, ceiling),
+            enabled: self.enabled,
+        }
     }
 }

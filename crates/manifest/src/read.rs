@@ -1,9 +1,8 @@
 //! Reads a whole manifest, reporting every issue in one run.
 
 use crate::names::{NAME_RULE, is_valid_name};
-use crate::{Agent, Manifest, grant, keys, trigger};
+use crate::{Agent, ByName, Manifest, grant, keys, trigger};
 use api::excerpt;
-use indexmap::IndexMap;
 use policy::{Declared, GrantKind};
 use yaml::{Document, Entry, Issues, Locator, Node, Unreadable, closest, did_you_mean};
 
@@ -51,16 +50,16 @@ fn read(document: &Document) -> Result<Manifest, Unreadable> {
     Ok(manifest)
 }
 
-fn read_agents(node: Node, text: &str, issues: &mut Issues) -> IndexMap<String, Agent> {
+fn read_agents(node: Node, text: &str, issues: &mut Issues) -> ByName<Agent> {
     let Some(mut entries) = node.entries() else {
         issues.error(node, keys::AGENTS, || {
             format!("`agents` maps each name to its agent, but it is {}.", node.kind_name())
         });
-        return IndexMap::new();
+        return ByName::default();
     };
     entries.sort_by_key(|entry| entry.key.span().start);
     let mut locator = Locator::new(text);
-    let mut agents = IndexMap::with_capacity(entries.len());
+    let mut agents = ByName::with_capacity_and_hasher(entries.len(), Default::default());
     for entry in entries {
         let name = entry.name();
         let path = format!("agents.{}", excerpt(&name));
@@ -97,6 +96,7 @@ fn read_agent(node: Node, path: &str, issues: &mut Issues) -> Agent {
         description: read_text(&entries, keys::DESCRIPTION, path, issues).map(|(_, text)| text.trim().to_owned()),
         blueprint: read_blueprint(&entries, path, issues),
         enabled: read_enabled(&entries, path, issues),
+        permissions: permissions.grant.as_permissions(),
         declared: Declared {
             permissions: permissions.grant,
             connectors: connectors.grant,
@@ -150,12 +150,7 @@ pub(crate) fn read_enabled(entries: &[Entry], parent: &str, issues: &mut Issues)
     })
 }
 
-pub(crate) fn declared_agent(
-    node: Node,
-    path: &str,
-    agents: &IndexMap<String, Agent>,
-    issues: &mut Issues,
-) -> Option<String> {
+pub(crate) fn declared_agent(node: Node, path: &str, agents: &ByName<Agent>, issues: &mut Issues) -> Option<String> {
     /// Bounds the search for a suggestion, which every trigger may ask for.
     const MOST_CANDIDATES: usize = 100;
     let name = node.label();

@@ -85,7 +85,7 @@ impl Service {
         });
         let mut review = review.await?;
         if let (ChangeRequestState::Open, Ok(prepared)) = (review.request.state, &prepared) {
-            self.replay_manifest(&mut review.access, &project, &prepared.manifest).await?;
+            self.replay_manifest(caller, &mut review.access, &project, &prepared.manifest).await?;
         }
         Ok(review)
     }

@@ -159,7 +159,7 @@ impl Service {
         let mut effect = effect::between(&before, &after, now());
         for agents in effect.agents.chunk_by_mut(|a, b| a.project == b.project).filter(|_| mode == Mode::Preview) {
             if let [Some(old), Some(new)] = [&*before, &after].map(|side| side.projects.find(&agents[0].project)) {
-                self.replay(agents, [(&before, old), (&after, new)]).await?;
+                self.replay(caller, agents, [(&before, old), (&after, new)]).await?;
             }
         }
         Ok(Changed { answer, effect, ended_sessions })

@@ -111,7 +111,7 @@ impl Service {
                 if will_land { service.peek(&caller, check).await? } else { service.read(&caller, check).await? };
 
             if options.dry_run {
-                service.replay_manifest(&mut access, &project, &prepared.manifest).await?;
+                service.replay_manifest(&caller, &mut access, &project, &prepared.manifest).await?;
             }
             let mut saved = Saved {
                 commit: project.tip.commit.clone(),

@@ -145,7 +145,7 @@ impl Loader<'_> {
                     .await?;
                 self.set_in_projects(
                     ids,
-                    rows.into_iter().map(|(project, agent, role)| (project, (agent, role))),
+                    itertools::sorted(rows).map(|(project, agent, role)| (project, (agent, role))),
                     |project| &mut project.ceilings,
                 );
             }

@@ -32,7 +32,10 @@ impl Snapshot {
     }
 
     pub fn membership(&self, member: &Member) -> Membership {
-        Membership { role: self.role_permissions(&member.role), expires_at: member.expires_at }
+        Membership {
+            role: permissions_of(self.roles.find(&member.role).map(Arc::as_ref)),
+            expires_at: member.expires_at,
+        }
     }
 
     pub fn ceiling(&self, project: &Project, agent: &str) -> Ceiling<'_> {
@@ -42,7 +45,7 @@ impl Snapshot {
             (None, None) => (CeilingSource::Default, None),
         };
         let role = key.and_then(|key| self.roles.find(key)).map(Arc::as_ref);
-        Ceiling { source, role, permissions: key.map(|key| self.role_permissions(key)) }
+        Ceiling { source, role, permissions: key.map(|_| permissions_of(role)) }
     }
 
     /// `None` if the manifest doesn't declare it.
@@ -153,11 +156,11 @@ impl Snapshot {
         ids.dedup();
         ids.into_iter().filter_map(|id| self.people.get(id)).map(Arc::as_ref).collect()
     }
+}
 
-    /// A role that is in use can't be deleted. Should one be missing all the same, it holds nothing.
-    fn role_permissions(&self, key: &str) -> PermissionSet {
-        self.roles.find(key).map_or(PermissionSet::NONE, |role| role.permissions)
-    }
+/// A role that is in use can't be deleted. Should one be missing all the same, it holds nothing.
+fn permissions_of(role: Option<&Role>) -> PermissionSet {
+    role.map_or(PermissionSet::NONE, |role| role.permissions)
 }
 
 impl<'s> Subject<'s> {

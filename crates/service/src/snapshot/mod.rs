@@ -89,8 +89,8 @@ pub struct Project {
     pub tip: Arc<Tip>,
     /// By the id of a person or group.
     pub members: Arc<HashMap<Id, Member>>,
-    /// From an agent's name to a role's key.
-    pub ceilings: Arc<BTreeMap<String, String>>,
+    /// From an agent's name to a role's key, sorted by name.
+    pub ceilings: Arc<manifest::ByName<String>>,
     /// By an agent's name.
     pub runners: Arc<BTreeMap<String, RunGrants>>,
     pub suspended: Arc<BTreeSet<String>>,

@@ -1,0 +1,142 @@
+//! Audited decisions, beside OPA with its decision log written to a file.
+
+use super::{Peer, free_port};
+use crate::Result;
+use crate::load::{Load, Measured};
+use crate::measure::{Table, median};
+use crate::server::{Server, send};
+use policy::{BuiltInRole, PermissionSet};
+use rand::RngExt;
+use rand::rngs::ThreadRng;
+use rand::seq::IndexedRandom;
+use serde_json::{Map, Value, json};
+use std::process::Command;
+use std::time::Duration;
+
+const AGENTS: usize = 1_000;
+const QUESTIONS: usize = 20_000;
+const CONNECTIONS: usize = 64;
+const WARM_UP: Duration = Duration::from_secs(2);
+const TIME: Duration = Duration::from_secs(10);
+
+/// Every lookup is by key. It checks no token, and gives no reason.
+const REGO: &str = r#"package beeuni
+default allow := false
+agent := data.agents[input.subject.id]
+allow if { input.resource.type == "project"; agent.project == input.resource.id; holds(input.action.name) }
+allow if { input.resource.type == "secret"; input.action.name == "use"; agent.secrets[input.resource.id] }
+holds("project.read")
+holds(name) if { agent.declared[name]; data.roles[agent.ceiling][name] }
+"#;
+
+pub async fn run(server: &Server, table: &mut Table) -> Result {
+    let mut random = rand::rng();
+    let (data, questions) = fill(server, &mut random).await?;
+    let (folder, port) = (server.folder.path(), free_port()?);
+    std::fs::write(folder.join("policy.rego"), REGO)?;
+    std::fs::write(folder.join("data.json"), data.to_string())?;
+    let mut opa = Command::new("opa");
+    opa.args(["run", "--server", "--skip-version-check", "--log-level=error", "--set=decision_logs.console=true"]);
+    opa.args([&format!("--addr=127.0.0.1:{port}"), "policy.rego", "data.json"])
+        .current_dir(folder)
+        .stderr(std::fs::File::create(folder.join("opa.log"))?);
+    let opa = Peer::start(&mut opa, port, &server.http, "/health").await?;
+
+    let token = server.api("POST /v1/projects/p/tokens", json!({ "name": "asker" })).await?["token"].take();
+    let ours = |question: &Value| {
+        server
+            .http
+            .post(format!("{}/access/v1/evaluation", server.url))
+            .bearer_auth(token.as_str().unwrap_or_default())
+            .json(question)
+    };
+    let theirs = |question: &Value| {
+        server.http.post(format!("{}/v1/data/beeuni/allow", opa.url)).json(&json!({ "input": question }))
+    };
+    let mut allowed = 0;
+    for question in &questions[..2_000] {
+        let (own, other): (Value, Value) =
+            (send(ours(question)).await?.parse()?, send(theirs(question)).await?.parse()?);
+        (own["decision"] == other["result"])
+            .then_some(())
+            .ok_or_else(|| format!("{question}: Beeuni says {own}, and OPA {other}"))?;
+        allowed += usize::from(own["decision"] == true);
+    }
+    let measure = async |load: Load| -> Result<Measured> {
+        load.run(CONNECTIONS, WARM_UP).await?;
+        load.run(CONNECTIONS, TIME).await
+    };
+    let peer = measure(Load::of(questions.iter().map(theirs))?).await?;
+    drop(opa);
+    let own = measure(Load::of(questions.iter().map(ours))?).await?;
+    let ratio = format!("{:.1}× the rate, {:.2} of the p99", own.rate / peer.rate, own.p99.div_duration_f64(peer.p99));
+    table.row(
+        &format!("Audited decisions, {}% allowed", allowed / 20),
+        [format!("OPA: {peer}"), own.to_string(), ratio],
+    );
+    table.row("The server's peak memory by then", ["".into(), server.peak_memory(), "".into()]);
+
+    server
+        .api(
+            "POST /v1/projects",
+            json!({ "slug": "other", "name": "Other", "manifest": crate::saves::manifest(AGENTS) }),
+        )
+        .await?;
+    let save = async |run: usize| {
+        server
+            .api(
+                &format!("PATCH /v1/projects/other/agents/agent-{run}"),
+                json!({ "secrets": [format!("K{}", rand::random::<u32>())] }),
+            )
+            .await
+    };
+    let saves = async {
+        loop {
+            median(&save).await?;
+        }
+    };
+    let load = Load::of(questions.iter().map(ours))?;
+    let beside: Result<_> =
+        tokio::select! { measured = load.run(CONNECTIONS, TIME / 2) => measured, failed = saves => failed };
+    table.row("The same, while another project is saved without a pause", ["".into(), beside?.to_string(), "".into()]);
+    Ok(())
+}
+
+/// Half the agents have a ceiling. Answers the same facts as OPA's data, and questions about them.
+async fn fill(server: &Server, random: &mut ThreadRng) -> Result<(Value, Vec<Value>)> {
+    let set = |names: Vec<String>| Map::from_iter(names.into_iter().map(|name| (name, true.into())));
+    let (grantable, mut declared, mut data) = (Vec::from_iter(PermissionSet::GRANTABLE.iter()), Map::new(), Map::new());
+    for index in 0..AGENTS {
+        let (permissions, secret) =
+            (PermissionSet::from_iter(grantable.sample(random, 12).copied()), format!("KEY_{}", index % 20));
+        let ceiling = ["member", "default"][index % 2];
+        let facts = json!({ "project": "p", "declared": set(permissions.with_included().names()), "ceiling": ceiling, "secrets": set(vec![format!("p/{secret}")]) });
+        data.insert(format!("p/agent-{index}"), facts);
+        declared.insert(format!("agent-{index}"), json!({ "beeuni_permissions": permissions, "secrets": [secret] }));
+    }
+    server
+        .api(
+            "POST /v1/projects",
+            json!({ "slug": "p", "name": "P", "manifest": json!({ "agents": declared }).to_string() }),
+        )
+        .await?;
+    let capped = Vec::from_iter((0..AGENTS).step_by(2).map(|index| format!("agent-{index}")));
+    server.api("POST /v1/projects/p/assignments", json!({ "agents": capped, "role": "member" })).await?;
+    for secret in 0..20 {
+        server.api(&format!("PUT /v1/projects/p/secrets/KEY_{secret}"), json!({ "value": "a value" })).await?;
+    }
+    let roles = json!({ "member": set(BuiltInRole::MEMBER.permissions.names()), "default": set(PermissionSet::GRANTABLE.names()) });
+    let all = PermissionSet::ALL.names();
+    let question = |_| {
+        let agent = random.random_range(0..AGENTS + 10);
+        let (action, resource) = match random.random_range(0..5) {
+            0 => (
+                "use",
+                json!({ "type": "secret", "id": format!("p/KEY_{}", (agent + random.random_range(0..2)) % 20) }),
+            ),
+            _ => (all[random.random_range(0..all.len())].as_str(), json!({ "type": "project", "id": "p" })),
+        };
+        json!({ "subject": { "type": "agent", "id": format!("p/agent-{agent}") }, "action": { "name": action }, "resource": resource })
+    };
+    Ok((json!({ "agents": data, "roles": roles }), (0..QUESTIONS).map(question).collect()))
+}

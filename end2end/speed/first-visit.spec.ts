@@ -6,11 +6,16 @@ const median = (values: number[]) => values.sort((a, b) => a - b)[Math.floor(val
 function observe() {
   const seen = { paint: 0, shift: 0, tick: 0 };
   Object.assign(window, { seen });
-  const on = (type, take) => new PerformanceObserver((list) => list.getEntries().forEach(take)).observe({ type, buffered: true });
+  const on = (type, take) =>
+    new PerformanceObserver((list) => list.getEntries().forEach(take)).observe({ type, buffered: true });
   on("largest-contentful-paint", (entry) => (seen.paint = entry.startTime));
   on("layout-shift", (entry) => (seen.shift += entry.hadRecentInput ? 0 : entry.value));
   // From the click to the end of the frame that shows its answer.
-  addEventListener("click", ({ timeStamp }) => requestAnimationFrame(() => setTimeout(() => (seen.tick = performance.now() - timeStamp))), true);
+  addEventListener(
+    "click",
+    ({ timeStamp }) => requestAnimationFrame(() => setTimeout(() => (seen.tick = performance.now() - timeStamp))),
+    true,
+  );
 }
 
 test("the permissions page, with the CPU slowed 4× on a 10 Mbit/s link", async ({ demo, signIn }) => {
@@ -23,7 +28,12 @@ test("the permissions page, with the CPU slowed 4× on a 10 Mbit/s link", async 
     await browser.send("Network.enable");
     await browser.send("Network.clearBrowserCache");
     const bytes = 10_000_000 / 8;
-    await browser.send("Network.emulateNetworkConditions", { offline: false, latency: 40, downloadThroughput: bytes, uploadThroughput: bytes });
+    await browser.send("Network.emulateNetworkConditions", {
+      offline: false,
+      latency: 40,
+      downloadThroughput: bytes,
+      uploadThroughput: bytes,
+    });
     await browser.send("Emulation.setCPUThrottlingRate", { rate: 4 });
     await page.addInitScript(observe);
     const load = async () => {
@@ -31,7 +41,9 @@ test("the permissions page, with the CPU slowed 4× on a 10 Mbit/s link", async 
       await hydrated(page);
       await page.waitForTimeout(500);
       const files = await page.evaluate(() => performance.getEntriesByType("resource").map((entry) => entry.toJSON()));
-      return files.filter(({ name }) => /\.(js|wasm)$/.test(name)).reduce((sum, { transferSize }) => sum + transferSize, 0);
+      return files
+        .filter(({ name }) => /\.(js|wasm)$/.test(name))
+        .reduce((sum, { transferSize }) => sum + transferSize, 0);
     };
     const code = await load();
     const ticks = [];

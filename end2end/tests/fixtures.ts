@@ -9,6 +9,7 @@ import { test as base, expect, type Page } from "@playwright/test";
 export { expect };
 
 export const binary = process.env.BEEUNI ?? resolve(import.meta.dirname, "../../target/debug/beeuni");
+export const PASSWORD = "a test password";
 export const AGENTS = "/projects/reports/customize/agents";
 
 /** A token, or a value of a secret or credential: those of the tests and of the demo begin so. */
@@ -20,10 +21,14 @@ export class Server {
   output = "";
   log = "";
   url = "";
+  variables: Record<string, string> = {};
   private child?: ChildProcess;
 
   async start(...flags: string[]) {
-    const child = spawn(binary, ["serve", "--listen", "127.0.0.1:0", ...flags], { cwd: this.folder, env: {} });
+    const child = spawn(binary, ["serve", ...flags], {
+      cwd: this.folder,
+      env: { BEEUNI_LISTEN: "127.0.0.1:0", ...this.variables },
+    });
     this.child = child;
     child.stdout.on("data", (chunk) => (this.output += chunk));
     child.stderr.on("data", (chunk) => (this.log += chunk));
@@ -59,6 +64,17 @@ export class Server {
     return text ? JSON.parse(text) : undefined;
   }
 
+  admin(...args: string[]) {
+    const env = { BEEUNI_PUBLIC_URL: this.url, ...this.variables };
+    return execFileSync(binary, ["admin", ...args], {
+      cwd: this.folder,
+      env,
+      input: PASSWORD,
+      encoding: "utf8",
+      stdio: "pipe",
+    }).trim();
+  }
+
   git(project: string, ...args: string[]) {
     const repos = join(this.folder, this.output.includes("demo") ? "beeuni-data/demo/repos" : "beeuni-data/repos");
     const folder = readdirSync(repos).find((name) => name.startsWith(`${project}.`)) ?? project;
@@ -72,7 +88,7 @@ type Fixtures = {
   demo: Server;
   fresh: Server;
   /** A new browser window that fails the test on any console error, or any request to another origin. */
-  newWindow: (options?: { javaScriptEnabled?: boolean }) => Promise<Page>;
+  newWindow: (options?: { javaScriptEnabled?: boolean; ignoreHTTPSErrors?: boolean }) => Promise<Page>;
   signIn: (who: "Admin" | "Manager" | "Member", path?: string) => Promise<Page>;
 };
 

@@ -1,16 +1,9 @@
-import { spawn } from "node:child_process";
-import { once } from "node:events";
-import { readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
-import { join } from "node:path";
 import { test as base, expect, expectAccessible, press } from "./fixtures";
 
-const APP = "/projects/reports/apps/reports-dashboard";
+import { freeAddress, listen, startNginx } from "./network";
 
-async function listen(server) {
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  return `127.0.0.1:${server.address().port}`;
-}
+const APP = "/projects/reports/apps/reports-dashboard";
 
 // The address of a real nginx, with examples/nginx.conf, in front of an App that says who came.
 const test = base.extend<{ gated: string }>({
@@ -22,24 +15,17 @@ const test = base.extend<{ gated: string }>({
       response.setHeader("content-type", "text/plain");
       response.end(`${actor} at ${request.url} ${authorization}${cookie}`.trim());
     });
-    const spare = createServer();
-    const address = await listen(spare);
-    const example = readFileSync(join(import.meta.dirname, "../../examples/nginx.conf"), "utf8")
-      .replace("127.0.0.1:4747", new URL(demo.url).host)
-      .replace("127.0.0.1:3000", await listen(app))
-      .replace("127.0.0.1:8080", address);
-    const temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map((name) => `${name}_temp_path tmp;`);
-    const whole = `daemon off; master_process off; pid nginx.pid; error_log stderr; events {}
-      http { access_log off; ${temporary.join(" ")} ${example} }`;
-    writeFileSync(join(demo.folder, "nginx.conf"), whole);
-    await once(spare.close(), "close");
-    const nginx = spawn("nginx", ["-p", demo.folder, "-c", "nginx.conf", "-e", "stderr"], { stdio: "inherit" });
+    const [upstream, address] = [await listen(app), await freeAddress()];
+    const stopNginx = startNginx(demo.folder, "nginx.conf", {
+      "127.0.0.1:4747": new URL(demo.url).host,
+      "127.0.0.1:3000": upstream,
+      "127.0.0.1:8080": address,
+    });
     const url = `http://${address}`;
     await demo.api("PATCH", APP, { url });
     await expect(() => fetch(url)).toPass({ intervals: [20] });
     await use(url);
-    nginx.kill();
-    await once(nginx, "exit");
+    await stopNginx();
     app.close();
     expect(received.join("\n"), "what the App was sent").not.toContain("beeuni");
   },

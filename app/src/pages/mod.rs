@@ -59,6 +59,9 @@ macro_rules! routes {
 #[cfg(feature = "ssr")]
 pub static PAGES: &[crate::web::Route] = routes! {
     "/login" (public) => sign_in::login,
+    "/login/sso" (public) => sign_in::provider::begin,
+    "/login/sso/callback" (public) => sign_in::provider::callback,
+    "/login/link" (public) => sign_in::link,
     "/setup" (public) => sign_in::setup,
     "/invitation" (public) => sign_in::invitation,
     "/demo" (public) => sign_in::demo,

@@ -39,8 +39,8 @@ pub struct Panel {
     pub service: Service,
     pub assets: Assets,
     pub is_demo: bool,
-    /// Whether a peer on loopback is a reverse proxy, whose `X-Forwarded-For` names the visitor.
-    pub is_behind_proxy: bool,
+    /// The peers whose `X-Forwarded-For` names the visitor.
+    pub proxies: std::sync::Arc<[service::IpNet]>,
 }
 
 type Lazy = Box<dyn FnOnce() -> AnyView + Send>;

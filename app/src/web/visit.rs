@@ -6,10 +6,11 @@ use axum::extract::{ConnectInfo, FromRequestParts, RawPathParams, Request};
 use axum::http::request::Parts;
 use axum::response::{IntoResponse, Response};
 use policy::Permission;
-use service::{Caller, Service, Viewer};
+use service::{Caller, IpNet, Service, Viewer};
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::ops::Deref;
 use std::sync::Arc;
+use tower_cookies::Cookies;
 use tower_sessions::Session;
 
 const DIALOG_FIELDS: [&str; 20] = [
@@ -44,6 +45,7 @@ pub struct Facts {
     pub service: Service,
     pub caller: Caller,
     pub session: Session,
+    pub cookies: Cookies,
     pub from: IpAddr,
     pub is_demo: bool,
     pub query: Params,
@@ -74,7 +76,8 @@ impl Visit {
             service: panel.service.clone(),
             caller: Caller::with_session(&session),
             session,
-            from: visitor_address(&parts, panel.is_behind_proxy),
+            cookies: parts.extensions.remove().unwrap_or_default(),
+            from: visitor_address(&parts, &panel.proxies),
             is_demo: panel.is_demo,
             query: Params::parse(parts.uri.query().unwrap_or_default().as_bytes()),
             posted: Params::default(),
@@ -225,7 +228,7 @@ impl Visit {
     }
 }
 
-fn visitor_address(parts: &Parts, is_behind_proxy: bool) -> IpAddr {
+fn visitor_address(parts: &Parts, proxies: &[IpNet]) -> IpAddr {
     let peer = parts
         .extensions
         .get::<ConnectInfo<SocketAddr>>()
@@ -245,5 +248,5 @@ fn visitor_address(parts: &Parts, is_behind_proxy: bool) -> IpAddr {
             .parse()
             .ok()
     };
-    (is_behind_proxy && peer.is_loopback()).then(forwarded).flatten().unwrap_or(peer)
+    proxies.iter().any(|range| range.contains(&peer)).then(forwarded).flatten().unwrap_or(peer)
 }

@@ -6,6 +6,9 @@ use crate::Code;
 use policy::{GrantKind, Item, Permission};
 
 pub const LOGIN: &str = "/login";
+pub const SINGLE_SIGN_ON: &str = "/login/sso";
+pub const SINGLE_SIGN_ON_CALLBACK: &str = "/login/sso/callback";
+pub const SIGN_IN_LINK: &str = "/login/link";
 pub const SETUP: &str = "/setup";
 pub const DEMO: &str = "/demo";
 pub const PROJECTS: &str = "/projects";

@@ -3,10 +3,12 @@
 //! Objects are written here first, and are durable when a call returns. Refs only follow: the
 //! database says where a branch is, and `Refs` brings the repository up to that.
 
+mod copy;
 mod history;
 mod refs;
 mod transport;
 
+pub use copy::{export, import};
 pub use history::{ChangedFile, Logged, Merged};
 pub use refs::{RefMove, Refs, is_valid_ref_name};
 pub use transport::{Quarantine, join_packs, upload_pack};

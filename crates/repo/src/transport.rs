@@ -11,7 +11,7 @@ use std::time::Duration;
 const INCOMING: &str = "incoming-";
 
 /// It sees none of the server's variables, and no configuration but the repository's.
-fn git(folder: &Path) -> Command {
+pub(crate) fn git(folder: &Path) -> Command {
     let mut git = Command::new("git");
     git.current_dir(folder).env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
     git.env("GIT_DIR", ".").env("GIT_CONFIG_NOSYSTEM", "1").args(["-c", "core.fsync=all"]);

@@ -1,5 +1,6 @@
 //! Lets waiting requests share one trip to the database.
 
+use crate::store::LONGEST_WAIT;
 use crate::{Result, unavailable};
 use tokio::sync::{mpsc, oneshot};
 
@@ -17,7 +18,8 @@ impl<I: Send + 'static, O: Clone + Send + 'static> Batcher<I, O> {
             let mut batch = Vec::new();
             while arrivals.recv_many(&mut batch, LARGEST_BATCH).await > 0 {
                 let (inputs, waiting): (Vec<_>, Vec<_>) = batch.drain(..).unzip();
-                let output = work(inputs).await;
+                let output = tokio::time::timeout(LONGEST_WAIT, work(inputs)).await;
+                let output = output.unwrap_or_else(|_| Err(unavailable("the database didn't answer in time")));
                 for answer in waiting {
                     _ = answer.send(output.clone());
                 }

@@ -13,6 +13,7 @@ pub enum Kind {
     ProjectToken,
     SignIn,
     SetupLink,
+    SignInLink,
     Invitation,
     DemoLink,
 }
@@ -24,6 +25,7 @@ impl Kind {
             Self::ProjectToken => "project_token",
             Self::SignIn => "sign_in",
             Self::SetupLink => "setup_link",
+            Self::SignInLink => "sign_in_link",
             Self::Invitation => "invitation",
             Self::DemoLink => "demo_link",
         }

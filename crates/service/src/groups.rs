@@ -1,7 +1,8 @@
-use crate::door::Acting;
+use crate::audit::Event;
+use crate::door::{Acting, Plan};
 use crate::paging::Pager;
-use crate::snapshot::{Group, Part, Subject, new_id};
-use crate::store::sql;
+use crate::snapshot::{Group, Id, Part, Subject, new_id};
+use crate::store::{Statement, sql};
 use crate::{Caller, Mode, Result, Service, input};
 use api::{Code, Effect, List, ListQuery, Problem};
 use serde_json::json;
@@ -29,20 +30,14 @@ impl Service {
         self.change(caller, |acting, plan| {
             let event = acting.event("group.create", format!("group:{}", name.trim()));
             acting.require_admin(&event)?;
-            let name = input::name(name)?;
-            // It stands in addresses, where these would be read as part of the path.
-            if name.contains(['/', '\\']) || name.chars().all(|c| c == '.') {
-                return Err(Problem::bad_field("name", "A group's name can't hold a slash, or be only dots.").into());
-            }
+            let name = checked_name(name)?;
             if let Ok(existing) = acting.snapshot.group_named(&name) {
                 return Err(Code::AlreadyExists
                     .because(format!("There is already a group `{}`.", existing.name))
                     .at("name")
                     .into());
             }
-            let id = new_id();
-            plan.write(Part::Group, id, sql!("INSERT INTO groups (id, name) VALUES ($1, $2)", id, &name));
-            plan.record(event.creating(json!({ "name": name })));
+            plan_new_group(plan, &name, event);
             Ok(api::Group { name, members: 0, projects: Vec::new() })
         })
         .await
@@ -91,9 +86,7 @@ impl Service {
                     true => {
                         sql!("INSERT INTO group_members (person_id, group_id) VALUES ($1, $2)", person.id, group.id)
                     }
-                    false => {
-                        sql!("DELETE FROM group_members WHERE person_id = $1 AND group_id = $2", person.id, group.id)
-                    }
+                    false => leaving(person.id, group.id),
                 };
                 plan.write(Part::Person, person.id, statement);
                 plan.touch(Part::Group, group.id);
@@ -106,6 +99,26 @@ impl Service {
         })
         .await
     }
+}
+
+pub fn checked_name(typed: &str) -> Result<String> {
+    let name = input::name(typed)?;
+    // It stands in addresses, where these would be read as part of the path.
+    if name.contains(['/', '\\']) || name.chars().all(|c| c == '.') {
+        return Err(Problem::bad_field("name", "A group's name can't hold a slash, or be only dots."));
+    }
+    Ok(name)
+}
+
+pub fn plan_new_group(plan: &mut Plan, name: &str, event: Event) -> Id {
+    let id = new_id();
+    plan.write(Part::Group, id, sql!("INSERT INTO groups (id, name) VALUES ($1, $2)", id, name));
+    plan.record(event.creating(json!({ "name": name })));
+    id
+}
+
+pub fn leaving(person: Id, group: Id) -> Statement {
+    sql!("DELETE FROM group_members WHERE person_id = $1 AND group_id = $2", person, group)
 }
 
 fn view(acting: &Acting, group: &Group) -> api::Group {

@@ -55,12 +55,12 @@ pub fn slug(field: &str, typed: &str) -> Result<String> {
     }
 }
 
-/// An address that can be stored and shown: `http` or `https`, with no password in it.
 /// The whole name of a branch's ref.
 pub fn branch(typed: &str) -> String {
     format!("refs/heads/{}", typed.trim().trim_start_matches("refs/heads/"))
 }
 
+/// An address that can be stored and shown: `http` or `https`, with no password in it.
 pub fn web_url(typed: &str) -> Result<url::Url> {
     let fault = match url::Url::parse(typed.trim()) {
         _ if typed.len() > 2_000 => "can be at most 2,000 characters long",

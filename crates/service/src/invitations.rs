@@ -71,6 +71,7 @@ impl Service {
         name: &str,
         password: SecretString,
     ) -> Result<()> {
+        self.require_passwords()?;
         self.check_invitation(token).await?;
         let (name, hash) = (input::person_name(name)?, self.0.passwords.hash(password).await?);
         let accepted = self.transact(|snapshot, plan| {

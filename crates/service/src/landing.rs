@@ -22,14 +22,18 @@ pub struct Repositories {
     queues: Mutex<HashMap<Id, Arc<tokio::sync::Mutex<()>>>>,
 }
 
+/// The id keeps a new project away from whatever a deleted one of its name left behind.
+pub fn repository_name(slug: &str, id: Id) -> String {
+    format!("{slug}.{}.git", public_id(id))
+}
+
 impl Repositories {
     pub fn new(root: PathBuf) -> Self {
         Self { root, queues: Mutex::default() }
     }
 
-    /// The id keeps a new project away from whatever a deleted one of its name left behind.
     pub fn folder(&self, project: &Project) -> PathBuf {
-        self.root.join(format!("{}.{}.git", project.slug, public_id(project.id)))
+        self.root.join(repository_name(&project.slug, project.id))
     }
 
     pub async fn remove(&self, project: &Project) {

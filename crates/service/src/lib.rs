@@ -5,6 +5,7 @@ mod agents;
 mod apps;
 mod audit;
 mod backends;
+mod backup;
 mod batch;
 mod blueprints;
 mod ceilings;
@@ -45,6 +46,7 @@ mod vault;
 
 pub use agents::AgentDetail;
 pub use apps::{AppOffer, Entry};
+pub use backup::{BackupError, Copied, back_up, key_beside, restore};
 pub use blueprints::AgentBlueprint;
 pub use decisions::Sought;
 pub use demo::Demo;
@@ -55,7 +57,7 @@ pub use members::Pool;
 pub use people::NewPerson;
 pub use projects::Viewer;
 pub use repo::RefMove;
-pub use sign_in::{SIGN_IN_LIFETIME, SignIns};
+pub use sign_in::{Callback, FLOW_LIFETIME, SIGN_IN_LIFETIME, SignIns, SingleSignOn};
 pub use store::OpenError;
 pub use triggers::Delivery;
 
@@ -92,6 +94,10 @@ pub struct Serving {
     /// How long a session lasts from its start or its last renewal.
     pub session_lifetime: Duration,
     pub max_push_bytes: u64,
+    pub single_sign_on: Option<SingleSignOn>,
+    pub takes_passwords: bool,
+    /// In days. Without it every event is kept.
+    pub audit_retention: Option<NonZeroU32>,
 }
 
 impl Default for Serving {
@@ -103,8 +109,20 @@ impl Default for Serving {
             session_rate: NonZeroU32::MIN.saturating_add(199),
             session_lifetime: Duration::from_secs(3_600),
             max_push_bytes: 1 << 30,
+            single_sign_on: None,
+            takes_passwords: true,
+            audit_retention: None,
         }
     }
+}
+
+/// What monitoring shows of the account.
+pub struct Census {
+    pub revision: i64,
+    pub people: usize,
+    pub projects: usize,
+    pub agents: usize,
+    pub sessions: usize,
 }
 
 #[derive(Clone)]
@@ -117,6 +135,9 @@ struct Parts {
     recorder: audit::Recorder,
     repositories: landing::Repositories,
     passwords: sign_in::Passwords,
+    takes_passwords: bool,
+    provider: Option<sign_in::Provider>,
+    audit_retention: Option<NonZeroU32>,
     vault: vault::Vault,
     gateway: gateway::Gateway,
     session_lifetime: snapshot::Time,
@@ -153,6 +174,12 @@ impl Service {
             recorder: audit::Recorder::new(store.clone()),
             repositories: landing::Repositories::new(config.data.join("repos")),
             passwords: sign_in::Passwords::default(),
+            takes_passwords: serving.takes_passwords,
+            provider: serving
+                .single_sign_on
+                .map(|settings| sign_in::Provider::new(settings, &config.public_url))
+                .transpose()?,
+            audit_retention: serving.audit_retention,
             store,
         })))
     }
@@ -164,6 +191,22 @@ impl Service {
     /// Whether decisions can be made right now.
     pub async fn check_health(&self) -> Result<()> {
         self.0.snapshots.current().await.map(drop)
+    }
+
+    pub async fn census(&self) -> Result<Census> {
+        let snapshot = self.0.snapshots.current().await?;
+        Ok(Census {
+            revision: snapshot.revision,
+            people: snapshot.people.len(),
+            projects: snapshot.projects.len(),
+            agents: snapshot.projects.iter().map(|project| project.tip.manifest.agents.len()).sum(),
+            sessions: snapshot.sessions.len(),
+        })
+    }
+
+    /// How many events of reads and decisions this server has recorded: the allowed, and the refused.
+    pub fn recorded_checks(&self) -> [u64; 2] {
+        self.0.recorder.counts()
     }
 
     /// What a server does between requests. It never returns.
@@ -181,7 +224,10 @@ impl Service {
             repeat(|| self.queue_due_runs(snapshot::now())),
             repeat(|| self.mark_ended_sessions()),
             repeat(|| self.probe_backends()),
-            repeat(|| self.index_events())
+            repeat(async || {
+                self.index_events().await?;
+                self.prune_events(snapshot::now()).await
+            })
         );
     }
 

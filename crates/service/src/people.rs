@@ -142,23 +142,27 @@ impl Service {
 
     /// Checks and hashes, which is too slow to do under the writers' lock.
     pub(crate) async fn prepare_person(&self, new: NewPerson) -> Result<Person> {
-        let email = input::email(&new.email)?;
-        let name = input::person_name(new.name.as_deref().or(email.split('@').next()).unwrap_or_default())?;
-        let password_hash = match new.password {
-            Some(password) => Some(self.0.passwords.hash(password).await?),
-            None => None,
-        };
-        Ok(Person {
-            id: new_id(),
-            email,
-            name,
-            role: new.role,
-            active: true,
-            invited: false,
-            password_hash,
-            groups: Vec::new(),
-        })
+        let mut person = new_person(&new.email, new.name.as_deref(), new.role)?;
+        if let Some(password) = new.password {
+            person.password_hash = Some(self.0.passwords.hash(password).await?);
+        }
+        Ok(person)
     }
+}
+
+pub(crate) fn new_person(email: &str, name: Option<&str>, role: AccountRole) -> Result<Person> {
+    let email = input::email(email)?;
+    let name = input::person_name(name.or(email.split('@').next()).unwrap_or_default())?;
+    Ok(Person {
+        id: new_id(),
+        email,
+        name,
+        role,
+        active: true,
+        invited: false,
+        password_hash: None,
+        groups: Vec::new(),
+    })
 }
 
 pub(crate) fn plan_new_person(snapshot: &Snapshot, plan: &mut Plan, person: &Person, event: Event) -> Decided<()> {

@@ -14,6 +14,7 @@ use std::sync::Arc;
 /// Who is looking at the panel, and where they can go.
 pub struct Viewer {
     pub person: api::Person,
+    pub may_set_password: bool,
     /// The slug and name of the first few projects that they can read.
     pub projects: Vec<(String, String)>,
     /// The project that they asked for, if they can read it.
@@ -28,7 +29,13 @@ impl Service {
                 readable(acting).take(IN_THE_SWITCHER).map(|project| (project.slug.clone(), project.name.clone()));
             let project =
                 slug.and_then(|slug| acting.project(slug, Permission::Read).ok()).map(|project| view(acting, project));
-            Ok(Viewer { person: acting.person()?.view(), projects: projects.collect(), project })
+            let person = acting.person()?;
+            Ok(Viewer {
+                person: person.view(),
+                may_set_password: self.may_set_password(person),
+                projects: projects.collect(),
+                project,
+            })
         })
         .await
     }

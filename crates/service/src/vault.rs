@@ -6,10 +6,9 @@ use chacha20poly1305::aead::{Aead, KeyInit, Payload};
 use chacha20poly1305::{XChaCha20Poly1305, XNonce};
 use secrecy::{ExposeSecret, SecretString};
 use std::io::{ErrorKind, Write};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
-const KEY_FILE: &str = "encryption.key";
+pub const KEY_FILE: &str = "encryption.key";
 const NONCE_BYTES: usize = 24;
 const KEY_CHECK: &str = "key check";
 
@@ -25,27 +24,34 @@ impl Vault {
         given: Option<&SecretString>,
     ) -> std::result::Result<Self, OpenError> {
         let (mut transaction, _) = store.begin_write().await?;
-        let check = sql!("SELECT sealed FROM key_check").fetch::<(Vec<u8>,)>(&mut transaction).await?.pop();
+        let check = key_check(&mut transaction).await?;
         let file = data.join(KEY_FILE);
         let key = match given.cloned().map_or_else(|| std::fs::read_to_string(&file).map(SecretString::from), Ok) {
             Err(error) if error.kind() == ErrorKind::NotFound && check.is_some() => {
                 return Err(OpenError::KeyMissing(file));
             }
-            Err(error) if error.kind() == ErrorKind::NotFound => make_key(&file),
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                let key = SecretString::from(hex::encode(rand::random::<[u8; 32]>()));
+                write_key(&file, &key).map(|()| key)
+            }
             key => key,
         };
         let key = key.map_err(|cause| OpenError::Folder { folder: file, cause })?;
+        let vault = Self::with_key(&key, check.as_deref())?;
+        if check.is_none() {
+            let sealed = vault.seal(KEY_CHECK, "").map_err(|_| OpenError::KeyMalformed)?;
+            sql!("INSERT INTO key_check (sealed) VALUES ($1)", sealed).execute(&mut transaction).await?;
+        }
+        transaction.commit().await?;
+        Ok(vault)
+    }
+
+    /// `check` is what `key_check` answered.
+    pub fn with_key(key: &SecretString, check: Option<&[u8]>) -> std::result::Result<Self, OpenError> {
         let cipher =
             hex::decode(key.expose_secret().trim()).ok().and_then(|key| XChaCha20Poly1305::new_from_slice(&key).ok());
         let vault = Self(Some(cipher.ok_or(OpenError::KeyMalformed)?));
-        match check {
-            Some((sealed,)) => drop(vault.try_open(KEY_CHECK, &sealed).ok_or(OpenError::KeyWrong)?),
-            None => {
-                let sealed = vault.seal(KEY_CHECK, "").map_err(|_| OpenError::KeyMalformed)?;
-                sql!("INSERT INTO key_check (sealed) VALUES ($1)", sealed).execute(&mut transaction).await?;
-            }
-        }
-        transaction.commit().await?;
+        check.map(|sealed| vault.try_open(KEY_CHECK, sealed).ok_or(OpenError::KeyWrong)).transpose()?;
         Ok(vault)
     }
 
@@ -72,13 +78,19 @@ impl Vault {
     }
 }
 
+/// What only the store's key opens. `None` if it never had one.
+pub async fn key_check(connection: &mut sqlx::AnyConnection) -> sqlx::Result<Option<Vec<u8>>> {
+    Ok(sql!("SELECT sealed FROM key_check").fetch::<(Vec<u8>,)>(connection).await?.pop().map(|(sealed,)| sealed))
+}
+
 /// It is whole and on disk before anything is sealed with it.
-fn make_key(file: &Path) -> std::io::Result<SecretString> {
-    let (key, draft) = (hex::encode(rand::random::<[u8; 32]>()), file.with_extension("new"));
-    let mut written = std::fs::OpenOptions::new().write(true).create(true).truncate(true).mode(0o600).open(&draft)?;
-    writeln!(written, "{key}")?;
-    written.sync_all()?;
-    std::fs::rename(draft, file)?;
-    std::fs::File::open(file.parent().unwrap_or(file))?.sync_all()?;
-    Ok(key.into())
+pub fn write_key(file: &Path, key: &SecretString) -> std::io::Result<()> {
+    let file = std::path::absolute(file)?;
+    let folder = file.parent().unwrap_or(&file);
+    // Only its owner can read a temporary file.
+    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+    writeln!(draft, "{}", key.expose_secret().trim())?;
+    draft.as_file().sync_all()?;
+    draft.persist_noclobber(&file)?;
+    std::fs::File::open(folder)?.sync_all()
 }

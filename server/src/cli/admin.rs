@@ -1,13 +1,23 @@
-use super::store::Store;
+use super::serve::origin;
+use super::store::{Store, encryption_key};
 use super::{Outcome, say};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use policy::AccountRole;
 use secrecy::{ExposeSecret, SecretString};
-use service::{NewPerson, Service};
+use service::{Config, Copied, NewPerson, Service};
 use std::io::{self, IsTerminal};
+use std::path::PathBuf;
+
+#[derive(clap::Args)]
+pub struct Admin {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    store: Store,
+}
 
 #[derive(clap::Subcommand)]
-pub enum Admin {
+enum Command {
     /// Add a person, and print a personal token of theirs. The password comes from a prompt or standard input
     AddUser {
         email: String,
@@ -17,38 +27,86 @@ pub enum Admin {
         /// The author of their commits [default: the start of the email]
         #[arg(long)]
         name: Option<String>,
-        #[command(flatten)]
-        store: Store,
     },
     /// Set a person's password, and end their sign-ins
-    ResetPassword {
+    ResetPassword { email: String },
+    /// Print a link that signs a person in once, within 15 minutes, without a password or the provider
+    SignInLink {
         email: String,
-        #[command(flatten)]
-        store: Store,
+        /// Where people reach the panel
+        #[arg(long, env = "BEEUNI_PUBLIC_URL", value_name = "URL", value_parser = origin, default_value = "http://127.0.0.1:4747")]
+        public_url: url::Url,
+    },
+    /// Forget a person's identity at the OpenID provider, so that their verified email links a new one
+    Unlink { email: String },
+    /// Copy the whole store, as of one moment, into a new folder. Servers may keep running
+    Backup { folder: PathBuf },
+    /// Fill an empty store, on SQLite or PostgreSQL, from a backup of either
+    Restore {
+        folder: PathBuf,
+        /// The encryption key's file, unless BEEUNI_ENCRYPTION_KEY has it [default: FOLDER.key]
+        #[arg(long, value_name = "FILE")]
+        key: Option<PathBuf>,
     },
 }
 
 impl Admin {
     pub async fn run(self) -> Outcome<()> {
-        let (Self::AddUser { store, .. } | Self::ResetPassword { store, .. }) = &self;
-        if matches!(self, Self::ResetPassword { .. }) && !store.data.is_dir() && store.database_url().is_none() {
-            return Err(format!("there is no store in {}. Name its folder with --data", store.data.display()).into());
+        let mut config = self.store.config(String::new(), None);
+        let makes_store = matches!(self.command, Command::AddUser { .. } | Command::Restore { .. });
+        if !makes_store && !config.data.is_dir() && config.database_url.is_none() {
+            return Err(service::BackupError::NoStore(config.data).into());
         }
-        let password = read_password()?;
-        let service = Service::open(&store.config(String::new(), None)).await?;
-        let outcome = match self {
-            Self::AddUser { email, role, name, .. } => {
-                service.add_person(NewPerson { email, name, role, password: Some(password) }).await.map(Some)
+        match self.command {
+            Command::AddUser { email, role, name } => {
+                let new = NewPerson { email, name, role, password: Some(read_password()?) };
+                say!("{}", on_store(&config, async |service| service.add_person(new).await).await?.expose_secret())?;
             }
-            Self::ResetPassword { email, .. } => service.reset_password(&email, password).await.map(|()| None),
-        };
-        service.close().await;
-        match outcome? {
-            Some(token) => say!("{}", token.expose_secret())?,
-            None => eprintln!("The password is set, and their sign-ins have ended. Their tokens still work."),
+            Command::ResetPassword { email } => {
+                let password = read_password()?;
+                on_store(&config, async |service| service.reset_password(&email, password).await).await?;
+                eprintln!("The password is set, and their sign-ins have ended. Their tokens still work.");
+            }
+            Command::SignInLink { email, public_url } => {
+                config.public_url = public_url.origin().ascii_serialization();
+                say!("{}", on_store(&config, async |service| service.issue_sign_in_link(&email).await).await?)?;
+            }
+            Command::Unlink { email } => {
+                on_store(&config, async |service| service.unlink(&email).await).await?;
+                eprintln!("Their identity is forgotten, and their sign-ins have ended.");
+            }
+            Command::Backup { folder } => {
+                let (copied, key) = (service::back_up(&config, &folder).await?, service::key_beside(&folder));
+                say!("Backed up {} to {}.", summary(&copied), folder.display())?;
+                if key.exists() {
+                    say!("Its secrets open only with {}. Keep that file in another place.", key.display())?;
+                }
+            }
+            Command::Restore { folder, key } => {
+                let key = key.unwrap_or_else(|| service::key_beside(&folder));
+                let copied = service::restore(&config, &folder, &key, encryption_key()).await?;
+                say!(
+                    "Restored {}, as of {:.0}. Whatever was revoked since then works again.",
+                    summary(&copied),
+                    copied.time
+                )?;
+            }
         }
         Ok(())
     }
+}
+
+async fn on_store<T>(config: &Config, work: impl AsyncFnOnce(&Service) -> service::Result<T>) -> Outcome<T> {
+    let service = Service::open(config).await?;
+    let outcome = work(&service).await;
+    service.close().await;
+    Ok(outcome?)
+}
+
+fn summary(copied: &Copied) -> String {
+    let rows = |table: &str| copied.rows.get(table).map_or(0, |rows| *rows as usize);
+    let (projects, events) = (api::count(rows("projects"), "project"), api::count(rows("events"), "audit event"));
+    format!("{}, {projects} and {events}", api::count_people(rows("people")))
 }
 
 fn read_password() -> Outcome<SecretString> {

@@ -11,6 +11,7 @@ mod output;
 mod remote;
 mod run;
 mod serve;
+mod single_sign_on;
 mod store;
 mod validate;
 
@@ -31,9 +32,8 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Run the panel and the API
-    Serve(serve::Serve),
+    Serve(Box<serve::Serve>),
     /// Work on the store itself, with or without a running server
-    #[command(subcommand)]
     Admin(admin::Admin),
     /// Check a manifest, offline. Exits 0 if it is valid, 1 if not, 2 if it can't be read
     Validate(validate::Validate),
@@ -73,12 +73,28 @@ enum Command {
     Completions { shell: clap_complete::Shell },
 }
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum LogFormat {
+    Text,
+    /// One object a line
+    Json,
+}
+
 pub fn main() -> ExitCode {
+    let command = Cli::parse().command;
+    start_log(if let Command::Serve(serve) = &command { serve.log_format } else { LogFormat::Text });
+    run(command).unwrap_or_else(|error| terminal::report(&*error))
+}
+
+fn start_log(format: LogFormat) {
     let filter = tracing_subscriber::EnvFilter::try_from_env("BEEUNI_LOG")
         .unwrap_or_else(|_| "warn,tower_sessions_core=error".into());
-    let is_terminal = std::io::IsTerminal::is_terminal(&std::io::stderr());
-    tracing_subscriber::fmt().with_env_filter(filter).with_ansi(is_terminal).with_writer(std::io::stderr).init();
-    run(Cli::parse().command).unwrap_or_else(|error| terminal::report(&*error))
+    // A log on a full disk must not take requests down with it.
+    let log = tracing_subscriber::fmt().with_env_filter(filter).log_internal_errors(false).with_writer(std::io::stderr);
+    match format {
+        LogFormat::Text => log.with_ansi(std::io::IsTerminal::is_terminal(&std::io::stderr())).init(),
+        LogFormat::Json => log.json().flatten_event(true).with_span_list(false).init(),
+    }
 }
 
 fn run(command: Command) -> Outcome {

@@ -1,12 +1,12 @@
 use super::store::Store;
 use super::{Outcome, say};
 use crate::http;
-use axum::serve::ListenerExt;
 use secrecy::ExposeSecret;
 use service::{IpNet, Service, Serving};
 use std::net::{IpAddr, SocketAddr};
 use std::num::NonZeroU32;
 use std::process::ExitCode;
+use std::sync::Arc;
 use std::time::Duration;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
@@ -41,9 +41,23 @@ pub struct Serve {
     /// The largest push
     #[arg(long, env = "BEEUNI_MAX_PUSH", value_name = "MB", default_value_t = 1024)]
     max_push: u32,
+    /// A proxy whose X-Forwarded-For is believed [default: loopback, if --public-url is given]
+    #[arg(long, env = "BEEUNI_TRUSTED_PROXY", value_name = "CIDR", value_delimiter = ',', value_parser = range)]
+    trusted_proxy: Vec<IpNet>,
+    /// Remove audit events once they are this old [default: keep them all]
+    #[arg(long, env = "BEEUNI_AUDIT_RETENTION", value_name = "DAYS")]
+    audit_retention: Option<NonZeroU32>,
+    /// Serve Prometheus metrics at /metrics on this address, without a sign-in
+    #[arg(long, env = "BEEUNI_METRICS_LISTEN", value_name = "HOST:PORT")]
+    metrics_listen: Option<String>,
+    /// The log's form. BEEUNI_LOG=info adds a line for each request
+    #[arg(long, env = "BEEUNI_LOG_FORMAT", value_name = "FORMAT", default_value = "text")]
+    pub(super) log_format: super::LogFormat,
     /// Serve a made-up account from DIR/demo, on loopback only, and print links that sign in to it
     #[arg(long, env = "BEEUNI_DEMO", value_parser = clap::builder::FalseyValueParser::new())]
     demo: bool,
+    #[command(flatten)]
+    single_sign_on: super::single_sign_on::Flags,
 }
 
 impl Serve {
@@ -62,43 +76,52 @@ impl Serve {
             (None, address) => format!("http://{address}"),
         };
         let serving = Serving {
-            // No flag, because other users of the machine could read one.
-            encryption_key: std::env::var("BEEUNI_ENCRYPTION_KEY").ok().map(Into::into),
+            encryption_key: super::store::encryption_key(),
             allow_upstream: self.allow_upstream.clone(),
             upstream_timeout: Duration::from_secs(self.upstream_timeout),
             session_rate: self.session_rate,
             session_lifetime: Duration::from_secs(self.session_lifetime),
             max_push_bytes: u64::from(self.max_push) << 20,
+            single_sign_on: self.single_sign_on.settings(),
+            takes_passwords: self.single_sign_on.takes_passwords()?,
+            audit_retention: self.audit_retention,
         };
         let service = Service::open(&self.store.config(public_url, Some(serving))).await?;
         service.recover().await?;
         let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-        self.greet(&service).await?;
-
+        let (metrics, mut scraped_at) = (self.metrics_listen.as_ref().map(|_| Arc::<http::Metrics>::default()), None);
+        if let Some((address, metrics)) = self.metrics_listen.as_ref().zip(metrics.clone()) {
+            let listener = TcpListener::bind(address)
+                .await
+                .map_err(|error| format!("can't serve metrics on {address}: {error}"))?;
+            scraped_at = Some(listener.local_addr()?);
+            tokio::spawn(http::serve(listener, metrics.router(service.clone()), std::future::pending()));
+        }
+        self.greet(&service, scraped_at).await?;
         let housekeeping = tokio::spawn(service.clone().keep_house());
-        let router =
-            http::router(&service, http::Options { is_demo: self.demo, is_behind_proxy: self.public_url.is_some() });
-        // Without this a page waits 40 ms for the acknowledgement of its first packet.
-        let listener = listener.tap_io(|stream| _ = stream.set_nodelay(true));
+
+        let router = http::router(&service, http::Options { is_demo: self.demo, proxies: self.proxies()?, metrics });
         let (stop, stopped) = tokio::sync::oneshot::channel::<()>();
-        let server = axum::serve(listener, router.into_make_service_with_connect_info::<SocketAddr>());
-        let server = tokio::spawn(server.with_graceful_shutdown(async { _ = stopped.await }).into_future());
+        let server = tokio::spawn(http::serve(listener, router, async { _ = stopped.await }));
         tokio::select! {
             _ = terminate.recv() => {}
             _ = interrupt.recv() => {}
         }
+        tracing::info!("stopping");
         drop(stop);
         housekeeping.abort();
         _ = tokio::time::timeout(GRACE, async { (housekeeping.await, server.await, service.close().await) }).await;
         Ok(ExitCode::SUCCESS)
     }
 
+    fn proxies(&self) -> Result<Vec<IpNet>, &'static str> {
+        match self.trusted_proxy.is_empty() && self.public_url.is_some() {
+            true => ["127.0.0.0/8", "::1"].into_iter().map(range).collect(),
+            false => Ok(self.trusted_proxy.clone()),
+        }
+    }
+
     fn check_demo(&self, addresses: &[SocketAddr]) -> Result<(), &'static str> {
-        let is_local = |url: &Url| match url.host() {
-            Some(Host::Ipv4(address)) => address.is_loopback(),
-            Some(Host::Ipv6(address)) => address.is_loopback(),
-            host => host == Some(Host::Domain("localhost")),
-        };
         if !addresses.iter().all(|address| address.ip().is_loopback()) || !self.public_url.iter().all(is_local) {
             return Err("the demo's links sign in without a password, so --demo works on loopback only");
         }
@@ -110,9 +133,10 @@ impl Serve {
         }
     }
 
-    async fn greet(&self, service: &Service) -> Outcome<()> {
+    async fn greet(&self, service: &Service, metrics: Option<SocketAddr>) -> Outcome<()> {
         let url = service.public_url();
         let mut greeting = format!("Beeuni is running at {url}\n");
+        greeting.extend(metrics.map(|address| format!("Its metrics are at http://{address}/metrics\n")));
         if self.demo {
             let demo = service.start_demo().await?;
             greeting += "\nThis is a demo with made-up data. Open a link to sign in:\n\n";
@@ -137,7 +161,15 @@ impl Serve {
     }
 }
 
-fn origin(typed: &str) -> Result<Url, String> {
+pub fn is_local(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        host => host == Some(Host::Domain("localhost")),
+    }
+}
+
+pub fn origin(typed: &str) -> Result<Url, String> {
     let url = Url::parse(typed)
         .ok()
         .filter(|url| matches!(url.scheme(), "http" | "https"))

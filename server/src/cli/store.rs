@@ -22,3 +22,12 @@ impl Store {
         Config { data: self.data.clone(), database_url: self.database_url(), public_url, serving }
     }
 }
+
+/// A secret has no flag, because other users of the machine could read one.
+pub fn secret(variable: &str) -> Option<SecretString> {
+    std::env::var(variable).ok().map(Into::into)
+}
+
+pub fn encryption_key() -> Option<SecretString> {
+    secret("BEEUNI_ENCRYPTION_KEY")
+}

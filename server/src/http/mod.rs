@@ -1,9 +1,15 @@
 //! Puts the panel, the API and the embedded files behind one set of protections.
 
 mod assets;
+mod connections;
 mod git;
+mod metrics;
+mod observe;
 mod problem;
 pub mod v1;
+
+pub use connections::serve;
+pub use metrics::Metrics;
 
 use api::{Code, paths};
 use axum::Router;
@@ -13,6 +19,8 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use problem::Failed;
 use service::{SIGN_IN_LIFETIME, Service, SignIns};
+use std::sync::Arc;
+use tower::util::MapResponseLayer;
 use tower_http::catch_panic::CatchPanicLayer;
 use tower_http::csrf::CsrfLayer;
 use tower_sessions::cookie::{SameSite, time};
@@ -22,10 +30,11 @@ use tower_sessions::{Expiry, SessionManagerLayer};
 const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'; style-src 'self'; img-src 'self'; \
      font-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
 
-#[derive(Clone, Copy, Default)]
+#[derive(Default)]
 pub struct Options {
     pub is_demo: bool,
-    pub is_behind_proxy: bool,
+    pub proxies: Vec<service::IpNet>,
+    pub metrics: Option<Arc<Metrics>>,
 }
 
 pub fn router(service: &Service, options: Options) -> Router {
@@ -46,7 +55,7 @@ pub fn router(service: &Service, options: Options) -> Router {
         service: service.clone(),
         assets: assets::ASSETS,
         is_demo: options.is_demo,
-        is_behind_proxy: options.is_behind_proxy,
+        proxies: options.proxies.into(),
     };
 
     Router::new()
@@ -55,11 +64,14 @@ pub fn router(service: &Service, options: Options) -> Router {
         .merge(v1::router(service))
         .merge(git::router(service))
         .merge(panel.router().layer(sign_ins).layer(same_origin))
-        .layer(CatchPanicLayer::custom(|_| {
-            Failed(Code::Unavailable.because("Beeuni failed on this request. The server's log has the cause."))
-                .into_response()
-        }))
-        .layer(axum::middleware::map_response(move |response| async move { protect(response, is_https) }))
+        .layer((
+            observe::layer(options.metrics),
+            MapResponseLayer::new(move |response| protect(response, is_https)),
+            CatchPanicLayer::custom(|_| {
+                Failed(Code::Unavailable.because("Beeuni failed on this request. The server's log has the cause."))
+                    .into_response()
+            }),
+        ))
 }
 
 async fn health(State(service): State<Service>) -> Result<&'static str, Failed> {
@@ -67,7 +79,8 @@ async fn health(State(service): State<Service>) -> Result<&'static str, Failed> 
     Ok("ok\n")
 }
 
-fn protect(mut response: Response, is_https: bool) -> Response {
+fn protect(response: impl IntoResponse, is_https: bool) -> Response {
+    let mut response = response.into_response();
     let always = [
         (header::CONTENT_SECURITY_POLICY, CONTENT_SECURITY_POLICY),
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),

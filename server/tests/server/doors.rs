@@ -162,6 +162,7 @@ const API: &[(Door, &str, &str)] = &[
 const FUNCTIONS: &[(Door, &str, &str)] = &[
     (Public, "/fn/sign-in", ""),
     (Public, "/fn/sign-out", ""),
+    (Public, "/fn/sign-in-link", ""),
     (Public, "/fn/setup", ""),
     (Writes, "/fn/projects/create", "name=Q"),
     (Writes, "/fn/agents/create", "project=p&name=c"),
@@ -208,6 +209,9 @@ const FUNCTIONS: &[(Door, &str, &str)] = &[
 #[rustfmt::skip]
 const PAGES: &[(Door, &str, &str)] = &[
     (Public, "/login", ""),
+    (Public, "/login/sso", ""),
+    (Public, "/login/sso/callback", ""),
+    (Public, "/login/link", ""),
     (Public, "/setup", ""),
     (Public, "/demo", ""),
     (ReadsOwn, "/", ""),

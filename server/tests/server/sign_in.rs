@@ -168,3 +168,22 @@ async fn changing_a_password_needs_the_current_one_and_ends_the_other_sign_ins()
     assert_eq!((is_signed_in(&app, &renewed).await, is_signed_in(&app, &there).await), (true, false));
     assert_eq!(app.sign_in("one", "another one", NOBODY).await.status, 303);
 }
+
+#[tokio::test]
+async fn only_a_trusted_proxy_names_the_visitor() {
+    let mut app = TestApp::new().await;
+    let options = beeuni::http::Options { proxies: vec!["10.0.0.0/24".parse().unwrap()], ..Default::default() };
+    app.router = beeuni::http::router(&app.store, options);
+    let status = async |peer: [u8; 4], forwarded: &str| {
+        let request = Request::post("/login").extension(ConnectInfo(SocketAddr::from((peer, 1))));
+        app.send(NOBODY, request.header("x-forwarded-for", forwarded), "do=sign-in&email=a@example.com&password=x")
+            .await
+            .status
+    };
+    for _ in 0..10 {
+        assert_eq!(status([10, 0, 0, 1], "192.0.2.9, 192.0.2.1").await, 401);
+    }
+    assert_eq!(status([10, 0, 0, 2], "192.0.2.1").await, 429);
+    assert_eq!(status([10, 0, 0, 1], "192.0.2.2").await, 401);
+    assert_eq!(status([10, 0, 1, 1], "192.0.2.1").await, 401);
+}

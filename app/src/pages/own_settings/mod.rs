@@ -27,6 +27,7 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
         let action = |label: &'static str, dialog: &str| {
             view! { <Action label=label href=visit.url_with(&[("dialog", dialog)]) /> }.into_any()
         };
+        let may_set_password = visit.viewer().is_some_and(|viewer| viewer.may_set_password);
         let access = view! { <Action label="See your access" href=paths::below(paths::MEMBERS, &email) /> };
         let rows = tokens
             .items
@@ -39,7 +40,7 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
             <Heading title="Your settings" lead=email.into_any()>{access}</Heading>
             <div class="card">
                 {setting("Name", &name, action("Change name", "name"))}
-                {setting("Password", "Changing it ends your other sign-ins.", action("Change password", "password"))}
+                {may_set_password.then(|| setting("Password", "Changing it ends your other sign-ins.", action("Change password", "password")))}
                 {setting("Personal tokens", "A token acts as you, in the API and on the command line.", action("New token", "token"))}
             </div>
             <Table of="tokens" columns=&["Token", "Good for", "Expires", ""] rows=rows next=tokens.next empty="You have no tokens." />

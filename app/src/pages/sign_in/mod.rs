@@ -1,3 +1,5 @@
+pub mod provider;
+
 use crate::fault::Fault;
 use crate::ui::{Field, Form, Tone, notice, own_page, prose};
 use crate::web::{Page, Visit, current_visit};
@@ -11,19 +13,48 @@ pub async fn login(visit: Visit) -> Result<Page, Problem> {
         _ => None,
     };
     let next = visit.param("next").unwrap_or("/").to_owned();
+    Ok(form(visit, next, advice.map(|advice| (Tone::Plain, advice.into()))))
+}
+
+fn form(visit: Visit, next: String, advice: Option<(Tone, String)>) -> Page {
+    Page::new("Sign in", move || {
+        let by_provider = provider::button(&visit, &next);
+        let (has_provider, by_password) = (by_provider.is_some(), visit.service.takes_passwords());
+        view! {
+            <div class="card padded stack">
+                <h1>"Sign in"</h1>
+                {advice.map(|(tone, advice)| notice(tone, view! { <p>{prose(&advice)}</p> }))}
+                {by_provider}
+                {(has_provider && by_password).then(|| view! { <p class="muted">"Or with a password:"</p> })}
+                {by_password.then(|| view! {
+                    <Form function="sign-in" action=paths::LOGIN hidden=vec![("next", next)]>
+                        <Field label="Email" name="email" kind="email" autocomplete="username" required=true autofocus=!has_provider />
+                        <Field label="Password" name="password" kind="password" autocomplete="current-password" required=true />
+                        <button class=if has_provider { "button" } else { "button primary" }>"Sign in"</button>
+                    </Form>
+                })}
+            </div>
+        }
+    })
+}
+
+/// It asks for a click, so that a preview of the link doesn't use it up.
+pub async fn link(visit: Visit) -> Result<Page, Problem> {
+    let token = visit.param("token").unwrap_or_default().to_owned();
+    let email = visit.service.check_sign_in_link(&token).await?;
     Ok(Page::new("Sign in", move || {
         view! {
             <div class="card padded stack">
                 <h1>"Sign in"</h1>
-                {advice.map(|advice| notice(Tone::Plain, view! { <p>{prose(advice)}</p> }))}
-                <Form function="sign-in" hidden=vec![("next", next)]>
-                    <Field label="Email" name="email" kind="email" autocomplete="username" required=true autofocus=true />
-                    <Field label="Password" name="password" kind="password" autocomplete="current-password" required=true />
-                    <button class="button primary">"Sign in"</button>
-                </Form>
+                <p class="muted">"This link signs you in as "<strong>{email}</strong>", once."</p>
+                <Form function="sign-in-link" hidden=vec![("token", token)]><button class="button primary">"Sign in"</button></Form>
             </div>
         }
     }))
+}
+
+fn new_password() -> impl IntoView {
+    view! { <Field label="Password" name="password" kind="password" autocomplete="new-password" hint="At least 8 characters." required=true /> }
 }
 
 pub async fn setup(visit: Visit) -> Result<Page, Problem> {
@@ -37,7 +68,7 @@ pub async fn setup(visit: Visit) -> Result<Page, Problem> {
                 <Form function="setup" hidden=vec![("token", token)] fields=&["name", "email", "password"]>
                     <Field label="Name" name="name" autocomplete="name" hint="The author of your commits." required=true autofocus=true />
                     <Field label="Email" name="email" kind="email" autocomplete="username" required=true />
-                    <Field label="Password" name="password" kind="password" autocomplete="new-password" hint="At least 8 characters." required=true />
+                    {current_visit().service.takes_passwords().then(new_password)}
                     <button class="button primary">"Create the account"</button>
                 </Form>
             </div>
@@ -53,11 +84,14 @@ pub async fn invitation(visit: Visit) -> Result<Page, Problem> {
             <div class="card padded stack">
                 <h1>"Join Beeuni"</h1>
                 <p class="muted">"You are invited as "<strong>{email}</strong>". This link works once."</p>
-                <Form function="invitation" hidden=vec![("token", token)] fields=&["name", "password"]>
-                    <Field label="Name" name="name" autocomplete="name" hint="The author of your commits." required=true autofocus=true />
-                    <Field label="Password" name="password" kind="password" autocomplete="new-password" hint="At least 8 characters." required=true />
-                    <button class="button primary">"Create the account"</button>
-                </Form>
+                {provider::button(&visit, "/")}
+                {visit.service.takes_passwords().then(|| view! {
+                    <Form function="invitation" hidden=vec![("token", token)] fields=&["name", "password"]>
+                        <Field label="Name" name="name" autocomplete="name" hint="The author of your commits." required=true autofocus=true />
+                        {new_password()}
+                        <button class="button primary">"Create the account"</button>
+                    </Form>
+                })}
             </div>
         }
     }))
@@ -79,6 +113,13 @@ async fn sign_in(email: String, password: String, next: Option<String>) -> Resul
     Ok(own_page(next))
 }
 
+#[server(prefix = "/fn", endpoint = "sign-in-link")]
+async fn sign_in_by_link(token: String) -> Result<String, Fault> {
+    let visit = current_visit();
+    visit.service.sign_in_by_link(&visit.session, &token).await?;
+    Ok("/".into())
+}
+
 #[server(prefix = "/fn", endpoint = "sign-out")]
 async fn sign_out() -> Result<String, Fault> {
     let visit = current_visit();
@@ -87,7 +128,12 @@ async fn sign_out() -> Result<String, Fault> {
 }
 
 #[server(prefix = "/fn", endpoint = "setup")]
-async fn finish_setup(token: String, name: String, email: String, password: String) -> Result<String, Fault> {
+async fn finish_setup(
+    token: String,
+    name: String,
+    email: String,
+    #[server(default)] password: String,
+) -> Result<String, Fault> {
     let visit = current_visit();
     visit.service.finish_setup(&visit.session, &token, email, name, password.into()).await?;
     Ok("/".into())

@@ -102,7 +102,7 @@ impl Machine {
     }
 
     fn status(&self) -> Value {
-        serde_json::from_str(&self.expect("status --json", 0, "")).unwrap()
+        serde_json::from_slice(&self.command("status --json").output().unwrap().stdout).unwrap()
     }
 
     fn run(&self) -> Running {

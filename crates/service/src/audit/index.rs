@@ -1,7 +1,7 @@
 //! The search index of the log. It is derived in the background, one block of ids at a time, so that
 //! appending an event updates no index. A query also reads the tail that it doesn't cover yet.
 
-use crate::store::sql;
+use crate::store::{Statement, sql};
 use crate::{Result, Service, unavailable};
 use sqlx::AnyConnection;
 
@@ -9,6 +9,8 @@ use sqlx::AnyConnection;
 pub const BLOCK: i64 = 1024;
 /// Bounds how long one round holds the writers' lock.
 const BLOCKS_AT_ONCE: i64 = 8;
+
+pub const ADD_KEYS: &str = "INSERT INTO event_keys (key, block) SELECT key, block FROM keys";
 
 impl Service {
     pub(crate) async fn index_events(&self) -> Result<()> {
@@ -29,23 +31,29 @@ impl Service {
             from,
             to
         );
-        let keys = sql!(
-            "WITH part AS MATERIALIZED (SELECT id / 1024 AS block, project_id, actor, action, resource, session, code FROM events WHERE id >= $1 AND id < $2)
-             INSERT INTO event_keys (key, block)
-             SELECT 'project ' || project_id, block FROM part WHERE project_id IS NOT NULL
-             UNION SELECT 'actor ' || actor, block FROM part
-             UNION SELECT 'action ' || action, block FROM part
-             UNION SELECT 'resource ' || resource, block FROM part
-             UNION SELECT 'session ' || session, block FROM part WHERE session IS NOT NULL
-             UNION SELECT 'denied', block FROM part WHERE code IS NOT NULL",
-            from,
-            to,
-        );
         blocks.execute(&mut transaction).await?;
-        keys.execute(&mut transaction).await?;
+        with_keys(ADD_KEYS, from..to).execute(&mut transaction).await?;
         super::uses::summarize(from..to, &mut transaction).await?;
         transaction.commit().await.map(|()| true)
     }
+}
+
+/// In `statement`, `keys` has the keys of the events with these ids.
+pub fn with_keys(statement: &'static str, ids: std::ops::Range<i64>) -> Statement {
+    let mut with = sql!(
+        "WITH part AS MATERIALIZED (SELECT id / 1024 AS block, project_id, actor, action, resource, session, code FROM events WHERE id >= $1 AND id < $2),
+         keys (key, block) AS (
+           SELECT 'project ' || project_id, block FROM part WHERE project_id IS NOT NULL
+           UNION SELECT 'actor ' || actor, block FROM part
+           UNION SELECT 'action ' || action, block FROM part
+           UNION SELECT 'resource ' || resource, block FROM part
+           UNION SELECT 'session ' || session, block FROM part WHERE session IS NOT NULL
+           UNION SELECT 'denied', block FROM part WHERE code IS NOT NULL) ",
+        ids.start,
+        ids.end,
+    );
+    with.push(statement, []);
+    with
 }
 
 /// From the first block with an event that isn't indexed, to the block that is still being filled.

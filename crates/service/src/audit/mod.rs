@@ -1,8 +1,9 @@
-//! The audit log: what is recorded, and how. Nothing edits or removes an event.
+//! The audit log: what is recorded, and how. Nothing edits an event, and only its age removes one.
 
 mod export;
 mod index;
 mod query;
+mod retention;
 pub mod uses;
 
 pub(crate) use export::csv;
@@ -17,6 +18,8 @@ use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use serde::Serialize;
 use sqlx::AnyConnection;
 use std::num::NonZeroU32;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 const ANONYMOUS: &str = "anonymous";
 /// Refusals of callers whom nobody knows: this many at once, then one a second, for all together.
@@ -152,27 +155,38 @@ pub struct Recorder {
     /// Each input is its events, and the revision that they were decided at if that must still hold.
     batches: Batcher<(Vec<Event>, Option<i64>), i64>,
     anonymous: DefaultDirectRateLimiter,
+    counts: Arc<[AtomicU64; 2]>,
 }
 
 impl Recorder {
     pub fn new(store: Store) -> Self {
+        let counts = Arc::<[AtomicU64; 2]>::default();
+        let shared = counts.clone();
         let batches = Batcher::spawn(move |inputs: Vec<(Vec<Event>, Option<i64>)>| {
-            let store = store.clone();
+            let (store, counts) = (store.clone(), shared.clone());
             async move {
                 let (mut transaction, revision) = store.begin_write().await.map_err(unavailable)?;
                 let current = inputs
                     .into_iter()
                     .filter(|(_, decided_at)| decided_at.is_none_or(|decided_at| decided_at == revision));
-                append(current.flat_map(|(events, _)| events).collect(), &mut transaction)
-                    .await
-                    .map_err(unavailable)?;
-                transaction.commit().await.map(|()| revision).map_err(unavailable)
+                let events: Vec<_> = current.flat_map(|(events, _)| events).collect();
+                let (all, refused) = (events.len(), events.iter().filter(|event| event.denied.is_some()).count());
+                append(events, &mut transaction).await.map_err(unavailable)?;
+                transaction.commit().await.map_err(unavailable)?;
+                counts[0].fetch_add((all - refused) as u64, Relaxed);
+                counts[1].fetch_add(refused as u64, Relaxed);
+                Ok(revision)
             }
         });
         Self {
             batches,
+            counts,
             anonymous: RateLimiter::direct(Quota::per_second(NonZeroU32::MIN).allow_burst(ANONYMOUS_BURST)),
         }
+    }
+
+    pub fn counts(&self) -> [u64; 2] {
+        self.counts.each_ref().map(|count| count.load(Relaxed))
     }
 
     pub async fn record(&self, events: Vec<Event>) -> Result<()> {

@@ -134,10 +134,19 @@ async fn receive(
             Code::TooLarge.because(format!("A push is at most {limit} MB. Push older commits first, in parts."))
         );
     }
-    if git.wait().await.map_err(unavailable)?.success() {
+    let ended = git.wait().await.map_err(unavailable)?;
+    if ended.success() {
         return Ok(());
     }
     let said = String::from_utf8_lossy(&said);
+    // The fault is ours, not the pack's.
+    if ended.code().is_none()
+        || ["No space left on device", "Disk quota exceeded", "File too large", "Out of diskspace"]
+            .iter()
+            .any(|cause| said.contains(cause))
+    {
+        return Err(unavailable(format!("git can't store a push ({ended}): {}", excerpt(&said))));
+    }
     let causes: Vec<_> = said.lines().take(3).flat_map(|line| line.split(": ")).map(excerpt).collect();
     Err(Code::BadInput.because(format!("{complaint} git says: {}", causes.join(": "))))
 }

@@ -1,17 +1,21 @@
-//! Signing in and out, and the link that makes the first owner.
+//! Signing in and out, the link that makes the first owner, and the operator's way back in.
 
+mod identities;
 mod passwords;
+mod provider;
 mod store;
 mod throttle;
 
+pub use identities::Callback;
 pub use passwords::Passwords;
+pub use provider::{FLOW_LIFETIME, Provider, SingleSignOn};
 pub use store::SignIns;
 
 use crate::audit::Event;
 use crate::credentials::{Kind, NewCredential, digest, new_secret};
-use crate::door::Failure;
+use crate::door::{Decided, Failure};
 use crate::people::{NewPerson, plan_new_person};
-use crate::snapshot::{Person, Snapshot};
+use crate::snapshot::{Credential, Person, Snapshot};
 use crate::{Caller, Result, Service, input, unavailable};
 use api::{Code, paths};
 use policy::AccountRole;
@@ -23,10 +27,33 @@ use throttle::Attempt;
 use tower_sessions::Session;
 
 pub const SIGN_IN_LIFETIME: Duration = Duration::from_secs(7 * 24 * 3600);
+/// Shorter, so that whom the provider has shut out is soon out here too.
+const PROVIDER_SIGN_IN_LIFETIME: Duration = Duration::from_secs(12 * 3600);
+const BY_PROVIDER: &str = "single sign-on";
+const SIGN_IN_LINK_LIFETIME: Duration = Duration::from_secs(15 * 60);
 const SETUP_LINK_LIFETIME: Duration = Duration::from_secs(24 * 3600);
 
 impl Service {
+    /// What the sign-in page calls the OpenID provider, if there is one.
+    pub fn provider_name(&self) -> Option<&str> {
+        self.0.provider.as_ref().map(|provider| provider.settings.name.as_str())
+    }
+
+    pub fn takes_passwords(&self) -> bool {
+        self.0.takes_passwords
+    }
+
+    pub(crate) fn require_passwords(&self) -> Result<()> {
+        self.takes_passwords().then_some(()).ok_or_else(no_password)
+    }
+
+    /// A password of their own would let someone stay whom the provider has shut out.
+    pub(crate) fn may_set_password(&self, person: &Person) -> bool {
+        self.takes_passwords() && (person.password_hash.is_some() || self.0.provider.is_none())
+    }
+
     pub async fn sign_in(&self, session: &Session, email: &str, password: SecretString, from: IpAddr) -> Result<()> {
+        self.require_passwords()?;
         let email = input::normal_email(email);
         let person = self.0.snapshots.current().await?.people.find(&email).cloned();
         let hash = person.as_ref().filter(|person| person.active).and_then(|person| person.password_hash.clone());
@@ -54,6 +81,7 @@ impl Service {
     ) -> Result<()> {
         let caller = Caller::with_session(session);
         let person = self.read(&caller, |acting| Ok(acting.person()?.clone())).await?;
+        self.may_set_password(&person).then_some(()).ok_or_else(no_password)?;
         if person.password_hash.is_some()
             && !self.test_password(&person.email, current, person.password_hash.clone(), from).await?
         {
@@ -102,6 +130,39 @@ impl Service {
         start(session, self.answer(holder).await?.1, "demo link").await
     }
 
+    /// For the operator. It signs in once, even while passwords are off and the provider is down.
+    pub async fn issue_sign_in_link(&self, email: &str) -> Result<String> {
+        self.change(&Caller::OPERATOR, |acting, plan| {
+            let (person, secret) = (acting.snapshot.person_named(email)?, new_secret());
+            if !person.active || person.invited {
+                return Err(Code::BadInput
+                    .because(format!("`{}` is deactivated, or only invited.", person.email))
+                    .into());
+            }
+            plan.issue(&NewCredential::new(Kind::SignInLink, &secret, Some(person.id)).lasting(SIGN_IN_LINK_LIFETIME));
+            plan.record(acting.event("sign_in_link.create", person.who()));
+            Ok(format!("{}{}?token={}", self.public_url(), paths::SIGN_IN_LINK, secret.expose_secret()))
+        })
+        .await
+    }
+
+    /// The email that a link signs in as.
+    pub async fn check_sign_in_link(&self, token: &str) -> Result<String> {
+        let snapshot = self.0.snapshots.current().await?;
+        Ok(self.answer(sign_in_link(&snapshot, token)).await?.1.email.clone())
+    }
+
+    pub async fn sign_in_by_link(&self, session: &Session, token: &str) -> Result<()> {
+        self.check_sign_in_link(token).await?;
+        let person = self.transact(|snapshot, plan| {
+            let (link, person) = sign_in_link(snapshot, token)?;
+            plan.revoke(link.id);
+            plan.record(Event::own(person, "sign_in_link.use"));
+            Ok(person.clone())
+        });
+        start(session, &person.await?, "operator's link").await
+    }
+
     pub async fn needs_setup(&self) -> Result<bool> {
         Ok(!has_owner(&*self.0.snapshots.current().await?))
     }
@@ -136,7 +197,12 @@ impl Service {
     ) -> Result<()> {
         self.check_setup_link(token).await?;
         let owner = self
-            .prepare_person(NewPerson { email, name: Some(name), role: AccountRole::Owner, password: Some(password) })
+            .prepare_person(NewPerson {
+                email,
+                name: Some(name),
+                role: AccountRole::Owner,
+                password: Some(password).filter(|_| self.takes_passwords()),
+            })
             .await?;
         self.transact(|snapshot, plan| {
             check_setup_link(snapshot, token)?;
@@ -159,11 +225,19 @@ pub(crate) async fn start(session: &Session, person: &Person, method: &str) -> R
     session.save().await.map_err(unavailable)
 }
 
+fn no_password() -> api::Problem {
+    Code::BadInput.because("Use single sign-on, not a password.")
+}
+
+fn sign_in_link<'s>(snapshot: &'s Snapshot, token: &str) -> Decided<(&'s Credential, &'s Person)> {
+    snapshot.holder(Kind::SignInLink, &digest(token)).ok_or_else(|| dead_link("It was used, or has expired."))
+}
+
 fn has_owner(snapshot: &Snapshot) -> bool {
     snapshot.people.iter().any(|person| person.is_active_owner())
 }
 
-fn check_setup_link(snapshot: &Snapshot, token: &str) -> std::result::Result<(), Failure> {
+fn check_setup_link(snapshot: &Snapshot, token: &str) -> Decided<()> {
     match snapshot.valid_credential(Kind::SetupLink, &digest(token)) {
         _ if has_owner(snapshot) => Err(dead_link("This Beeuni already has its owner.")),
         None => Err(dead_link("Restart Beeuni to get a new one.")),

@@ -1,6 +1,7 @@
 //! Keeps tower-sessions' records as credentials, so that a sign-in is audited, belongs to a person,
 //! and ends on every replica at once.
 
+use super::{BY_PROVIDER, PROVIDER_SIGN_IN_LIFETIME};
 use crate::audit::Event;
 use crate::credentials::{Kind, NewCredential, digest};
 use crate::snapshot::{Id, Person, now};
@@ -52,7 +53,8 @@ impl SessionStore for SignIns {
                 person.ok_or_else(|| Code::Unauthenticated.because("the account changed during the sign-in"))?;
             let now = now();
             plan.revoke_where(snapshot, |credential| credential.is(Kind::SignIn) && credential.has_expired(now));
-            plan.issue(&NewCredential::new(Kind::SignIn, &secret, Some(person.id)).lasting(SIGN_IN_LIFETIME));
+            let lifetime = if proof.method == BY_PROVIDER { PROVIDER_SIGN_IN_LIFETIME } else { SIGN_IN_LIFETIME };
+            plan.issue(&NewCredential::new(Kind::SignIn, &secret, Some(person.id)).lasting(lifetime));
             plan.record(Event::own(person, "sign_in").creating(json!({ "method": proof.method })));
             Ok(())
         });

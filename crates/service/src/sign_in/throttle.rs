@@ -37,8 +37,7 @@ impl<'a> Attempt<'a> {
             email,
             address,
         );
-        let mut connection = self.store.writers.acquire().await.map_err(unavailable)?;
-        refund.execute(&mut connection).await.map(drop).map_err(unavailable)
+        self.store.execute(refund).await.map(drop)
     }
 
     /// False, and nothing counted, if it is past a limit.
@@ -63,12 +62,7 @@ impl<'a> Attempt<'a> {
 }
 
 pub async fn forget(store: &Store, email: &str) -> Result<()> {
-    let mut connection = store.writers.acquire().await.map_err(unavailable)?;
-    sql!("DELETE FROM sign_in_attempts WHERE key LIKE $1", digest(email) + "%")
-        .execute(&mut connection)
-        .await
-        .map(drop)
-        .map_err(unavailable)
+    store.execute(sql!("DELETE FROM sign_in_attempts WHERE key LIKE $1", digest(email) + "%")).await.map(drop)
 }
 
 /// One subscriber has a whole /64 of IPv6 addresses.

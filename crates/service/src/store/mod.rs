@@ -10,15 +10,21 @@ use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use secrecy::ExposeSecret;
 use sqlx::any::AnyPoolOptions;
 use sqlx::migrate::{MigrateError, Migrator};
-use sqlx::{Any, AnyPool, Executor, Transaction};
+use sqlx::{Any, AnyConnection, AnyPool, Connection, Executor, Transaction};
 use std::fs::{DirBuilder, File};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+pub const SQLITE_FILE: &str = "beeuni.db";
+
 static SQLITE_MIGRATIONS: Migrator = sqlx::migrate!("../../migrations/sqlite");
 static POSTGRES_MIGRATIONS: Migrator = sqlx::migrate!("../../migrations/postgres");
 
+/// A replica that freezes in a transaction must not keep the writers' lock from the others.
+const POSTGRES_SETUP: &str = "SET client_min_messages = warning; SET idle_in_transaction_session_timeout = '60s'";
+/// How long a request waits for a database that says nothing.
+pub const LONGEST_WAIT: Duration = Duration::from_secs(15);
 const SQLITE_SETUP: &str =
     "PRAGMA busy_timeout = 10000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;";
 
@@ -40,6 +46,14 @@ pub enum OpenError {
     KeyMalformed,
     #[error("can't bring the database up to date: {0}")]
     Migration(MigrateError),
+    #[error("can't prepare single sign-on: {0}")]
+    Provider(reqwest::Error),
+}
+
+impl From<MigrateError> for OpenError {
+    fn from(error: MigrateError) -> Self {
+        if matches!(error, MigrateError::VersionMissing(_)) { Self::Newer } else { Self::Migration(error) }
+    }
 }
 
 impl From<sqlx::Error> for OpenError {
@@ -53,11 +67,22 @@ pub struct Store {
     pub readers: AnyPool,
     /// One connection under SQLite, so that writers queue here and never sleep on its lock.
     pub writers: AnyPool,
-    is_postgres: bool,
+    pub is_postgres: bool,
 }
 
 impl Store {
     pub async fn open(config: &Config) -> Result<Self, OpenError> {
+        let (store, _lock) = Self::connect(config).await?;
+        store.migrations().run(&store.writers).await?;
+        Ok(store)
+    }
+
+    pub fn migrations(&self) -> &'static Migrator {
+        if self.is_postgres { &POSTGRES_MIGRATIONS } else { &SQLITE_MIGRATIONS }
+    }
+
+    /// As it is, with the lock that keeps other processes from migrating it.
+    pub async fn connect(config: &Config) -> Result<(Self, File), OpenError> {
         sqlx::any::install_default_drivers();
         let is_postgres = config.database_url.is_some();
         let url = match &config.database_url {
@@ -69,28 +94,32 @@ impl Store {
             Some(_) => return Err(OpenError::NotPostgres),
             None => sqlite_url(&config.data),
         };
-        let _lock = lock_folder(config.data.clone())
+        let lock = lock_folder(config.data.clone())
             .await
             .map_err(|cause| OpenError::Folder { folder: config.data.clone(), cause })?;
 
         let pool = |size| {
-            let options = AnyPoolOptions::new().max_connections(size).acquire_timeout(Duration::from_secs(10));
-            let setup = if is_postgres { "SET client_min_messages = warning" } else { SQLITE_SETUP };
-            options
+            // A pool tries a PostgreSQL that is down for all of this time.
+            let (setup, patience) = if is_postgres { (POSTGRES_SETUP, 3) } else { (SQLITE_SETUP, 10) };
+            AnyPoolOptions::new()
+                .max_connections(size)
+                .acquire_timeout(Duration::from_secs(patience))
                 .test_before_acquire(false)
+                // PostgreSQL may have restarted under a connection that lay idle.
+                .before_acquire(move |connection, was| {
+                    Box::pin(async move {
+                        if is_postgres && was.idle_for > Duration::from_millis(200) {
+                            connection.ping().await?;
+                        }
+                        Ok(true)
+                    })
+                })
                 .after_connect(move |connection, _| Box::pin(async move { connection.execute(setup).await.map(drop) }))
                 .connect_lazy(&url)
         };
         // A pool would retry until its time-out, and hide the cause.
-        sqlx::Connection::close(<sqlx::AnyConnection as sqlx::Connection>::connect(&url).await?).await?;
-        let store = Self { readers: pool(6)?, writers: pool(if is_postgres { 4 } else { 1 })?, is_postgres };
-
-        let migrations = if is_postgres { &POSTGRES_MIGRATIONS } else { &SQLITE_MIGRATIONS };
-        match migrations.run(&store.writers).await {
-            Ok(()) => Ok(store),
-            Err(MigrateError::VersionMissing(_)) => Err(OpenError::Newer),
-            Err(error) => Err(OpenError::Migration(error)),
-        }
+        AnyConnection::connect(&url).await?.close().await?;
+        Ok((Self { readers: pool(6)?, writers: pool(if is_postgres { 4 } else { 1 })?, is_postgres }, lock))
     }
 
     /// A transaction in which every query sees the same moment.
@@ -107,9 +136,12 @@ impl Store {
             true => ("BEGIN ISOLATION LEVEL READ COMMITTED", sql!("SELECT value FROM revision FOR UPDATE")),
             false => ("BEGIN IMMEDIATE", sql!("SELECT value FROM revision")),
         };
-        let mut transaction = self.writers.begin_with(begin).await?;
-        let (revision,) = lock.fetch_one(&mut transaction).await?;
-        Ok((transaction, revision))
+        let locking = async {
+            let mut transaction = self.writers.begin_with(begin).await?;
+            let (revision,) = lock.fetch_one(&mut transaction).await?;
+            Ok((transaction, revision))
+        };
+        tokio::time::timeout(LONGEST_WAIT, locking).await.map_err(std::io::Error::from)?
     }
 
     /// For what no decision depends on, and the snapshot doesn't hold.
@@ -135,7 +167,7 @@ impl Store {
 }
 
 pub fn sqlite_url(data: &Path) -> String {
-    let file = data.join("beeuni.db");
+    let file = data.join(SQLITE_FILE);
     format!("sqlite:{}?mode=rwc", percent_encode(file.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC))
 }
 

@@ -31,6 +31,11 @@ impl Statement {
         Self { sql: sql.into_sql_str(), args }
     }
 
+    /// For a query with names in it, which must be the database's own.
+    pub fn naming_tables(sql: String, args: Vec<Arg>) -> Self {
+        Self { sql: AssertSqlSafe(sql).into_sql_str(), args }
+    }
+
     /// Adds a fixed piece of SQL, in which each `?` stands for the next of `args`.
     pub fn push(&mut self, piece: &'static str, args: impl IntoIterator<Item = Arg>) {
         self.push_all([(piece, args)]);
@@ -73,7 +78,7 @@ impl Statement {
         self.fetch(connection).await?.pop().ok_or(sqlx::Error::RowNotFound)
     }
 
-    fn query(self) -> Query<'static, Any, AnyArguments> {
+    pub fn query(self) -> Query<'static, Any, AnyArguments> {
         self.args.into_iter().fold(sqlx::query(self.sql), |query, arg| match arg {
             Arg::Integer(value) => query.bind(value),
             Arg::Text(value) => query.bind(value),

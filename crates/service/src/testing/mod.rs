@@ -31,15 +31,21 @@ impl TestStore {
     pub async fn serving(public_url: &str, serving: Serving) -> Self {
         // An awkward name, because the path goes into a URL.
         let folder = tempfile::Builder::new().prefix("beeuni test?#%").tempdir().unwrap();
-        let mut database_url = None;
-        if let Ok(server) = std::env::var("BEEUNI_TEST_POSTGRES") {
-            let name = format!("test_{}", crate::snapshot::new_id());
-            execute(&format!("{server}/postgres"), &format!("CREATE DATABASE {name}")).await;
-            database_url = Some(format!("{server}/{name}").into());
-        }
-        let config =
-            Config { data: folder.path().into(), database_url, public_url: public_url.into(), serving: Some(serving) };
+        let config = Config {
+            data: folder.path().into(),
+            database_url: Self::new_database().await.map(Into::into),
+            public_url: public_url.into(),
+            serving: Some(serving),
+        };
         Self { service: Service::open(&config).await.unwrap(), config, _folder: folder }
+    }
+
+    /// The URL of an empty database, if the tests run on PostgreSQL.
+    pub async fn new_database() -> Option<String> {
+        let (server, name) =
+            (std::env::var("BEEUNI_TEST_POSTGRES").ok()?, format!("test_{}", crate::snapshot::new_id()));
+        execute(&format!("{server}/postgres"), &format!("CREATE DATABASE {name}")).await;
+        Some(format!("{server}/{name}"))
     }
 
     /// Another server on the same store.
@@ -66,6 +72,10 @@ impl TestStore {
         self.index_events().await.unwrap();
         let mut connection = self.0.store.readers.acquire().await.unwrap();
         store::sql!("SELECT COUNT(*) FROM event_blocks").fetch_one::<(i64,)>(&mut connection).await.unwrap().0
+    }
+
+    pub async fn prune(service: &Service, at: jiff::Timestamp) {
+        service.prune_events(at.as_microsecond()).await.unwrap();
     }
 
     /// Queues what is due at a time that need not have come.

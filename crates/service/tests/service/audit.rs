@@ -134,3 +134,39 @@ async fn the_index_changes_no_answer() {
     assert_eq!(world.index().await, 4, "whole blocks");
     assert_eq!(answers().await, before);
 }
+
+#[tokio::test]
+async fn retention_removes_whole_old_days_and_their_keys_and_says_so_once() {
+    const DAY: i64 = 86_400;
+    let world = World::new().await;
+    // 100 events on each of the first 35 days of 1970, of which the index covers about 30.
+    let fill = "DELETE FROM events; INSERT INTO events (time, actor, initiator, action, resource)
+        WITH RECURSIVE numbers (n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM numbers WHERE n < 3499)
+        SELECT CAST(n AS BIGINT) * 864000000, 'agent:a', 'trigger', 'old', 'thing-' || n FROM numbers";
+    world.tamper(fill).await;
+    world.index().await;
+    let mut config = world.config.clone();
+    config.serving.as_mut().unwrap().audit_retention = 10.try_into().ok();
+    let pruning = beeuni_service::Service::open(&config).await.unwrap();
+    let oldest_after = async |service, day: i64| {
+        TestStore::prune(service, jiff::Timestamp::from_second(day * DAY + 5).unwrap()).await;
+        let mut query = AuditQuery { action: Some("old".into()), limit: Some(1000), ..AuditQuery::default() };
+        loop {
+            let mut page = world.audit_log(&world.owner, None, &query).await.unwrap();
+            if page.next.is_none() {
+                return page.items.pop().map(|event| event.resource);
+            }
+            query.cursor = page.next;
+        }
+    };
+    assert_eq!(oldest_after(&world, 900).await.unwrap(), "thing-0", "by default all is kept");
+    for _ in 0..2 {
+        assert_eq!(oldest_after(&pruning, 25).await.unwrap(), "thing-1500");
+    }
+    assert_eq!(world.events("audit.prune").await.len(), 1);
+    let stored = world.dump().await;
+    assert!(!stored.contains("thing-1499\n") && stored.contains("resource thing-1500\n"));
+    assert_eq!(oldest_after(&pruning, 63).await.unwrap(), "thing-3300", "usage still reads the tail");
+    assert_eq!(oldest_after(&pruning, 900).await, None);
+    assert!(!world.dump().await.contains("thing-"));
+}

@@ -2,10 +2,9 @@
 
 use super::{Answer, Failed, Routes, bearer};
 use api::authzen::{Decision, Decisions, Found, Question, Questions, Search};
+use axum::Json;
 use axum::extract::{DefaultBodyLimit, FromRequest, Request, State};
-use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use axum::{Json, middleware};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use service::{Caller, Service, Sought};
@@ -22,15 +21,6 @@ pub fn routes() -> Routes {
         .routes(routes!(search_action))
         .routes(routes!(configuration))
         .layer(DefaultBodyLimit::max(MAX_BODY))
-}
-
-pub fn echoing_request_id<S: Clone + Send + Sync + 'static>(router: axum::Router<S>) -> axum::Router<S> {
-    router.layer(middleware::from_fn(async |request: Request, next: Next| {
-        let id = request.headers().get("x-request-id").cloned();
-        let mut response = next.run(request).await;
-        response.headers_mut().extend(id.map(|id| (axum::http::HeaderName::from_static("x-request-id"), id)));
-        response
-    }))
 }
 
 /// Like `Call` with a JSON body, but it leaves a good request's caller to the decision itself, which

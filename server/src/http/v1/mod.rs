@@ -32,6 +32,7 @@ use axum::routing::{any, get};
 use axum::{Json, Router};
 use serde::Deserialize;
 use service::{Caller, Mode, Service};
+use std::sync::LazyLock;
 use utoipa::IntoParams;
 use utoipa_axum::router::OpenApiRouter;
 
@@ -70,15 +71,17 @@ pub fn document() -> utoipa::openapi::OpenApi {
     openapi::complete(routes().into_openapi())
 }
 
+static DOCUMENT: LazyLock<String> = LazyLock::new(|| serde_json::to_string(&document()).unwrap_or_default());
+
 pub fn router(service: &Service) -> Router {
     let unknown = async || Failed(Code::NotFound.because("There is no such route. /v1/openapi.json lists them all."));
     let router = Router::from(routes())
         .route_layer(axum::middleware::from_fn(query::refuse_unknown))
-        .route("/v1/openapi.json", get(async || Json(document())))
+        .route("/v1/openapi.json", get(async || ([("content-type", "application/json")], DOCUMENT.as_str())))
         .route("/v1/{*unknown}", any(unknown))
         .layer(DefaultBodyLimit::max(app::MAX_BODY))
         .layer(axum::middleware::map_response(from_rejection));
-    decisions::echoing_request_id(router).merge(connectors::calls()).with_state(service.clone())
+    router.merge(connectors::calls()).with_state(service.clone())
 }
 
 pub(super) fn text<'h>(headers: &'h HeaderMap, name: &str) -> Option<&'h str> {

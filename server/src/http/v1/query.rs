@@ -8,7 +8,7 @@ use axum::middleware::Next;
 use axum::response::Response;
 use std::sync::LazyLock;
 
-static DOCUMENT: LazyLock<serde_json::Value> = LazyLock::new(|| serde_json::json!(super::document()));
+static DOCUMENT: LazyLock<serde_json::Value> = LazyLock::new(|| super::DOCUMENT.parse().unwrap_or_default());
 
 pub async fn refuse_unknown(route: MatchedPath, request: Request, next: Next) -> Result<Response, Failed> {
     let is_checked =

@@ -9,6 +9,7 @@ mod escalation;
 mod git;
 mod insight;
 mod merges;
+mod production;
 mod refusals;
 mod revocation;
 mod secrets;
@@ -150,7 +151,8 @@ impl Live {
         let details = details.map(|session| format!("/projects/p/sessions/{}", session["id"].as_str().unwrap()));
         let filled = app::PAGES.iter().map(|page| page.path.replace("{project}", "p").replace("{agent}", "writer"));
         let pages: Vec<_> = filled.filter(|path| !path.contains('{')).chain(details).collect();
-        for cookie in [self.app.cookie_of("owner").await, self.app.cookie_of("member").await] {
+        for name in ["owner", "member"].into_iter().filter(|_| self.app.store.takes_passwords()) {
+            let cookie = self.app.cookie_of(name).await;
             for path in &pages {
                 let page = self.app.get(&cookie, path).await;
                 assert!(page.status < 500, "{path}: {}", page.text);

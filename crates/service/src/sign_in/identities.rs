@@ -1,0 +1,194 @@
+//! From what an OpenID provider says to a person here: found, linked or made, and their groups kept in step.
+
+use super::provider::{Flow, Identity, Provider};
+use super::{BY_PROVIDER, start};
+use crate::audit::Event;
+use crate::credentials::Kind;
+use crate::door::{Decided, Failure, Plan};
+use crate::people::{new_person, plan_new_person};
+use crate::snapshot::{Id, Part, Person, Snapshot};
+use crate::store::sql;
+use crate::{Caller, Result, Service, groups, input, unavailable};
+use api::{Code, Problem, excerpt};
+use policy::AccountRole;
+use secrecy::ExposeSecret;
+use serde_json::json;
+use std::collections::{BTreeMap, BTreeSet};
+use tower_sessions::Session;
+
+const FLOW: &str = "single sign-on";
+
+/// What the browser brings back from the provider.
+pub struct Callback<'a> {
+    /// As `begin_single_sign_on` gave it.
+    pub sealed_flow: &'a str,
+    pub state: &'a str,
+    /// Or the provider's error.
+    pub code: std::result::Result<&'a str, &'a str>,
+}
+
+impl Service {
+    /// Answers the provider's address, and the flow for the browser to keep.
+    pub async fn begin_single_sign_on(&self, next: String) -> Result<(String, String)> {
+        let provider = self.provider()?;
+        let (url, flow) = provider.begin(next).await.map_err(|error| provider.failed(&*error))?;
+        Ok((url, hex::encode(self.0.vault.seal(FLOW, &serde_json::to_string(&flow).map_err(unavailable)?)?)))
+    }
+
+    /// Answers the page that the person wanted.
+    pub async fn finish_single_sign_on(&self, session: &Session, callback: Callback<'_>) -> Result<String> {
+        let provider = self.provider()?;
+        let opened = hex::decode(callback.sealed_flow).ok().and_then(|sealed| self.0.vault.try_open(FLOW, &sealed));
+        let flow = opened.and_then(|json| serde_json::from_str::<Flow>(json.expose_secret()).ok());
+        let answered = match (flow.filter(|flow| flow.is_answered_by(callback.state)), callback.code) {
+            (Some(flow), Ok(code)) => Ok((flow, code)),
+            (Some(_), Err(error)) => {
+                Err(refused(None, format!("{} didn't sign you in: {}", provider.settings.name, excerpt(error))))
+            }
+            (None, _) => {
+                Err(refused(None, "This sign-in took too long, or began in another browser. Try again.".into()))
+            }
+        };
+        let (flow, code) = self.answer(answered).await?;
+        let identity = provider.finish(&flow, code).await.map_err(|error| provider.failed(&*error))?;
+
+        let known = sql!(
+            "SELECT identities.person_id, group_id FROM identities
+             LEFT JOIN group_members ON group_members.person_id = identities.person_id AND provided = 1
+             WHERE issuer = $1 AND subject = $2",
+            &provider.settings.issuer,
+            &identity.subject,
+        );
+        let known = self.0.store.fetch::<(Id, Option<Id>)>(known).await?;
+        let person = self.transact(|snapshot, plan| {
+            let person = match known.first().and_then(|(id, _)| snapshot.people.get(*id)) {
+                Some(person) => require_active(person)?.clone(),
+                None => plan_link(snapshot, plan, provider, &identity)?,
+            };
+            if provider.settings.groups_claim.is_some() {
+                plan_groups(snapshot, plan, &person, &identity.groups, known.iter().filter_map(|row| row.1).collect())?;
+            }
+            Ok(person)
+        });
+        start(session, &person.await?, BY_PROVIDER).await?;
+        Ok(flow.next)
+    }
+
+    /// For the operator. The person's next single sign-on is linked by its verified email again.
+    pub async fn unlink(&self, email: &str) -> Result<()> {
+        self.change(&Caller::OPERATOR, |acting, plan| {
+            let person = acting.snapshot.person_named(email)?;
+            let none = Code::NotFound.because(format!("`{}` has never used single sign-on.", person.email));
+            plan.write_or(
+                Part::Person,
+                person.id,
+                sql!("DELETE FROM identities WHERE person_id = $1", person.id),
+                none,
+            );
+            plan.revoke_where(acting.snapshot, |credential| {
+                credential.person == Some(person.id) && credential.is(Kind::SignIn)
+            });
+            plan.record(acting.event("user.unlink", person.who()));
+            Ok(())
+        })
+        .await
+    }
+
+    fn provider(&self) -> Result<&Provider> {
+        self.0.provider.as_ref().ok_or_else(|| Code::NotFound.because("This Beeuni has no single sign-on."))
+    }
+}
+
+fn refused(person: Option<&Person>, message: String) -> Failure {
+    let resource = person.map_or("account".into(), Person::who);
+    Failure::refusal(Code::Unauthenticated.because(message), Event::anonymous("sign_in", resource))
+}
+
+fn require_active(person: &Person) -> Decided<&Person> {
+    let inactive = || refused(Some(person), "Your account is deactivated. Ask an admin.".into());
+    person.active.then_some(person).ok_or_else(inactive)
+}
+
+/// A new account needs a verified email too: roles are given by email, so an unverified one could wait for another's.
+fn plan_link(snapshot: &Snapshot, plan: &mut Plan, provider: &Provider, identity: &Identity) -> Decided<Person> {
+    let settings = &provider.settings;
+    let unverified =
+        || refused(None, format!("{} gave no verified email for you. Verify it there, and try again.", settings.name));
+    let email = input::email(identity.email.as_deref().ok_or_else(unverified)?)?;
+    let name = identity.name.as_deref().and_then(|name| input::person_name(name).ok());
+    let is_welcome = settings.domains.iter().any(|domain| email.ends_with(&format!("@{}", domain.to_lowercase())));
+    let person = match snapshot.people.find(&email) {
+        Some(person) => require_active(person)?.clone(),
+        None if !is_welcome && !settings.domains.is_empty() => {
+            return Err(refused(None, format!("`{email}` has no account here. Ask an admin to invite you.")));
+        }
+        None => {
+            let person = new_person(&email, name.as_deref(), AccountRole::Member)?;
+            plan_new_person(snapshot, plan, &person, Event::own(&person, "user.create"))?;
+            person
+        }
+    };
+    if person.invited {
+        let name = name.unwrap_or(person.name.clone());
+        plan.write(
+            Part::Person,
+            person.id,
+            sql!("UPDATE people SET invited = 0, name = $2 WHERE id = $1", person.id, name),
+        );
+        plan.revoke_where(snapshot, |credential| credential.person == Some(person.id));
+    }
+    let link = sql!(
+        "INSERT INTO identities (issuer, subject, person_id) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING",
+        &settings.issuer,
+        &identity.subject,
+        person.id,
+    );
+    let taken = format!(
+        "`{email}` belongs to another identity at {}. If that was you, ask for `beeuni admin unlink`.",
+        settings.name
+    );
+    plan.write_or(Part::Person, person.id, link, Code::Unauthenticated.because(taken));
+    plan.record(
+        Event::own(&person, "user.link").creating(json!({ "issuer": settings.issuer, "subject": identity.subject })),
+    );
+    Ok(person)
+}
+
+/// `provided` is what the claim named last time. A membership that it never named is an admin's, and stays.
+fn plan_groups(
+    snapshot: &Snapshot,
+    plan: &mut Plan,
+    person: &Person,
+    claimed: &[String],
+    mut provided: BTreeSet<Id>,
+) -> std::result::Result<(), Problem> {
+    input::at_once("groups", claimed.len()).map_err(|_| Code::TooLarge.because("You are in over 1,000 groups."))?;
+    // Some providers name a group by its path.
+    let names =
+        claimed.iter().filter_map(|name| groups::checked_name(&name.trim_start_matches('/').replace('/', ":")).ok());
+    let event = |action, name: &str| Event::new(person.who(), action, format!("group:{name}"));
+    let member = json!({ "member": person.email, "by": "provider" });
+    for (key, name) in BTreeMap::from_iter(names.map(|name| (name.to_lowercase(), name))) {
+        let (id, name) = match snapshot.groups.find(&key) {
+            Some(group) => (group.id, &group.name),
+            None => (groups::plan_new_group(plan, &name, event("group.create", &name)), &name),
+        };
+        if !provided.remove(&id) {
+            let join = sql!(
+                "INSERT INTO group_members (person_id, group_id, provided) VALUES ($1, $2, 1)
+                 ON CONFLICT (person_id, group_id) DO UPDATE SET provided = 1",
+                person.id,
+                id,
+            );
+            plan.write(Part::Person, person.id, join);
+            plan.touch(Part::Group, id);
+            plan.record(event("group.add_member", name).creating(&member));
+        }
+    }
+    for group in provided.into_iter().filter_map(|id| snapshot.groups.get(id)) {
+        plan.write(Part::Person, person.id, groups::leaving(person.id, group.id));
+        plan.touch(Part::Group, group.id);
+        plan.record(event("group.remove_member", &group.name).deleting(&member));
+    }
+    Ok(())
+}

@@ -1,0 +1,108 @@
+//! Stopping, the log, metrics, and the operator's way in.
+
+use super::*;
+use crate::app::Credential;
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn a_request_under_way_is_answered_before_the_server_stops() {
+    live(async |live| {
+        let mut server = Place::of(live).serve(&[]).await;
+        let (_idle, mut writing, body) = (server.connect().await, server.connect().await, r#"{"secrets": ["LATE"]}"#);
+        let head = format!(
+            "PATCH /v1/projects/p/agents/editor HTTP/1.1\r\nhost: x\r\nauthorization: Bearer {}\r\ncontent-type: application/json\r\nexpect: 100-continue\r\ncontent-length: {}\r\n\r\n",
+            live.owner.token,
+            body.len()
+        );
+        writing.write_all(head.as_bytes()).await.unwrap();
+        writing.read_exact(&mut [0; "HTTP/1.1 100 Continue\r\n\r\n".len()]).await.unwrap();
+        kill_process(server.pid(), Signal::TERM).unwrap();
+        while live.server.at(&server.url).request("GET /healthz").send().await.is_ok() {}
+
+        writing.write_all(body.as_bytes()).await.unwrap();
+        let mut answer = String::new();
+        writing.read_to_string(&mut answer).await.unwrap();
+        says(&answer, &["HTTP/1.1 200", "LATE"]);
+        assert!(server.child.wait().await.unwrap().success());
+        assert_eq!(server.log(), "");
+    })
+    .await;
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn the_log_and_the_metrics_tell_of_each_request_and_hold_none_of_its_data() {
+    live(async |live| {
+        let mut command =
+            Place::of(live).command(&["serve", "--log-format", "json", "--metrics-listen", "127.0.0.1:0"]);
+        command.env("BEEUNI_LOG", "info");
+        let server = Place::of(live).serve_with(command).await;
+        let (stranger, agent) = (live.server.at(&server.url), live.member.starts("writer").await.at(&server.url));
+        let id = agent.call(FILE, NOTHING).await.header("x-request-id").to_owned();
+        agent.call("GET P/secrets", NOTHING).await;
+        stranger.call("GET /invitation?token=hidden-link", NOTHING).await;
+        live.app.store.tamper("ALTER TABLE refs RENAME TO away").await;
+        let failed = send(
+            live.owner
+                .at(&server.url)
+                .request("GET /git/p.git/info/refs?service=git-receive-pack")
+                .header("x-request-id", "a\"b"),
+        )
+        .await;
+        live.app.store.tamper("ALTER TABLE away RENAME TO refs").await;
+        assert_eq!((failed.status, failed.header("x-request-id")), (503, "a\"b"));
+
+        let lines = Vec::from_iter(server.log().lines().map(|line| line.parse::<Value>().unwrap()));
+        let of = |id: &str| Vec::from_iter(lines.iter().filter(|line| line["span"]["id"] == id));
+        assert_eq!(
+            (&of(&id)[0]["route"], &of(&id)[0]["status"]),
+            (&json!("/v1/projects/{slug}/files/{*path}"), &json!(200))
+        );
+        assert_eq!(
+            Vec::from_iter(of("a\"b").iter().map(|line| &line["level"])),
+            ["ERROR", "WARN"],
+            "its cause, and its end"
+        );
+
+        let address = server.greeting.split_whitespace().find_map(|word| word.strip_suffix("/metrics")).unwrap();
+        let metrics = live.server.at(address).call("GET /metrics", NOTHING).await.text;
+        says(
+            &metrics,
+            &[
+                "beeuni_requests_total{route=\"/v1/projects/{slug}/secrets\",status=\"403\"} 1\n",
+                "beeuni_request_seconds_count{route=\"/invitation\"} 1\n",
+                "beeuni_audited_checks_total{outcome=\"denied\"} 2\n",
+                "beeuni_agents 3\n",
+                "beeuni_store_up 1\n",
+            ],
+        );
+        assert_ne!(stranger.call("GET /metrics", NOTHING).await.status, 200);
+    })
+    .await;
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn with_passwords_off_only_the_operators_link_signs_in_and_only_once() {
+    live_with(Serving { takes_passwords: false, ..serving() }, async |live| {
+        let (app, nobody) = (&live.app, &Credential::default());
+        assert_eq!(app.sign_in("owner", crate::app::PASSWORD, nobody).await.status, 400);
+        let invited =
+            live.owner.ok("POST /v1/invitations", json!({ "email": "new@example.com", "role": "admin" })).await;
+        let token = invited["link"].as_str().unwrap().split_once('?').unwrap().1;
+        assert_eq!(
+            app.form(nobody, "/fn/invitation", &format!("{token}&name=New&password=long enough")).await.status,
+            400
+        );
+
+        let printed = Place::of(live).run(&["admin", "sign-in-link", "Owner@example.com"]).await;
+        let token = printed.trim().strip_prefix("ok: http://127.0.0.1:4747/login/link?").unwrap();
+        assert_eq!(app.get(nobody, &format!("/login/link?{token}")).await.status, 200);
+        let form = format!("do=sign-in-link&{token}");
+        let cookie = app.form(nobody, "/login/link", &form).await.cookie();
+        assert_eq!(app.get(&cookie, "/access/members").await.status, 200);
+        assert_eq!(app.form(nobody, "/login/link", &form).await.status, 404);
+        says(
+            &Place::of(live).run(&["serve", "--listen", "127.0.0.1:0", "--no-passwords"]).await,
+            &["failed: ", "--oidc-issuer"],
+        );
+    })
+    .await;
+}

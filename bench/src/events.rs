@@ -33,7 +33,7 @@ impl Server {
                 .execute(&mut database)
                 .await?;
         }
-        let backlog = "SELECT (SELECT max(id) FROM events) / 1024 - (SELECT coalesce(max(block), 0) FROM event_blocks)";
+        let backlog = "SELECT (SELECT max(id) FROM events) - id FROM uses_end";
         while sqlx::query_scalar::<_, i64>(backlog).fetch_one(&mut database).await? > 1 {
             tokio::time::sleep(Duration::from_millis(200)).await;
         }

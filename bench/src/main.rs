@@ -23,6 +23,7 @@ const USAGE: &str = "usage: beeuni-bench BINARY SUITE…";
 async fn main() -> Result {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
     let (binary, suites) = arguments.split_first().ok_or(USAGE)?;
+    let binary = &std::path::absolute(binary)?.display().to_string();
     for suite in suites {
         tokio::task::LocalSet::new().run_until(run(binary, suite)).await?;
     }

@@ -22,6 +22,10 @@ CREATE TABLE uses (
     PRIMARY KEY (project_id, agent, action, resource, slot)
 ) WITHOUT ROWID;
 
+-- One row: the first id that `uses` doesn't cover.
+CREATE TABLE uses_end (id BIGINT NOT NULL);
+INSERT INTO uses_end VALUES (0);
+
 -- The server derives all of these anew.
 DROP TABLE last_uses;
 DELETE FROM event_keys;

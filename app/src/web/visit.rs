@@ -72,9 +72,10 @@ impl Visit {
         let session = Session::from_request_parts(&mut parts, &()).await.map_err(IntoResponse::into_response)?;
         let in_path = RawPathParams::from_request_parts(&mut parts, &()).await;
         let in_path = in_path.iter().flatten().map(|(name, value)| (name.to_owned(), value.to_owned()));
+        let caller = Caller::with_session(&session);
         let facts = Facts {
             service: panel.service.clone(),
-            caller: Caller::with_session(&session),
+            caller: if parts.method.is_safe() { caller.for_one_page() } else { caller },
             session,
             cookies: parts.extensions.remove().unwrap_or_default(),
             from: visitor_address(&parts, &panel.proxies),

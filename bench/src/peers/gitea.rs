@@ -117,8 +117,13 @@ impl<'s> Gitea<'s> {
         };
         let said = |arguments: &[&str]| -> Result<String> {
             let output = command(arguments).output()?;
-            let text = String::from_utf8([output.stdout, output.stderr].concat())?;
-            if output.status.success() { Ok(text.trim().into()) } else { Err(text.into()) }
+            let [text, errors] =
+                [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+            if output.status.success() {
+                Ok(text.lines().last().unwrap_or_default().into())
+            } else {
+                Err((text + &errors).into())
+            }
         };
         said(&["migrate"])?;
         said(&[

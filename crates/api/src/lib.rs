@@ -65,7 +65,7 @@ pub fn short_commit(commit: &str) -> &str {
 /// Someone's text, made safe and short enough to quote in a message, an event or a terminal.
 pub fn excerpt(text: &str) -> String {
     const LONGEST: usize = 140;
-    let mut quoted = String::new();
+    let mut quoted = String::with_capacity(text.len().min(LONGEST));
     for (index, c) in text.chars().enumerate() {
         match c {
             _ if index == LONGEST => return quoted + "…",

@@ -23,6 +23,8 @@ wire! {
         pub grants: Vec<GrantUse>,
         /// The `PATCH` of the agent that takes away what is unused. Null if nothing is.
  pub trim: Option<AgentPatch>,
+/// Within the period.
+pub refused: u64,
 /// Oldest first.
         pub days: Vec<Day>,
     }

@@ -8,6 +8,7 @@ use crate::snapshot::{Id, Part, Project, Tip, locked, public_id};
 use crate::store::sql;
 use crate::{Caller, Result, Service, blocking, unavailable};
 use api::Code;
+use futures_util::StreamExt;
 use manifest::Manifest;
 use policy::DEFAULT_BRANCH;
 use repo::{Author, FileCommit, Quarantine, RefMove, Refs, Repository};
@@ -280,13 +281,15 @@ impl Service {
     /// Brings every repository's refs up to the database, as after a crash. A repository that
     /// can't be opened is logged and passed over, because decisions don't need it.
     pub async fn recover(&self) -> Result<()> {
+        const AT_ONCE: usize = 8;
         let projects = self.0.snapshots.current().await?.projects.within(1..=Id::MAX);
-        for project in projects {
+        let recover = async |project: Arc<Project>| {
             if let Ok(landing) = Landing::begin(self, &project).await {
                 _ = landing.bring_refs_up().await;
                 _ = Quarantine::sweep(&self.0.repositories.folder(&project)).map_err(unavailable);
             }
-        }
+        };
+        futures_util::stream::iter(projects).for_each_concurrent(AT_ONCE, recover).await;
         Ok(())
     }
 }

@@ -71,10 +71,14 @@ impl WhoCan {
 pub async fn findings(printing: Printing) -> Outcome<()> {
     let items = printing.remote.client()?.list::<Finding>(&["findings"], &[]).await?;
     printing.show(&api::List { items, next: None }, |findings| {
-        for Finding { kind, project, agent, message, fix, fix_url } in &findings.items {
-            say!("{project}/{agent}: {}\n  {message}\n  {fix}: {fix_url}\n", kind.label())?;
-        }
-        say!("{}.", api::count(findings.items.len(), "finding"))
+        let in_words = |Finding { kind, project, agent, message, fix, fix_url }: &Finding| {
+            format!("{project}/{agent}: {}\n  {message}\n  {fix}: {fix_url}\n\n", kind.label())
+        };
+        say!(
+            "{}{}.",
+            findings.items.iter().map(in_words).collect::<String>(),
+            api::count(findings.items.len(), "finding")
+        )
     })
 }
 

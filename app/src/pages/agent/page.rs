@@ -99,7 +99,8 @@ impl Frame {
         let project = visit.in_path("project").to_owned();
         let AgentDetail { agent, ceiling, commit, issues } =
             visit.service.get_agent(&visit.caller, &project, visit.in_path("agent")).await?;
-        let usage = visit.service.usage(&visit.caller, &project, &agent.name).await?;
+        let usage =
+            visit.service.usage(&visit.caller, &project, &agent.name, visit.path().ends_with("/activity")).await?;
         let draft = Draft::from_params(&agent, &visit.query);
         let (base, cannot_edit) = (visit.param("base").unwrap_or(&commit).to_owned(), visit.cannot_edit_agents());
         let subject = Subject {
@@ -194,7 +195,7 @@ impl Frame {
         content: impl FnOnce() -> AnyView + Send + 'static,
     ) -> Result<Page, Problem> {
         let trim = (self.trim_url(tab), self.usage.why_untrimmed().or(visit.cannot_edit_agents()));
-        let (_, refused) = self.usage.totals();
+        let refused = self.usage.refused;
         let Self { mut subject, draft, commit, issues, offers, usage } = self;
         subject.uses =
             usage.grants.into_iter().filter(|grant| fields(grant.item.kind).0 == tab).map(last_use).collect();

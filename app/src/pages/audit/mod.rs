@@ -57,7 +57,9 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
 
 pub async fn export(visit: Visit) -> Result<Page, Problem> {
     let format = if visit.query.get("format") == Some("jsonl") { ExportFormat::Jsonl } else { ExportFormat::Csv };
-    let file = visit.service.export_audit(&visit.caller, visit.query.get("project"), &query(&visit)?, format).await?;
+    // It may take long, so each part of it asks anew who is reading.
+    let caller = service::Caller::with_session(&visit.session);
+    let file = visit.service.export_audit(&caller, visit.query.get("project"), &query(&visit)?, format).await?;
     Ok(Page::Download((format.headers(), Body::from_stream(file)).into_response()))
 }
 

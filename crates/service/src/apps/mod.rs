@@ -233,6 +233,6 @@ fn view(acting: &Acting, project: &Project, app: &App, agents: &[(&String, Acces
         },
         agents: agents.iter().filter(|(name, access)| app.door(name).admit(*access, &app.slug).is_ok()).count(),
         can_manage,
-        can_enter: admit(&acting.as_if(acting.principal), project, app).is_ok(),
+        can_enter: admit(&acting.tersely_as(acting.principal), project, app).is_ok(),
     }
 }

@@ -4,11 +4,12 @@
 use crate::store::{Statement, sql};
 use crate::{Result, Service, unavailable};
 use sqlx::AnyConnection;
+use std::ops::Range;
 
-/// The ids in a block. The queries here, in `query` and in `uses` spell it out, so that planners can use it.
+/// The ids in a block. The queries here and in `query` spell it out, so that planners can use it.
 pub const BLOCK: i64 = 1024;
-/// Bounds how long one round holds the writers' lock.
-const BLOCKS_AT_ONCE: i64 = 8;
+/// Bounds how long one round holds the writers' lock. It is about a round's worth at the highest rate.
+const EVENTS_AT_ONCE: i64 = 24 * BLOCK;
 
 pub const ADD_KEYS: &str = "INSERT INTO event_keys (key, block) SELECT key, block FROM keys";
 
@@ -18,33 +19,40 @@ impl Service {
         Ok(())
     }
 
+    /// Brings the summary of usage along. Answers whether more events are waiting.
     async fn index_some(&self) -> sqlx::Result<bool> {
-        let (first, end) = backlog(&mut *self.0.store.readers.acquire().await?).await?;
-        if first >= end {
+        if backlog(&mut *self.0.store.readers.acquire().await?).await?.is_none() {
             return Ok(false);
         }
         let (mut transaction, _) = self.0.store.begin_write().await?;
-        let (first, end) = backlog(&mut transaction).await?;
-        let (from, to) = (first * BLOCK, end.min(first + BLOCKS_AT_ONCE) * BLOCK);
-        let blocks = sql!(
-            "INSERT INTO event_blocks SELECT id / 1024, MIN(time), MAX(time) FROM events WHERE id >= $1 AND id < $2 GROUP BY 1",
-            from,
-            to
-        );
-        blocks.execute(&mut transaction).await?;
-        with_keys(ADD_KEYS, from..to).execute(&mut transaction).await?;
-        super::uses::summarize(from..to, &mut transaction).await?;
-        transaction.commit().await.map(|()| true)
+        let Some(waiting) = backlog(&mut transaction).await? else { return Ok(false) };
+        let end = waiting.end.min(waiting.start + EVENTS_AT_ONCE);
+        super::uses::summarize(waiting.start..end, &mut transaction).await?;
+
+        // Up to the block that is still being filled.
+        let (from, to) = (tail_start(&mut transaction).await?, (end - 1) / BLOCK * BLOCK);
+        if from < to {
+            let blocks = sql!(
+                "INSERT INTO event_blocks SELECT id / 1024, MIN(time), MAX(time) FROM events WHERE id >= $1 AND id < $2 GROUP BY 1",
+                from,
+                to
+            );
+            blocks.execute(&mut transaction).await?;
+            with_keys(ADD_KEYS, from..to).execute(&mut transaction).await?;
+        }
+        transaction.commit().await?;
+        self.0.store.checkpoint().await.map(|()| end < waiting.end)
     }
 }
 
 /// In `statement`, `keys` has the keys of the events with these ids.
-pub fn with_keys(statement: &'static str, ids: std::ops::Range<i64>) -> Statement {
+pub fn with_keys(statement: &'static str, ids: Range<i64>) -> Statement {
     let mut with = sql!(
-        "WITH part AS MATERIALIZED (SELECT id / 1024 AS block, project_id, actor, action, resource, session, code FROM events WHERE id >= $1 AND id < $2),
+        "WITH part AS MATERIALIZED (SELECT DISTINCT id / 1024 AS block, project_id, actor, action, resource, session, code FROM events WHERE id >= $1 AND id < $2),
          keys (key, block) AS (
            SELECT 'project ' || project_id, block FROM part WHERE project_id IS NOT NULL
            UNION SELECT 'actor ' || actor, block FROM part
+           UNION SELECT 'in ' || project_id || ' ' || actor, block FROM part WHERE project_id IS NOT NULL
            UNION SELECT 'action ' || action, block FROM part
            UNION SELECT 'resource ' || resource, block FROM part
            UNION SELECT 'session ' || session, block FROM part WHERE session IS NOT NULL
@@ -56,15 +64,12 @@ pub fn with_keys(statement: &'static str, ids: std::ops::Range<i64>) -> Statemen
     with
 }
 
-/// From the first block with an event that isn't indexed, to the block that is still being filled.
-async fn backlog(connection: &mut AnyConnection) -> sqlx::Result<(i64, i64)> {
-    let tail = tail_start(connection).await?;
-    let select = sql!(
-        "SELECT COALESCE((SELECT MIN(id) FROM events WHERE id >= $1), 0), COALESCE((SELECT MAX(id) FROM events WHERE id >= $1), 0)",
-        tail
-    );
-    let (oldest, newest): (i64, i64) = select.fetch_one(connection).await?;
-    Ok((oldest / BLOCK, newest / BLOCK))
+/// The ids that no round has seen yet.
+async fn backlog(connection: &mut AnyConnection) -> sqlx::Result<Option<Range<i64>>> {
+    let select =
+        sql!("SELECT (SELECT MIN(id) FROM events WHERE id >= (SELECT id FROM uses_end)), (SELECT MAX(id) FROM events)");
+    let (first, last): (Option<i64>, Option<i64>) = select.fetch_one(connection).await?;
+    Ok(first.zip(last).map(|(first, last)| first..last + 1))
 }
 
 /// The first id that the index doesn't cover.

@@ -3,27 +3,21 @@
 mod export;
 mod index;
 mod query;
+mod recorder;
 mod retention;
 pub mod uses;
 
 pub(crate) use export::csv;
+pub use recorder::Recorder;
 
-use crate::batch::Batcher;
 use crate::sessions::{HUMAN, TRIGGER};
 use crate::snapshot::{Id, Person, Project, Session, Time, now, public_id};
-use crate::store::{Arg, Store, sql};
-use crate::{Result, unavailable};
+use crate::store::Statement;
 use api::{Code, excerpt};
-use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use serde::Serialize;
 use sqlx::AnyConnection;
-use std::num::NonZeroU32;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 const ANONYMOUS: &str = "anonymous";
-/// Refusals of callers whom nobody knows: this many at once, then one a second, for all together.
-const ANONYMOUS_BURST: NonZeroU32 = NonZeroU32::MIN.saturating_add(199);
 
 #[derive(Clone)]
 pub struct Event {
@@ -111,101 +105,70 @@ impl Event {
         Self { denied: Some(code), resource: excerpt(&self.resource), before: None, after: None, ..self }
     }
 
-    fn into_args(self) -> [Arg; 14] {
+    /// In the order of `append`'s columns, after the revision that must still hold.
+    fn write_row(&self, decided_at: Option<i64>, json: &mut Vec<u8>) {
         let is_a_check = || self.denied.is_some() || policy::Use::parse(self.action, &self.resource).is_some();
-        let agent = self.agent.filter(|_| is_a_check());
-        let (project_id, project) = self.project.unzip();
-        [
-            self.time.into(),
-            project_id.into(),
-            project.into(),
-            self.actor.into(),
-            self.on_behalf_of.into(),
-            self.initiator.into(),
-            self.action.into(),
-            self.resource.into(),
-            self.session.into(),
-            self.token.into(),
-            self.denied.map(|code| code.to_string()).into(),
-            self.before.into(),
-            self.after.into(),
-            agent.into(),
-        ]
-    }
-}
-
-pub async fn append(events: Vec<Event>, connection: &mut AnyConnection) -> sqlx::Result<()> {
-    let mut events = events.into_iter();
-    while events.len() > 0 {
-        // Only a few sizes of statement, so that each stays prepared.
-        let rows = [64, 16, 4].into_iter().find(|rows| *rows <= events.len()).unwrap_or(1);
-        let mut insert = sql!(
-            "INSERT INTO events (time, project_id, project, actor, on_behalf_of, initiator, action, resource, session, token, code, before_change, after_change, agent)"
+        let row = (
+            decided_at,
+            self.time,
+            self.project.as_ref().map(|(id, _)| id),
+            self.slug(),
+            &self.actor,
+            &self.on_behalf_of,
+            self.initiator,
+            self.action,
+            &self.resource,
+            &self.session,
+            &self.token,
+            self.denied,
+            &self.before,
+            &self.after,
+            self.agent.as_ref().filter(|_| is_a_check()),
         );
-        let separators = std::iter::once(" VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?)")
-            .chain(std::iter::repeat(",(?,?,?,?,?,?,?,?,?,?,?,?,?,?)"));
-        insert.push_all(separators.zip(events.by_ref().take(rows).map(Event::into_args)));
-        insert.execute(connection).await?;
+        json.push(b',');
+        // Numbers and text always serialize.
+        _ = serde_json::to_writer(json, &row);
     }
-    Ok(())
 }
 
-/// Records what changes nothing else. Waiting requests share one transaction.
-pub struct Recorder {
-    /// Each input is its events, and the revision that they were decided at if that must still hold.
-    batches: Batcher<(Vec<Event>, Option<i64>), i64>,
-    anonymous: DefaultDirectRateLimiter,
-    counts: Arc<[AtomicU64; 2]>,
+/// Events as they are sent to the database: each a JSON list, after a comma.
+pub struct Rows {
+    json: Vec<u8>,
+    count: u64,
+    refused: u64,
+    decided_at: Option<i64>,
 }
 
-impl Recorder {
-    pub fn new(store: Store) -> Self {
-        let counts = Arc::<[AtomicU64; 2]>::default();
-        let shared = counts.clone();
-        let batches = Batcher::spawn(move |inputs: Vec<(Vec<Event>, Option<i64>)>| {
-            let (store, counts) = (store.clone(), shared.clone());
-            async move {
-                let (mut transaction, revision) = store.begin_write().await.map_err(unavailable)?;
-                let current = inputs
-                    .into_iter()
-                    .filter(|(_, decided_at)| decided_at.is_none_or(|decided_at| decided_at == revision));
-                let events: Vec<_> = current.flat_map(|(events, _)| events).collect();
-                let (all, refused) = (events.len(), events.iter().filter(|event| event.denied.is_some()).count());
-                append(events, &mut transaction).await.map_err(unavailable)?;
-                transaction.commit().await.map_err(unavailable)?;
-                counts[0].fetch_add((all - refused) as u64, Relaxed);
-                counts[1].fetch_add(refused as u64, Relaxed);
-                Ok(revision)
-            }
-        });
-        Self {
-            batches,
-            counts,
-            anonymous: RateLimiter::direct(Quota::per_second(NonZeroU32::MIN).allow_burst(ANONYMOUS_BURST)),
-        }
+impl Rows {
+    /// With `decided_at`, they are written only while the database is at that revision.
+    pub fn of(events: &[Event], decided_at: Option<i64>) -> Self {
+        let mut json = Vec::with_capacity(events.len() * 320);
+        events.iter().for_each(|event| event.write_row(decided_at, &mut json));
+        let refused = events.iter().filter(|event| event.denied.is_some()).count() as u64;
+        Self { json, count: events.len() as u64, refused, decided_at }
     }
+}
 
-    pub fn counts(&self) -> [u64; 2] {
-        self.counts.each_ref().map(|count| count.load(Relaxed))
+/// One statement however many there are, which takes the writers' lock itself. Answers how many it wrote.
+pub async fn append(rows: &[Rows], connection: &mut AnyConnection) -> sqlx::Result<u64> {
+    macro_rules! insert {
+        ($lock:literal, $elements:literal) => {
+            concat!(
+                "WITH locked AS MATERIALIZED (SELECT value AS revision FROM revision", $lock, ")
+                 INSERT INTO events (time, project_id, project, actor, on_behalf_of, initiator, action, resource, session, token, code, before_change, after_change, agent)
+                 SELECT CAST(value ->> 1 AS BIGINT), CAST(value ->> 2 AS BIGINT), value ->> 3, value ->> 4, value ->> 5, value ->> 6, value ->> 7,
+                        value ->> 8, value ->> 9, value ->> 10, value ->> 11, value ->> 12, value ->> 13, value ->> 14
+                 FROM locked CROSS JOIN ", $elements, " WHERE COALESCE(CAST(value ->> 0 AS BIGINT), revision) = revision"
+            )
+        };
     }
-
-    pub async fn record(&self, events: Vec<Event>) -> Result<()> {
-        if events.is_empty() { Ok(()) } else { self.batches.submit((events, None)).await.map(drop) }
-    }
-
-    /// False, and nothing recorded, if the database is no longer at `revision`.
-    pub async fn record_if_at(&self, revision: i64, events: Vec<Event>) -> Result<bool> {
-        Ok(self.batches.submit((events, Some(revision))).await? == revision)
-    }
-
-    pub async fn record_refusal(&self, event: Event) -> Result<()> {
-        if event.actor == ANONYMOUS && self.anonymous.check().is_err() {
-            return Err(Code::TooManyTries
-                .because(
-                    "Too many requests have come without a valid credential. Check yours, and try again in a moment.",
-                )
-                .at("credential"));
-        }
-        self.record(vec![event]).await
-    }
+    let json = rows.iter().map(|rows| rows.json.as_slice()).collect::<Vec<_>>().concat();
+    let Some((_, list)) = json.split_first() else { return Ok(0) };
+    let insert = match connection.backend_name() {
+        "PostgreSQL" => insert!(" FOR UPDATE", "jsonb_array_elements(CAST($1 AS jsonb))"),
+        _ => insert!("", "jsonb_each(jsonb($1))"),
+    };
+    Statement::new(insert, vec![format!("[{}]", str::from_utf8(list).map_err(std::io::Error::other)?).into()])
+        .execute(connection)
+        .await
 }

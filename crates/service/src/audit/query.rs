@@ -77,9 +77,12 @@ impl Filter {
         // People type an email as it is written, without its `user:`.
         let actor = text(&query.actor)
             .map(|actor| if actor.contains('@') && !actor.contains(':') { format!("user:{actor}") } else { actor });
+        let actor = actor.map(|actor| actor.to_lowercase());
+        // Agents of one name in many projects are in every block, and in few with any one project.
+        filter.keys.extend(project.zip(actor.as_ref()).map(|(project, actor)| format!("in {project} {actor}")));
         for (name, condition, value) in [
             ("session", " AND session = ?", text(&query.session)),
-            ("actor", " AND actor = ?", actor.map(|actor| actor.to_lowercase())),
+            ("actor", " AND actor = ?", actor),
             ("action", " AND action = ?", text(&query.action)),
             (
                 "resource",
@@ -143,7 +146,7 @@ impl Filter {
              FROM events WHERE id >= $1 AND id < $2", ids.start, ids.end,
         );
         select.push_all(self.on_events.clone());
-        select.push(" ORDER BY id DESC LIMIT ?", [Arg::from(limit as i64)]);
+        select.push(" ORDER BY id DESC LIMIT CAST(? AS BIGINT)", [Arg::from(limit as i64)]);
         select
     }
 }

@@ -2,7 +2,7 @@
 
 use super::Event;
 use super::index::{ADD_KEYS, BLOCK, tail_start, with_keys};
-use super::uses::{DAY, period_start};
+use super::uses::DAY;
 use crate::snapshot::{Time, timestamp};
 use crate::store::sql;
 use crate::{Result, Service, unavailable};
@@ -13,14 +13,7 @@ impl Service {
     pub(crate) async fn prune_events(&self, now: Time) -> Result<()> {
         let Some(days) = self.0.audit_retention else { return Ok(()) };
         let before = (now / DAY - i64::from(days.get())) * DAY;
-        // Usage still reads the tail, which the summary doesn't cover yet.
-        let in_tail = before.min(period_start(now) * DAY);
-        let is_due = sql!(
-            "SELECT id FROM events WHERE id = (SELECT MIN(id) FROM events)
-             AND time < CASE WHEN id / 1024 <= (SELECT MAX(block) FROM event_blocks) THEN $1 ELSE $2 END",
-            before,
-            in_tail,
-        );
+        let is_due = sql!("SELECT id FROM events WHERE id = (SELECT MIN(id) FROM events) AND time < $1", before);
         if self.0.store.fetch::<(i64,)>(is_due).await?.is_empty() {
             return Ok(());
         }
@@ -30,12 +23,12 @@ impl Service {
             .recorder
             .record(vec![Event { time: now, ..event }.creating(json!({ "before": timestamp(before) }))])
             .await?;
-        while self.prune_a_block(before, in_tail).await.map_err(unavailable)? {}
+        while self.prune_a_block(before).await.map_err(unavailable)? {}
         Ok(())
     }
 
     /// Once no block is left, it prunes the tail, and answers false.
-    async fn prune_a_block(&self, before: Time, in_tail: Time) -> sqlx::Result<bool> {
+    async fn prune_a_block(&self, before: Time) -> sqlx::Result<bool> {
         let (mut transaction, _) = self.0.store.begin_write().await?;
         let remove = |from: i64, to: i64, time: Time| {
             sql!("DELETE FROM events WHERE id >= $1 AND id < $2 AND time < $3", from, to, time)
@@ -55,7 +48,7 @@ impl Service {
                     before
                 ),
             ],
-            None => vec![remove(tail_start(&mut transaction).await?, i64::MAX, in_tail)],
+            None => vec![remove(tail_start(&mut transaction).await?, i64::MAX, before)],
         };
         for statement in statements {
             statement.execute(&mut transaction).await?;

@@ -3,7 +3,7 @@
 
 use crate::snapshot::{Id, Time};
 use crate::store::{Arg, Statement, sql};
-use crate::{Result, Service};
+use crate::{Result, Service, unavailable};
 use sqlx::AnyConnection;
 use std::ops::Range;
 
@@ -46,11 +46,7 @@ pub fn period_start(now: Time) -> i64 {
 
 pub async fn summarize(ids: Range<i64>, connection: &mut AnyConnection) -> sqlx::Result<()> {
     // Within one lap of the slots, no two days share one.
-    let laps = sql!(
-        "SELECT MIN(earliest), MAX(latest) FROM event_blocks WHERE block >= $1 AND block < $2",
-        ids.start / super::index::BLOCK,
-        ids.end / super::index::BLOCK,
-    );
+    let laps = sql!("SELECT MIN(time), MAX(time) FROM events WHERE id >= $1 AND id < $2", ids.start, ids.end);
     let (earliest, latest): (Option<Time>, Option<Time>) = laps.fetch_one(connection).await?;
     let [first, last] = [earliest, latest].map(|time| time.unwrap_or_default() / (SLOTS * DAY));
     for lap in first..=last {
@@ -69,22 +65,18 @@ pub async fn summarize(ids: Range<i64>, connection: &mut AnyConnection) -> sqlx:
         );
         upsert.execute(connection).await?;
     }
-    Ok(())
+    sql!("UPDATE uses_end SET id = $1", ids.end).execute(connection).await.map(drop)
 }
 
 impl Among<'_> {
-    /// Runs `select` over the summary and over the tail, in one statement, so that both are of one moment.
-    fn in_both(&self, select: (&'static str, Vec<Arg>), group: &'static str) -> Statement {
-        let mut both = sql!("");
+    /// Adds `select` over the summary and over the tail to one statement, so that both are of one moment.
+    fn in_both(&self, mut both: Statement, select: (&'static str, Vec<Arg>), group: &'static str) -> Statement {
         for is_tail in [false, true] {
             both.push_all([select.clone()]);
-            let tail = [
-                " FROM (",
-                EVENTS,
-                " AND id >= (SELECT COALESCE(MAX(block) + 1, 0) * 1024 FROM event_blocks)) AS tail",
-            ];
+            let tail = [" FROM (", EVENTS, " AND id >= (SELECT id FROM uses_end)) AS tail"];
             both.push_all(if is_tail { &tail[..] } else { &[" FROM uses"] }.iter().map(|piece| (*piece, [])));
-            both.push(" WHERE project_id = ?", [self.project.into()]);
+            // Without the cast, SQLite plans the statement anew each time.
+            both.push(" WHERE project_id = CAST(? AS BIGINT)", [self.project.into()]);
             both.push_in(" AND agent", self.agents);
             if !self.actions.is_empty() {
                 both.push_in(" AND action", self.actions);
@@ -97,15 +89,32 @@ impl Among<'_> {
 
 impl Service {
     pub(crate) async fn uses(&self, among: Among<'_>, now: Time) -> Result<Vec<Used>> {
+        Ok(self.uses_and_refusals(among, now).await?.0)
+    }
+
+    /// With how many refusals the period had.
+    pub(crate) async fn uses_and_refusals(&self, among: Among<'_>, now: Time) -> Result<(Vec<Used>, u64)> {
         const AGENTS_AT_ONCE: usize = 500;
         let select = "SELECT agent, action, resource, CAST(SUM(CASE WHEN day >= ? THEN times ELSE 0 END) AS BIGINT), MIN(first_time), MAX(last_time)";
         let mut rows = Vec::<(String, String, String, i64, Time, Time)>::new();
         for agents in among.agents.chunks(AGENTS_AT_ONCE) {
-            let both = Among { agents, ..among }
-                .in_both((select, vec![period_start(now).into()]), " GROUP BY agent, action, resource");
-            rows.extend(self.0.store.fetch(both).await?);
+            // As one value, since each row that is handed over costs more than finding it.
+            let start = sql!("WITH found (agent, action, resource, times, first_time, last_time) AS (");
+            let mut both = Among { agents, ..among }.in_both(
+                start,
+                (select, vec![period_start(now).into()]),
+                " GROUP BY agent, action, resource",
+            );
+            both.push(match self.0.store.is_postgres {
+    true => ") SELECT CAST(COALESCE(json_agg(json_build_array(agent, action, resource, times, first_time, last_time)), '[]') AS TEXT) FROM found",
+    false => ") SELECT json_group_array(json_array(agent, action, resource, times, first_time, last_time)) FROM found",
+}, []);
+            for (json,) in self.0.store.fetch::<(String,)>(both).await? {
+                rows.append(&mut serde_json::from_str(&json).map_err(unavailable)?);
+            }
         }
         rows.sort_unstable();
+        let refusals = rows.iter().filter(|row| row.1 == REFUSED).map(|row| row.3 as u64).sum();
         let mut uses = Vec::<Used>::new();
         for (agent, action, resource, times, first_time, last_time) in rows.into_iter().filter(|row| row.1 != REFUSED) {
             match uses
@@ -120,13 +129,14 @@ impl Service {
                 None => uses.push(Used { agent, action, resource, times: times as u64, first_time, last_time }),
             }
         }
-        Ok(uses)
+        Ok((uses, refusals))
     }
 
     /// Each day of the period, oldest first.
     pub(crate) async fn daily_counts(&self, project: Id, agent: &str, now: Time) -> Result<Vec<api::Day>> {
         let select = "SELECT day, CAST(SUM(times) AS BIGINT), CAST(SUM(CASE WHEN action = 'refused' THEN times ELSE 0 END) AS BIGINT)";
-        let both = Among { project, agents: &[agent], actions: &[] }.in_both((select, Vec::new()), " GROUP BY day");
+        let both =
+            Among { project, agents: &[agent], actions: &[] }.in_both(sql!(""), (select, Vec::new()), " GROUP BY day");
         let rows = self.0.store.fetch::<(i64, i64, i64)>(both).await?;
         let counted = |day: i64| {
             let (all, refused) =

@@ -4,7 +4,7 @@
 mod tables;
 
 use crate::Config;
-use crate::audit::{self, Event};
+use crate::audit::{self, Event, Rows};
 use crate::landing::repository_name;
 use crate::snapshot::Id;
 use crate::store::{OpenError, SQLITE_FILE, Store, sql};
@@ -171,7 +171,8 @@ async fn fill(
     }
     to_keep.map(|key| write_key(&own_file, &key)).transpose()?;
     let event = Event::new("operator".into(), "store.restore", "account".into());
-    audit::append(vec![event.creating(serde_json::json!({ "backup": copied.time }))], &mut transaction).await?;
+    audit::append(&[Rows::of(&[event.creating(serde_json::json!({ "backup": copied.time }))], None)], &mut transaction)
+        .await?;
     Ok(transaction.commit().await?)
 }
 

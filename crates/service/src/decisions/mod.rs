@@ -12,7 +12,6 @@ use crate::{Caller, Result, Service, input};
 use api::authzen::{Decision, Decisions, Entity, Question, Questions, Reason, Semantic};
 use api::{Code, Problem, excerpt};
 use policy::{GrantKind, Item, Permission};
-use serde_json::json;
 
 /// A question with all its parts. Each entity is its type and its id.
 #[derive(Clone, Copy)]
@@ -20,6 +19,11 @@ struct Asked<'q> {
     subject: (&'q str, &'q str),
     action: &'q str,
     resource: (&'q str, &'q str),
+}
+
+#[derive(serde::Serialize)]
+struct About {
+    subject: String,
 }
 
 /// What a resource's type allows, as the question and as the log spell it. A project takes any permission.
@@ -126,13 +130,13 @@ fn decide_and_note(asker: &Acting, asked: Asked) -> Decision {
     let refusal = decide_for(asker, asked, &mut agent).err();
     let mut event = asker.event(
         asked.logged_action().unwrap_or("decision.ask"),
-        excerpt(&format!("{}:{}", asked.resource.0, asked.place().1)),
+        excerpt(&[asked.resource.0, asked.place().1].join(":")),
     );
     event = project(asker, asked.place().0).into_iter().fold(event, |event, project| event.within(project));
     // The asker acts on the answer, so it counts as a use of the agent's access.
     event.agent = agent;
     event.denied = refusal.as_ref().map(|refusal| refusal.code);
-    asker.note(event.creating(json!({ "subject": excerpt(&format!("{}:{}", asked.subject.0, asked.subject.1)) })));
+    asker.note(event.creating(About { subject: excerpt(&[asked.subject.0, asked.subject.1].join(":")) }));
     let reason = |refusal: Problem| Reason {
         code: refusal.code,
         action: refusal.action.map_or_else(|| excerpt(asked.action), Into::into),
@@ -149,7 +153,7 @@ fn decide_for(asker: &Acting, asked: Asked, agent: &mut Option<String>) -> Resul
     let unknown = || Code::NotFound.because("");
     let (slug, name) = asked.place();
     let project = project(asker, slug).filter(|_| asked.logged_action().is_some()).ok_or_else(unknown)?;
-    let subject = asker.as_if(principal(asker, project, asked.subject).ok_or_else(unknown)?);
+    let subject = asker.tersely_as(principal(asker, project, asked.subject).ok_or_else(unknown)?);
     *agent = subject.agent().map(|agent| agent.name.into());
     let target = match asked.resource.0 {
         "project" => Target::Item(Item::new(GrantKind::Permissions, asked.action)),

@@ -55,6 +55,8 @@ pub struct Acting<'s> {
     pub credential: Option<&'s Credential>,
     pub public_url: &'s str,
     noted: RefCell<Vec<Event>>,
+    /// Only its verdicts count, so it spends nothing on words and events.
+    pub(super) is_terse: bool,
 }
 
 impl<'s> Acting<'s> {
@@ -64,12 +66,17 @@ impl<'s> Acting<'s> {
         credential: Option<&'s Credential>,
         public_url: &'s str,
     ) -> Self {
-        Self { snapshot, principal, now: now(), credential, public_url, noted: RefCell::default() }
+        Self { snapshot, principal, now: now(), credential, public_url, noted: RefCell::default(), is_terse: false }
     }
 
     /// Someone else at the same moment, to ask what they could do. What it notes is not recorded.
     pub fn as_if(&self, principal: Principal<'s>) -> Self {
         Self { principal, credential: None, noted: RefCell::default(), ..*self }
+    }
+
+    /// Like `as_if`, where a refusal needs only its code and action.
+    pub fn tersely_as(&self, principal: Principal<'s>) -> Self {
+        Self { is_terse: true, ..self.as_if(principal) }
     }
 
     pub fn person(&self) -> Decided<&'s Person> {
@@ -136,6 +143,9 @@ impl<'s> Acting<'s> {
 
     /// Has an event recorded before the answer, though the operation changes nothing.
     pub fn note(&self, event: Event) {
+        if self.is_terse {
+            return;
+        }
         let mut noted = self.noted.borrow_mut();
         // Opening the project is part of every action, and worth an event only by itself.
         if self.agent().is_some() {

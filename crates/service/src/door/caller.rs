@@ -20,7 +20,11 @@ enum Presented {
         digest: String,
         is_counted: Arc<AtomicBool>,
     },
-    SignIn(String),
+    SignIn {
+        digest: String,
+        /// For the many reads of one page: whether the first has made sure that the snapshot is new.
+        has_read: Option<Arc<AtomicBool>>,
+    },
     /// An App's cookie stands for a sign-in, at that App's gate alone.
     SignInById(Id),
 }
@@ -35,7 +39,17 @@ impl Caller {
     }
 
     pub fn with_session(session: &tower_sessions::Session) -> Self {
-        session.id().map_or(Self::ANONYMOUS, |id| Self(Presented::SignIn(digest(&id.to_string()))))
+        session
+            .id()
+            .map_or(Self::ANONYMOUS, |id| Self(Presented::SignIn { digest: digest(&id.to_string()), has_read: None }))
+    }
+
+    /// For a request that changes nothing and is answered at once. It sees all that was answered before it came.
+    pub fn for_one_page(mut self) -> Self {
+        if let Presented::SignIn { has_read, .. } = &mut self.0 {
+            *has_read = Some(Arc::default());
+        }
+        self
     }
 
     pub(crate) fn with_sign_in(id: Id) -> Self {
@@ -44,6 +58,16 @@ impl Caller {
 }
 
 impl Service {
+    pub(super) async fn snapshot_for(&self, caller: &Caller) -> crate::Result<Arc<Snapshot>> {
+        let Presented::SignIn { has_read: Some(has_read), .. } = &caller.0 else {
+            return self.0.snapshots.current().await;
+        };
+        match self.0.snapshots.at_hand().filter(|_| has_read.load(Ordering::Relaxed)) {
+            Some(snapshot) => Ok(snapshot),
+            None => self.0.snapshots.current().await.inspect(|_| has_read.store(true, Ordering::Relaxed)),
+        }
+    }
+
     pub(crate) fn acting<'s>(&'s self, snapshot: &'s Snapshot, caller: &Caller) -> Decided<Acting<'s>> {
         let acting = |principal, credential| Acting::new(snapshot, principal, credential, self.public_url());
         let signed_in = |digest: Option<&String>| match digest.and_then(|digest| snapshot.holder(Kind::SignIn, digest))
@@ -54,7 +78,7 @@ impl Service {
         match &caller.0 {
             Presented::Nothing => Err(Failure::unauthenticated("Send a token, as `Authorization: Bearer TOKEN`.")),
             Presented::StoreAccess => Ok(acting(Principal::Operator, None)),
-            Presented::SignIn(digest) => signed_in(Some(digest)),
+            Presented::SignIn { digest, .. } => signed_in(Some(digest)),
             Presented::SignInById(id) => signed_in(snapshot.credentials.get(*id).map(|sign_in| &sign_in.digest)),
             Presented::Token { digest, is_counted } => {
                 if let Some(agent) =

@@ -12,7 +12,7 @@ pub use caller::Caller;
 pub use plan::Plan;
 pub use refusal::{Decided, Failure};
 
-use crate::audit::Event;
+use crate::audit::{Event, Rows};
 use crate::snapshot::{Snapshot, now};
 use crate::{Result, Service, effect, sessions, unavailable};
 use api::Effect;
@@ -55,7 +55,7 @@ impl Service {
     }
 
     pub(crate) async fn read<T>(&self, caller: &Caller, operation: impl FnOnce(&Acting) -> Decided<T>) -> Result<T> {
-        let (decided, events) = self.decide(&*self.0.snapshots.current().await?, caller, operation);
+        let (decided, events) = self.decide(&*self.snapshot_for(caller).await?, caller, operation);
         let answer = self.answer(decided).await?;
         self.0.recorder.record(events).await?;
         Ok(answer)
@@ -63,7 +63,7 @@ impl Service {
 
     /// Like `read`, for an early step of an operation whose last step records it.
     pub(crate) async fn peek<T>(&self, caller: &Caller, operation: impl FnOnce(&Acting) -> Decided<T>) -> Result<T> {
-        let (decided, _) = self.decide(&*self.0.snapshots.current().await?, caller, operation);
+        let (decided, _) = self.decide(&*self.snapshot_for(caller).await?, caller, operation);
         self.answer(decided).await
     }
 
@@ -74,14 +74,20 @@ impl Service {
         caller: &Caller,
         operation: impl Fn(&Acting) -> Decided<T>,
     ) -> Result<T> {
-        if let Some(snapshot) = self.0.snapshots.at_hand()
-            && let (Ok(answer), events) = self.decide(&snapshot, caller, &operation)
-            && !events.is_empty()
-            && self.0.recorder.record_if_at(snapshot.revision, events).await?
+        let decided =
+            self.0.snapshots.at_hand().and_then(|snapshot| match self.decide(&snapshot, caller, &operation) {
+                (Ok(answer), events) if !events.is_empty() => {
+                    Some((answer, Rows::of(&events, Some(snapshot.revision))))
+                }
+                _ => None,
+            });
+        if let Some((answer, rows)) = decided
+            && self.0.recorder.write(rows).await?
         {
             return Ok(answer);
         }
-        self.read(caller, operation).await
+        // Boxed, since its size would otherwise be every decision's.
+        Box::pin(self.read(caller, operation)).await
     }
 
     fn decide<T>(

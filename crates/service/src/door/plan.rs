@@ -1,4 +1,4 @@
-use crate::audit::{self, Event};
+use crate::audit::{self, Event, Rows};
 use crate::snapshot::{Id, Part};
 use crate::store::{Statement, sql};
 use crate::{Result, unavailable};
@@ -88,6 +88,6 @@ impl Plan {
             );
             note.execute(connection).await.map_err(unavailable)?;
         }
-        audit::append(self.events, connection).await.map_err(unavailable)
+        audit::append(&[Rows::of(&self.events, None)], connection).await.map(drop).map_err(unavailable)
     }
 }

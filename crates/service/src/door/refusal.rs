@@ -5,6 +5,7 @@ use crate::audit::Event;
 use crate::snapshot::Project;
 use api::{Code, Problem, excerpt, paths};
 use policy::{AgentDenial, GrantKind, PersonDenial, RunDenial};
+use std::fmt::Display;
 
 pub type Decided<T> = Result<T, Failure>;
 
@@ -66,8 +67,11 @@ pub fn no_such_project(slug: &str) -> Problem {
 }
 
 impl Acting<'_> {
-    pub fn forbid(&self, code: Code, message: &str, fix: &str, attempt: Event) -> Failure {
-        Failure::forbidden(self.public_url, code, message, fix, attempt)
+    pub fn forbid(&self, code: Code, message: impl Display, fix: impl Display, attempt: Event) -> Failure {
+        match self.is_terse {
+            true => Problem { action: Some(attempt.action.into()), ..code.because("") }.into(),
+            false => Failure::forbidden(self.public_url, code, &message.to_string(), &fix.to_string(), attempt),
+        }
     }
 
     pub fn refuse(&self, denial: PersonDenial, attempt: Event) -> Failure {
@@ -99,13 +103,13 @@ impl Acting<'_> {
 
     pub fn refuse_agent(&self, agent: Agent, denial: AgentDenial, attempt: Event) -> Failure {
         let (name, permission) = (agent.name, attempt.action);
-        let declare = format!("Add `{permission}` to `agents.{name}.beeuni_permissions` in beeuni.yaml");
-        let (code, message, fix) = match denial {
-            AgentDenial::HumanOnly => return self.human_only(attempt),
-            AgentDenial::OutsideCeiling => (
+        match denial {
+            AgentDenial::HumanOnly => self.human_only(attempt),
+            AgentDenial::OutsideCeiling => self.forbid(
                 Code::AgentCeilingInsufficient,
-                format!("`{permission}` is outside the ceiling of `{name}`."),
-                "Ask an admin to raise the agent's ceiling.".into(),
+                format_args!("`{permission}` is outside the ceiling of `{name}`."),
+                "Ask an admin to raise the agent's ceiling.",
+                attempt,
             ),
             AgentDenial::NotDeclared { also_outside_ceiling } => {
                 let also = if also_outside_ceiling {
@@ -113,14 +117,14 @@ impl Acting<'_> {
                 } else {
                     ""
                 };
-                (
+                self.forbid(
                     Code::AgentScopeInsufficient,
-                    format!("`{name}` doesn't declare `{permission}`."),
-                    format!("{declare}{also}."),
+                    format_args!("`{name}` doesn't declare `{permission}`."),
+                    format_args!("Add `{permission}` to `agents.{name}.beeuni_permissions` in beeuni.yaml{also}."),
+                    attempt,
                 )
             }
-        };
-        self.forbid(code, &message, &fix, attempt)
+        }
     }
 
     pub fn human_only(&self, attempt: Event) -> Failure {
@@ -137,7 +141,7 @@ impl Acting<'_> {
         let fix = format!("Add `{name}` to `agents.{}.{}s` in beeuni.yaml.", agent.name, noun.to_lowercase());
         self.forbid(
             Code::AgentScopeInsufficient,
-            &format!("`{}` doesn't list the {noun} `{name}`.", agent.name),
+            format_args!("`{}` doesn't list the {noun} `{name}`.", agent.name),
             &fix,
             attempt,
         )
@@ -146,7 +150,7 @@ impl Acting<'_> {
     pub(super) fn refuse_non_session(&self, kind: GrantKind, attempt: Event) -> Failure {
         self.forbid(
             Code::ProjectRoleInsufficient,
-            &format!("Only an agent's session uses a {}.", kind.noun()),
+            format_args!("Only an agent's session uses a {}.", kind.noun()),
             "Run an agent that lists it, as with `beeuni run`.",
             attempt,
         )
@@ -172,7 +176,7 @@ impl Acting<'_> {
             RunDenial::NotGranted => "Grant it on the agent's People tab, or in the Access hub.",
             RunDenial::LacksSessionStart => "Ask for a project role that includes `project.session.start`.",
         };
-        self.forbid(Code::AgentNotAccessible, &format!("{who} may not run `{agent}`."), fix, attempt)
+        self.forbid(Code::AgentNotAccessible, format_args!("{who} may not run `{agent}`."), fix, attempt)
     }
 
     pub fn require_active(&self, project: &Project, agent: &str, attempt: &Event) -> Decided<()> {
@@ -181,7 +185,7 @@ impl Acting<'_> {
             Some(declared) if declared.enabled => return Ok(()),
             _ => ("switched off", format!("Set `agents.{agent}.enabled` to `true` in beeuni.yaml.")),
         };
-        Err(self.forbid(Code::AgentSuspended, &format!("`{agent}` is {state}."), &fix, attempt.clone()))
+        Err(self.forbid(Code::AgentSuspended, format_args!("`{agent}` is {state}."), &fix, attempt.clone()))
     }
 
     pub fn refuse_steering(&self, project: &Project, writer: &str, agent: &str, lacking: &policy::Item) -> Failure {

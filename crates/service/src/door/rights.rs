@@ -96,7 +96,8 @@ impl<'s> Acting<'s> {
         permission: Permission,
         resource: impl FnOnce() -> String,
     ) -> Decided<()> {
-        let attempt = || self.attempt(project, permission.name(), resource());
+        let attempt =
+            || self.attempt(project, permission.name(), if self.is_terse { String::new() } else { resource() });
         match self.principal {
             Principal::Agent(agent) if agent.project.id == project.id => {
                 let attempt = attempt();
@@ -117,7 +118,11 @@ impl<'s> Acting<'s> {
     }
 
     pub fn attempt(&self, project: &Project, action: &'static str, resource: String) -> Event {
-        self.event(action, resource).within(project)
+        if self.is_terse {
+            Event::new(String::new(), action, resource)
+        } else {
+            self.event(action, resource).within(project)
+        }
     }
 
     /// An agent's use of a connector or a secret. Its grant decides alone: the ceiling has no say.

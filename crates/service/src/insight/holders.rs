@@ -17,7 +17,7 @@ impl Service {
             let project = asker.project(slug, Permission::AgentRead)?;
             asker.require(project, Permission::MembersRead)?;
             let (target, pager, snapshot) = (target(asker, project, typed)?, Pager::new(query)?, asker.snapshot);
-            let holds = |principal| verdict(asker, &asker.as_if(principal), project, &target).is_ok();
+            let holds = |principal| verdict(asker, &asker.tersely_as(principal), project, &target).is_ok();
             let agents = project.tip.manifest.agents.keys().filter(|name| {
                 !matches!(target, Target::Run(_))
                     && Agent::named(snapshot, project, name).is_some_and(|agent| holds(Principal::Agent(agent)))
@@ -43,7 +43,7 @@ impl Service {
                     .dedup()
                     .cloned()
                     .collect_vec();
-                let directly = verdict(asker, &asker.as_if(Principal::Person(person)), project, &target).is_ok();
+                let directly = verdict(asker, &asker.tersely_as(Principal::Person(person)), project, &target).is_ok();
                 (directly || !through.is_empty()).then(|| Holder {
                     who: person.who(),
                     name: person.name.clone(),

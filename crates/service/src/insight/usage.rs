@@ -12,14 +12,16 @@ use policy::{Declared, Grant, GrantKind, Item, Permission, Use};
 use std::collections::{BTreeMap, BTreeSet};
 
 impl Service {
-    pub async fn usage(&self, caller: &Caller, slug: &str, agent: &str) -> Result<Usage> {
+    /// Only a chart needs the days.
+    pub async fn usage(&self, caller: &Caller, slug: &str, agent: &str, with_days: bool) -> Result<Usage> {
         let find = self.read(caller, |acting| {
             let project = acting.project(slug, Permission::AgentRead)?;
             let found = project.tip.manifest.agents.get(agent).ok_or_else(|| agents::unknown(project, agent, true))?;
             Ok((project.clone(), found.declared.clone(), acting.now))
         });
         let (project, declared, now) = find.await?;
-        let uses = self.uses(Among { project: project.id, agents: &[agent], actions: &[] }, now).await?;
+        let (uses, refused) =
+            self.uses_and_refusals(Among { project: project.id, agents: &[agent], actions: &[] }, now).await?;
         let start = period_start(now) * DAY;
         let observation = match uses.iter().any(|used| used.times > 0) {
             false => Observation::NotRun,
@@ -66,7 +68,8 @@ impl Service {
                 .map(grant)
                 .collect(),
             trim: (trimmed != declared).then_some(trim),
-            days: self.daily_counts(project.id, agent, now).await?,
+            refused,
+            days: if with_days { self.daily_counts(project.id, agent, now).await? } else { Vec::new() },
         })
     }
 }

@@ -9,6 +9,9 @@ use sqlx::{AnyConnection, FromRow};
 use std::collections::{BTreeMap, HashMap};
 use std::ops::RangeInclusive;
 use std::sync::Arc;
+use tokio::task::JoinSet;
+
+const PARSED_AT_ONCE: usize = 4;
 
 pub(super) type Ids = RangeInclusive<Id>;
 
@@ -150,11 +153,14 @@ impl Loader<'_> {
                 );
             }
             Part::Runners => {
-                let select =
-                    "SELECT project_id, agent, subject_id, expires_at FROM runners WHERE project_id BETWEEN $1 AND $2";
+                // A row costs far more to hand over than a name does.
+                let select = "SELECT project_id, string_agg(agent, ' '), subject_id, expires_at FROM runners WHERE project_id BETWEEN $1 AND $2
+                              GROUP BY project_id, subject_id, expires_at";
                 let mut grants = BTreeMap::<(Id, String), RunGrants>::new();
-                for (project, agent, subject, expires_at) in self.rows(select, &ids).await? {
-                    grants.entry((project, agent)).or_default().insert(subject, expires_at);
+                for (project, agents, subject, expires_at) in self.rows::<(Id, String, _, _)>(select, &ids).await? {
+                    for agent in agents.split(' ') {
+                        grants.entry((project, agent.into())).or_default().insert(subject, expires_at);
+                    }
                 }
                 self.set_in_projects(
                     ids,
@@ -236,32 +242,34 @@ impl Loader<'_> {
             *ids.start(),
             *ids.end(),
         );
-        let mut projects = Vec::new();
+        let (mut projects, mut parsing) = (Vec::new(), JoinSet::new());
         for (id, slug, name, apps_enabled, default_ceiling, commit) in
             rows.fetch::<(Id, _, _, i64, _, Option<String>)>(self.connection).await?
         {
             let old = self.snapshot.projects.get(id).map(|old| Project::clone(old)).unwrap_or_default();
             let known =
                 [Some(&old.tip), self.landed.get(&id)].into_iter().flatten().find(|tip| tip.commit == commit).cloned();
-            let tip = match known {
-                Some(tip) => tip,
-                None => self.load_tip(id).await?,
-            };
-            projects.push(Project { id, slug, name, apps_enabled: apps_enabled != 0, default_ceiling, tip, ..old });
+            let project = Project { id, slug, name, apps_enabled: apps_enabled != 0, default_ceiling, ..old };
+            if let Some(tip) = known {
+                projects.push(Project { tip, ..project });
+                continue;
+            }
+            if parsing.len() == PARSED_AT_ONCE {
+                projects.extend(parsing.join_next().await.transpose().map_err(std::io::Error::from)?);
+            }
+            let (content,): (Vec<u8>,) =
+                sql!("SELECT content FROM manifests WHERE project_id = $1", id).fetch_one(self.connection).await?;
+            parsing.spawn_blocking(move || {
+                let (manifest, text) =
+                    (Manifest::read_or_nothing(&content).into(), String::from_utf8_lossy(&content).into_owned());
+                Project { tip: Arc::new(Tip { commit, text, manifest }), ..project }
+            });
+        }
+        while let Some(project) = parsing.join_next().await {
+            projects.push(project.map_err(std::io::Error::from)?);
         }
         self.snapshot.projects.replace(ids, projects);
         Ok(())
-    }
-
-    async fn load_tip(&mut self, project: Id) -> sqlx::Result<Arc<Tip>> {
-        let row = sql!("SELECT commit_id, content FROM manifests WHERE project_id = $1", project);
-        let (commit, content) = row.fetch_one::<(String, Vec<u8>)>(self.connection).await?;
-        let parse = move || Tip {
-            commit: Some(commit),
-            manifest: Manifest::read_or_nothing(&content).into(),
-            text: String::from_utf8_lossy(&content).into_owned(),
-        };
-        Ok(Arc::new(tokio::task::spawn_blocking(parse).await.map_err(std::io::Error::from)?))
     }
 
     pub(super) fn set_in_projects<T, C: Default + Extend<T>>(

@@ -26,7 +26,8 @@ const POSTGRES_SETUP: &str = "SET client_min_messages = warning; SET idle_in_tra
 /// How long a request waits for a database that says nothing.
 pub const LONGEST_WAIT: Duration = Duration::from_secs(15);
 const SQLITE_SETUP: &str =
-    "PRAGMA busy_timeout = 10000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;";
+    "PRAGMA busy_timeout = 10000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;
+    PRAGMA temp_store = MEMORY; PRAGMA wal_autocheckpoint = 8000; PRAGMA journal_size_limit = 67108864;";
 
 #[derive(Debug, thiserror::Error)]
 pub enum OpenError {
@@ -158,6 +159,11 @@ impl Store {
             .execute(&mut *self.writers.acquire().await.map_err(crate::unavailable)?)
             .await
             .map_err(crate::unavailable)
+    }
+
+    /// Copies SQLite's log into its file beside the writers, so that no commit has to wait for much of that.
+    pub async fn checkpoint(&self) -> sqlx::Result<()> {
+        if self.is_postgres { Ok(()) } else { self.readers.execute("PRAGMA wal_checkpoint(PASSIVE)").await.map(drop) }
     }
 
     pub async fn close(&self) {

@@ -166,7 +166,7 @@ async fn retention_removes_whole_old_days_and_their_keys_and_says_so_once() {
     assert_eq!(world.events("audit.prune").await.len(), 1);
     let stored = world.dump().await;
     assert!(!stored.contains("thing-1499\n") && stored.contains("resource thing-1500\n"));
-    assert_eq!(oldest_after(&pruning, 63).await.unwrap(), "thing-3300", "usage still reads the tail");
+    assert_eq!(oldest_after(&pruning, 43).await.unwrap(), "thing-3300", "in the tail too");
     assert_eq!(oldest_after(&pruning, 900).await, None);
     assert!(!world.dump().await.contains("thing-"));
 }

@@ -1,6 +1,6 @@
 //! OpenID AuthZEN Authorization API 1.0.
 
-use super::{Answer, Failed, Routes, bearer};
+use super::{Answer, Failed, Routes, bearer, from_rejection};
 use api::authzen::{Decision, Decisions, Found, Question, Questions, Search};
 use axum::Json;
 use axum::extract::{DefaultBodyLimit, FromRequest, Request, State};
@@ -20,7 +20,6 @@ pub fn routes() -> Routes {
         .routes(routes!(search_resource))
         .routes(routes!(search_action))
         .routes(routes!(configuration))
-        .layer(DefaultBodyLimit::max(MAX_BODY))
 }
 
 /// Like `Call` with a JSON body, but it leaves a good request's caller to the decision itself, which
@@ -30,14 +29,15 @@ struct Asking<T>(Service, Caller, T);
 impl<T: DeserializeOwned + Send> FromRequest<Service> for Asking<T> {
     type Rejection = Response;
 
-    async fn from_request(request: Request, service: &Service) -> Result<Self, Response> {
+    async fn from_request(mut request: Request, service: &Service) -> Result<Self, Response> {
+        DefaultBodyLimit::max(MAX_BODY).apply(&mut request);
         let caller = bearer(request.headers(), "authorization").map_or(Caller::ANONYMOUS, Caller::with_token);
         match Json::<T>::from_request(request, service).await {
             Ok(Json(body)) => Ok(Self(service.clone(), caller, body)),
-            Err(rejection) => Err(service
-                .authenticate(&caller)
-                .await
-                .map_or_else(|problem| Failed(problem).into_response(), |()| rejection.into_response())),
+            Err(rejection) => Err(match Box::pin(service.authenticate(&caller)).await {
+                Ok(()) => from_rejection(rejection.into_response()).await,
+                Err(problem) => Failed(problem).into_response(),
+            }),
         }
     }
 }

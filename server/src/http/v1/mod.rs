@@ -28,6 +28,7 @@ use api::Code;
 use axum::extract::{DefaultBodyLimit, FromRequestParts};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode};
+use axum::response::IntoResponse;
 use axum::routing::{any, get};
 use axum::{Json, Router};
 use serde::Deserialize;
@@ -61,14 +62,13 @@ fn routes() -> Routes {
         blueprints::routes,
         files::routes,
         change_requests::routes,
-        decisions::routes,
         audit::routes,
     ];
     all.into_iter().fold(Routes::new(), |merged, more| merged.merge(more()))
 }
 
 pub fn document() -> utoipa::openapi::OpenApi {
-    openapi::complete(routes().into_openapi())
+    openapi::complete(routes().merge(decisions::routes()).into_openapi())
 }
 
 static DOCUMENT: LazyLock<String> = LazyLock::new(|| serde_json::to_string(&document()).unwrap_or_default());
@@ -81,7 +81,10 @@ pub fn router(service: &Service) -> Router {
         .route("/v1/{*unknown}", any(unknown))
         .layer(DefaultBodyLimit::max(app::MAX_BODY))
         .layer(axum::middleware::map_response(from_rejection));
-    router.merge(connectors::calls()).with_state(service.clone())
+    // Outside those layers, which would cost a decision a tenth of its time.
+    let decisions = Router::from(decisions::routes())
+        .method_not_allowed_fallback(|| from_rejection(StatusCode::METHOD_NOT_ALLOWED.into_response()));
+    router.merge(decisions).merge(connectors::calls()).with_state(service.clone())
 }
 
 pub(super) fn text<'h>(headers: &'h HeaderMap, name: &str) -> Option<&'h str> {

@@ -1,0 +1,69 @@
+//! Records what changes nothing else. Waiting requests share one transaction.
+
+use super::{ANONYMOUS, Event, Rows, append};
+use crate::batch::Batcher;
+use crate::store::Store;
+use crate::{Result, unavailable};
+use api::Code;
+use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
+use std::num::NonZeroU32;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+/// Refusals of callers whom nobody knows: this many at once, then one a second, for all together.
+const ANONYMOUS_BURST: NonZeroU32 = NonZeroU32::MIN.saturating_add(199);
+
+pub struct Recorder {
+    /// A batch answers the revision whose decisions it wrote, if any.
+    batches: Batcher<Rows, Option<i64>>,
+    anonymous: DefaultDirectRateLimiter,
+    counts: [AtomicU64; 2],
+}
+
+impl Recorder {
+    pub fn new(store: Store) -> Self {
+        let batches = Batcher::spawn(move |mut batch: Vec<Rows>| {
+            let writers = store.writers.clone();
+            async move {
+                // What was decided before another request saw a newer revision is surely stale.
+                let newest = batch.iter().filter_map(|rows| rows.decided_at).max();
+                batch.retain(|rows| rows.decided_at.is_none() || rows.decided_at == newest);
+                let written =
+                    append(&batch, &mut *writers.acquire().await.map_err(unavailable)?).await.map_err(unavailable)?;
+                Ok(newest.filter(|_| written == batch.iter().map(|rows| rows.count).sum::<u64>()))
+            }
+        });
+        let anonymous = RateLimiter::direct(Quota::per_second(NonZeroU32::MIN).allow_burst(ANONYMOUS_BURST));
+        Self { batches, anonymous, counts: Default::default() }
+    }
+
+    /// The allowed, and the refused.
+    pub fn counts(&self) -> [u64; 2] {
+        self.counts.each_ref().map(|count| count.load(Relaxed))
+    }
+
+    pub async fn record(&self, events: Vec<Event>) -> Result<()> {
+        if events.is_empty() { Ok(()) } else { self.write(Rows::of(&events, None)).await.map(drop) }
+    }
+
+    /// False, and nothing recorded, if the database is no longer at the revision that they were decided at.
+    pub async fn write(&self, rows: Rows) -> Result<bool> {
+        let Rows { decided_at, count, refused, .. } = rows;
+        let is_written = self.batches.submit(rows).await? == decided_at || decided_at.is_none();
+        if is_written {
+            self.counts[0].fetch_add(count - refused, Relaxed);
+            self.counts[1].fetch_add(refused, Relaxed);
+        }
+        Ok(is_written)
+    }
+
+    pub async fn record_refusal(&self, event: Event) -> Result<()> {
+        if event.actor == ANONYMOUS && self.anonymous.check().is_err() {
+            return Err(Code::TooManyTries
+                .because(
+                    "Too many requests have come without a valid credential. Check yours, and try again in a moment.",
+                )
+                .at("credential"));
+        }
+        self.record(vec![event]).await
+    }
+}

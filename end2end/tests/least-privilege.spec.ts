@@ -38,8 +38,18 @@ test("an admin finds the riskiest agent, sees what a cap would have refused, and
   await expect(page.getByRole("dialog")).toContainText(/would have refused \d+ actions.*project\.secret\.read/s);
   await press(page, "Save");
   await expect(page.getByText("Saved.")).toBeVisible();
+  await expect(page).toHaveURL(/access\/agents/);
   const { items } = await demo.api("GET", "/findings");
-  expect(items.map(({ agent }) => agent)).not.toContain("ops-assistant");
+  expect(items.filter(({ agent }) => agent === "ops-assistant")).toMatchObject([{ kind: "every_secret" }]);
+});
+
+test("by keyboard, the focus goes into a dialog and comes back to its control", async ({ signIn }) => {
+  const page = await signIn("Admin", "/access/agents");
+  const cap = page.getByRole("link", { name: "Cap report-writer" });
+  await cap.press("Enter");
+  await expect(page.getByRole("radio", { name: "Member" })).toBeFocused();
+  await page.keyboard.press("Escape");
+  await expect(cap).toBeFocused();
 });
 
 test("a manager sees what is unused, and trims it", async ({ demo, signIn }) => {
@@ -64,9 +74,7 @@ test("an App's owner sees what changed, blocks it, finishes the review and expor
   await press(page, "Block ops-assistant");
   await press(page, "Block");
   await press(page, "Mark reviewed");
-  await expect(page.getByRole("dialog")).toContainText("Reviewed just now by member@example.com");
-  await press(page, "Close");
-  await press(page, "My Apps");
+  await expect(row(page, "Salary planner")).toContainText("Reviewed just now by member@example.com");
   await expect(row(page, "Salary planner")).toContainText("Up to date");
   const [download] = await Promise.all([page.waitForEvent("download"), press(page, "Export CSV")]);
   expect(readFileSync(await download.path(), "utf8")).toMatch(

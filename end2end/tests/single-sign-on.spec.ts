@@ -67,6 +67,9 @@ const test = base.extend({
   },
 });
 
+// Each sign-in opens a new browser window.
+test.slow();
+
 const expectSignedIn = (page, email) =>
   expect(page.getByRole("link", { name: `Your settings: ${email}` })).toBeVisible();
 const expectRefused = async (page, words) => {
@@ -82,6 +85,8 @@ test("an account is keyed by its subject, and linked only by a verified email", 
   await expect(owner).toHaveURL(`${beeuni.url}/access/members`);
   await expectSignedIn(await signIn("one", { email: "renamed@example.com" }), "owner@example.com");
   await expectRefused(await signIn("two", { email: "owner@example.com" }), "another identity");
+  expect((await beeuni.api("GET", "/audit?outcome=denied")).items[0].resource).toBe("user:owner@example.com");
+  await expectRefused(await signIn("two", { email: "\u212Aate@example.com" }), "no verified email");
   beeuni.admin("unlink", "owner@example.com");
   await expectSignedIn(await signIn("two", { email: "owner@example.com" }), "owner@example.com");
 

@@ -8,13 +8,18 @@ use leptos::prelude::*;
 pub fn heading(tab: &'static str, lead: &'static str, actions: AnyView) -> AnyView {
     let visit = current_visit();
     let for_admins = || visit.lacks_admin("see this");
+    let lacks_log = !visit.viewer().is_some_and(|viewer| viewer.reads_a_log);
     let all = vec![
         ("Projects", paths::ACCESS.into(), None),
         ("Members", paths::MEMBERS.into(), for_admins()),
         ("Groups", paths::GROUPS.into(), for_admins()),
         ("Roles", paths::ROLES.into(), None),
         ("Agents", paths::ALL_AGENTS.into(), None),
-        ("Audit log", paths::AUDIT.into(), None),
+        (
+            "Audit log",
+            paths::AUDIT.into(),
+            lacks_log.then(|| "This takes project.audit.read in a project. Ask its manager.".into()),
+        ),
     ];
     view! { <Heading title="Access hub" lead=lead.into_any()>{actions}</Heading>{tabs("Access hub", tab, all)} }
         .into_any()

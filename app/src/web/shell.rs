@@ -74,6 +74,7 @@ fn sidebar(visit: &Visit, viewer: &Viewer) -> AnyView {
                 <summary><span class="sr-only">"Switch project: "</span><span>{current}</span></summary>
                 <div class="menu">{projects}<a class="menu-last" href=paths::PROJECTS>"All projects"</a></div>
             </details>
+            <details class="opener"><summary>"Menu"</summary></details>
             <nav aria-label="Main">{sections}</nav>
             <div class="viewer">
                 <a href=paths::OWN_SETTINGS title=name><span class="sr-only">"Your settings: "</span><span class="email">{email}</span></a>

@@ -13,6 +13,7 @@ use std::sync::Arc;
 use tower_cookies::Cookies;
 use tower_sessions::Session;
 
+const BACK: &str = "back";
 const DIALOG_FIELDS: [&str; 20] = [
     "needs",
     "of",
@@ -201,8 +202,20 @@ impl Visit {
         query.url(&self.path)
     }
 
+    /// An App's dialogs close into its Access dialog.
     pub fn without_dialog(&self) -> String {
-        self.url_with(&[])
+        self.back().filter(|_| self.query.get("app").is_none()).unwrap_or_else(|| self.url_with(&[]))
+    }
+
+    /// The list on another page from which this one's dialog was opened.
+    pub fn back(&self) -> Option<String> {
+        self.query.get(BACK).map(|back| crate::ui::own_page(Some(back.into())))
+    }
+
+    /// Makes a link to another page's dialog come back here.
+    pub fn and_back(&self, link: &str) -> String {
+        let back = api::paths::with_query("", [(BACK, self.url_with(&[]).as_str())]);
+        if link.contains('?') { format!("{link}&{}", &back[1..]) } else { link.into() }
     }
 
     /// The search in `q`, at the page that the address gives for the list of this name.

@@ -112,7 +112,7 @@ impl AppReview {
     pub fn state(&self) -> &'static str {
         match self.last {
             None => "Never reviewed",
-            Some(_) if self.is_due() => "Changed since",
+            Some(_) if self.is_due() => "Changed since review",
             Some(_) => "Up to date",
         }
     }
@@ -129,6 +129,6 @@ impl LastReview {
         ];
         let listed = crowds.into_iter().filter(|(_, crowd)| crowd.count > 0);
         let mode = self.former_mode.map(|mode| format!("Its mode was {}.", mode.label()));
-        listed.map(|(label, crowd)| format!("{label}: {}.", crowd.in_words(5))).chain(mode).collect()
+        listed.map(|(label, crowd)| format!("{label}: {}.", crowd.in_words(10))).chain(mode).collect()
     }
 }

@@ -55,6 +55,7 @@ wire! {
     pub enum FindingKind {
         EverythingUncapped,
         HighRiskForMany,
+        EverySecret,
         CeilingLeftBehind,
         AppClosed,
         NamesNothing,
@@ -75,6 +76,7 @@ impl FindingKind {
         match self {
             Self::EverythingUncapped => "Everything, no ceiling",
             Self::HighRiskForMany => "High risk, large group",
+            Self::EverySecret => "Every secret",
             Self::CeilingLeftBehind => "Ceiling left behind",
             Self::AppClosed => "App stays closed",
             Self::NamesNothing => "Names nothing",

@@ -67,6 +67,7 @@ pub fn fix(code: Code, project: Option<&str>, actor: &str, action: &str, resourc
     };
     Some(match code {
         Code::FeatureDisabled | Code::AgentHumanOnlyAction => settings(slug),
+        Code::ProjectRoleInsufficient if action == "session.claim" => settings(slug),
         Code::ProjectRoleInsufficient | Code::NotFound if person.is_some() && permission.is_some() => {
             with_query(&project_access(slug), [("dialog", "add"), ("who", actor), ("needs", action)])
         }

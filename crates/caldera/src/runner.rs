@@ -244,7 +244,7 @@ impl Runner {
 
     async fn control(&mut self, control: Control) -> Result<String> {
         // Whatever can be paused can be resumed.
-        if !self.version.blueprint.controls.contains(&control) && !(control == Control::Resume && self.is_paused()) {
+        if !(self.version.blueprint.controls.contains(&control) || control == Control::Resume && self.is_paused()) {
             return Err(format!("This agent's `controls` don't include `{}`.", control.word()).into());
         }
         match (control, &self.phase) {

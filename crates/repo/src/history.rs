@@ -1,11 +1,8 @@
 //! How commits relate: merging, comparing, and walking back.
 
 use crate::{Author, Error, Repository, Result};
-use git2::{Delta, DiffOptions, ObjectType, Oid, Patch};
-use std::collections::{BTreeSet, HashMap, HashSet};
-
-pub const MOST_FILES: usize = 1_000_000;
-pub const MOST_FOLDERS_DEEP: usize = 256;
+use git2::{Delta, DiffOptions, ObjectType, Patch};
+use std::collections::{BTreeSet, HashSet};
 
 pub enum Merged {
     Commit(String),
@@ -68,29 +65,12 @@ impl Repository {
         Ok(self.commit(commit)?.tree()?.get_path(path.as_ref()).is_ok())
     }
 
+    pub fn is_commit(&self, id: &str) -> Result<bool> {
+        Ok(self.0.odb()?.read_header(id.parse()?)?.1 == ObjectType::Commit)
+    }
+
     pub fn has_object(&self, id: &str) -> Result<bool> {
         Ok(self.0.odb()?.exists(id.parse()?))
-    }
-
-    /// Refuses what is no commit, and a tree that repeats itself into more files than anyone can list.
-    pub fn check_tip(&self, commit: &str) -> Result<()> {
-        self.count_files(self.commit(commit)?.tree_id(), 0, &mut HashMap::new()).map(drop)
-    }
-
-    fn count_files(&self, tree: Oid, depth: usize, known: &mut HashMap<Oid, usize>) -> Result<usize> {
-        if let Some(count) = known.get(&tree) {
-            return Ok(*count);
-        }
-        let mut count = 1;
-        for entry in &self.0.find_tree(tree)? {
-            let is_folder = entry.kind() == Some(ObjectType::Tree);
-            if depth > MOST_FOLDERS_DEEP || count > MOST_FILES {
-                return Err(Error::TreeTooLarge);
-            }
-            count += if is_folder { self.count_files(entry.id(), depth + 1, known)? } else { 1 };
-        }
-        known.insert(tree, count);
-        Ok(count)
     }
 
     /// The first `most` files that differ, and how many do in all.

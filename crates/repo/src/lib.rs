@@ -7,6 +7,7 @@ mod copy;
 mod history;
 mod refs;
 mod transport;
+mod trees;
 
 pub use copy::{export, import};
 pub use history::{ChangedFile, Logged, Merged};
@@ -34,7 +35,7 @@ pub enum Error {
     TooLarge(String),
     #[error("That is not a path that git allows, or a file or folder is in its way")]
     BadPath,
-    #[error("a commit has at most {} files, {} folders deep", history::MOST_FILES, history::MOST_FOLDERS_DEEP)]
+    #[error("a commit has at most {} files, {} folders deep", trees::MOST_FILES, trees::MOST_FOLDERS_DEEP)]
     TreeTooLarge,
     #[error("git: {0}")]
     Git(#[from] git2::Error),
@@ -170,7 +171,7 @@ impl Repository {
 
 fn is_plain(path: &str) -> bool {
     let is_a_name = |name: &str| !matches!(name, "" | "." | "..") && !name.contains('\0');
-    path.split('/').all(is_a_name) && path.split('/').count() <= history::MOST_FOLDERS_DEEP
+    path.split('/').all(is_a_name) && path.split('/').count() <= trees::MOST_FOLDERS_DEEP
 }
 
 /// Merges two changes of one text, as git would. `None` if they touch the same lines.

@@ -66,6 +66,13 @@ impl Quarantine {
         Ok(repository.0.odb()?.add_disk_alternate(&self.objects.path().to_string_lossy())?)
     }
 
+    /// These objects alone.
+    pub(crate) fn objects(&self) -> Result<git2::Odb<'static>> {
+        let objects = git2::Odb::new()?;
+        objects.add_disk_alternate(&self.objects.path().to_string_lossy())?;
+        Ok(objects)
+    }
+
     pub fn admit(&self) -> Result<()> {
         let packs = self.repository.join("objects/pack");
         let mut files = fs::read_dir(self.objects.path().join("pack"))?.collect::<io::Result<Vec<_>>>()?;

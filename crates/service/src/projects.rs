@@ -15,6 +15,7 @@ use std::sync::Arc;
 pub struct Viewer {
     pub person: api::Person,
     pub may_set_password: bool,
+    pub reads_a_log: bool,
     /// The slug and name of the first few projects that they can read.
     pub projects: Vec<(String, String)>,
     /// The project that they asked for, if they can read it.
@@ -33,6 +34,7 @@ impl Service {
             Ok(Viewer {
                 person: person.view(),
                 may_set_password: self.may_set_password(person),
+                reads_a_log: acting.is_admin() || acting.projects_with(Permission::AuditRead)?.next().is_some(),
                 projects: projects.collect(),
                 project,
             })

@@ -54,7 +54,7 @@ impl Admin {
     pub async fn run(self) -> Outcome<()> {
         let mut config = self.store.config(String::new(), None);
         let makes_store = matches!(self.command, Command::AddUser { .. } | Command::Restore { .. });
-        if !makes_store && !config.data.is_dir() && config.database_url.is_none() {
+        if !makes_store && config.database_url.is_none() && !config.has_store() {
             return Err(service::BackupError::NoStore(config.data).into());
         }
         match self.command {
@@ -70,6 +70,9 @@ impl Admin {
             Command::SignInLink { email, public_url } => {
                 config.public_url = public_url.origin().ascii_serialization();
                 say!("{}", on_store(&config, async |service| service.issue_sign_in_link(&email).await).await?)?;
+                eprintln!(
+                    "It works once, within 15 minutes. If the panel is at another address, give that as --public-url."
+                );
             }
             Command::Unlink { email } => {
                 on_store(&config, async |service| service.unlink(&email).await).await?;
@@ -80,6 +83,10 @@ impl Admin {
                 say!("Backed up {} to {}.", summary(&copied), folder.display())?;
                 if key.exists() {
                     say!("Its secrets open only with {}. Keep that file in another place.", key.display())?;
+                } else {
+                    say!(
+                        "It has no copy of the encryption key. Restoring it takes the server's BEEUNI_ENCRYPTION_KEY."
+                    )?;
                 }
             }
             Command::Restore { folder, key } => {

@@ -140,6 +140,7 @@ impl Agents {
                 }
             }
             Command::Cap { agent, role, dry_run, .. } => {
+                let role = role.map(|key| key.to_lowercase());
                 let assignment = Assignment { agents: vec![agent], role, dry_run, ..Assignment::default() };
                 printing.show(
                     &client.send(Method::POST, &["projects", project, "assignments"], &assignment).await?,

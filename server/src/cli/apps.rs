@@ -59,7 +59,11 @@ impl Apps {
             Command::Export { app } => {
                 let choice = AppChoice { project: app.as_ref().map(|_| project).transpose()?, app };
                 let file = client.answer(client.request(Method::GET, &["apps", "export"]).query(&choice)).await?;
-                Ok(io::stdout().write_all(&file.bytes().await?)?)
+                let text = file.text().await?;
+                if choice.app.is_none() && text.lines().count() == 1 {
+                    eprintln!("No agent reaches an App that you own. To export another App, name it.");
+                }
+                Ok(io::stdout().write_all(text.as_bytes())?)
             }
         }
     }

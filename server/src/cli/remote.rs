@@ -95,7 +95,13 @@ impl Remote {
             }
             None => io::stdin().lines().next().ok_or("give the token on standard input")??.trim().into(),
         };
-        let identity: Identity = Client::new(url.clone(), token.clone().into())?.get(&["whoami"]).await?;
+        let client = Client::new(url.clone(), token.clone().into())?;
+        let identity: Identity = client.get(&["whoami"]).await?;
+        if let Some(slug) =
+            self.project.as_ref().filter(|slug| !slug.is_empty() && Some(*slug) != identity.project.as_ref())
+        {
+            client.get::<api::Project>(&["projects", slug]).await?;
+        }
         let file = saved_file().ok_or("neither XDG_CONFIG_HOME nor HOME is set")?;
         std::fs::DirBuilder::new().recursive(true).mode(0o700).create(file.parent().unwrap_or(&file))?;
         let saved = Saved { url: url.to_string(), token, project: self.project.or(identity.project) };

@@ -34,7 +34,7 @@ fn the_demo_is_explained_trimmed_capped_and_reviewed() {
     terminal
         .run("who-can secret:RELEASE_SIGNING_KEY")
         .expect(0, &["agent:ops-assistant", "user:manager@example.com", "release-manager"]);
-    terminal.run("findings").expect(0, &["reports/ops-assistant: Everything, no ceiling", "old-ftp", "4 findings"]);
+    terminal.run("findings").expect(0, &["reports/ops-assistant: Everything, no ceiling", "old-ftp", "5 findings"]);
 
     terminal
         .run("agents cap ops-assistant member --dry-run")

@@ -31,9 +31,14 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
 }
 
 fn finding_row(visit: &Visit, finding: Finding) -> Vec<AnyView> {
-    let is_grave = matches!(finding.kind, FindingKind::EverythingUncapped | FindingKind::HighRiskForMany);
+    let is_grave = matches!(
+        finding.kind,
+        FindingKind::EverythingUncapped | FindingKind::HighRiskForMany | FindingKind::EverySecret
+    );
     let label = badge(if is_grave { Tone::Danger } else { Tone::Warning }, finding.kind.label());
     let href = visit.local(&finding.fix_url).unwrap_or_default();
+    // The draft of a grant stays on its agent's page.
+    let href = if href.starts_with(paths::ACCESS) { visit.and_back(&href) } else { href };
     vec![
         named(finding.agent.clone(), None, Vec::new(), Some(finding.project)),
         view! { <div>{label}<p class="below">{prose(&finding.message)}</p></div> }.into_any(),
@@ -53,7 +58,7 @@ fn row(visit: &Visit, AgentInProject { project, agent }: AgentInProject) -> Vec<
     );
     let cap = visit.is_admin().then(|| {
         let verb = if agent.ceiling_source == CeilingSource::Default { "Cap" } else { "Change" };
-        view! { " "<a class="muted" href=paths::change_ceiling(&project, &agent.name)>{verb}<span class="sr-only">{format!(" {}", agent.name)}</span></a> }
+        view! { " "<a class="muted" href=visit.and_back(&paths::change_ceiling(&project, &agent.name))>{verb}<span class="sr-only">{format!(" {}", agent.name)}</span></a> }
     });
     let first = [
         named(agent.name.clone(), Some(paths::permissions(&project, &agent.name)), badges, Some(project.clone())),

@@ -50,7 +50,7 @@ pub async fn open(visit: &Visit, app: App) -> Result<Dialog, Problem> {
             setting("Owner", app.owner.as_deref().unwrap_or("Nobody"), action("Hand over", "owner", unless.clone())),
             setting("Address", &app.url, own.into_any()),
         ];
-        let close = visit.url_with(&[("app", ""), (SEARCH, "")]);
+        let close = visit.back().unwrap_or_else(|| visit.url_with(&[("app", ""), (SEARCH, "")]));
         let (since, done) = (super::review::since(&review), close.clone());
         view! {
             <Modal title=format!("Access to {}", app.name) close=close wide=true>

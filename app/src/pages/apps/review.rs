@@ -33,7 +33,7 @@ fn by_and_when(last: &LastReview) -> String {
 }
 
 fn row(review: AppReview) -> Vec<AnyView> {
-    let href = paths::app_access(&review.project, &review.app);
+    let href = current_visit().and_back(&paths::app_access(&review.project, &review.app));
     let state = badge(if review.is_due() { Tone::Warning } else { Tone::Good }, review.state());
     let since = review.last.as_ref().map(|last| [vec![by_and_when(last)], last.changes()].concat().join(" "));
     vec![
@@ -66,7 +66,10 @@ pub fn ending(review: AppReview, done: String, unless: Option<String>) -> AnyVie
         count_people(review.people)
     );
     let mark = match unless {
-        None => view! { <button class="button primary">"Mark reviewed"</button> }.into_any(),
+        None => {
+            view! { <button class=if review.is_due() { "button primary" } else { "button" }>"Mark reviewed"</button> }
+                .into_any()
+        }
         unless => view! { <Action label="Mark reviewed" href="" unless=unless /> }.into_any(),
     };
     view! {
@@ -81,5 +84,5 @@ pub fn ending(review: AppReview, done: String, unless: Option<String>) -> AnyVie
 async fn mark_reviewed(project: String, app: String, version: String) -> Result<String, Fault> {
     let visit = current_visit();
     visit.service.mark_reviewed(&visit.caller, &project, &app, &version).await?;
-    Ok(after(&paths::app_access(&project, &app), "reviewed"))
+    Ok(after(&visit.back().unwrap_or_else(|| paths::app_access(&project, &app)), "reviewed"))
 }

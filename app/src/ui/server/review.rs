@@ -16,7 +16,7 @@ pub fn CommitForm(
 ) -> impl IntoView {
     let saved = match outcome {
         Err(problem) => return view! { {problem_notice(&problem)}<Buttons /> }.into_any(),
-        Ok(saved) if !saved.changed => return view! { {notice(Tone::Plain, view! { <p>"This changes nothing, so there is nothing to commit."</p> })}<Buttons /> }.into_any(),
+        Ok(saved) if !saved.changed => return view! { {notice(Tone::Plain, view! { <p>"It is like this already, so there is nothing to commit."</p> })}<Buttons /> }.into_any(),
         Ok(saved) => saved,
     };
     let errors: Vec<_> = saved.issues.iter().filter(|issue| issue.is_error()).cloned().collect();

@@ -7,7 +7,7 @@ use crate::Config;
 use crate::audit::{self, Event, Rows};
 use crate::landing::repository_name;
 use crate::snapshot::Id;
-use crate::store::{OpenError, SQLITE_FILE, Store, sql};
+use crate::store::{OpenError, Store, sql};
 use crate::vault::{KEY_FILE, Vault, key_check, write_key};
 use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
@@ -71,9 +71,9 @@ pub async fn back_up(config: &Config, to: &Path) -> Result<Copied> {
     if let Some(taken) = [to.clone(), key_beside(&to)].into_iter().find(|path| path.exists()) {
         return Err(BackupError::Exists(taken));
     }
-    let marker = if config.database_url.is_some() { "repos" } else { SQLITE_FILE };
+
     let no_store = || BackupError::NoStore(config.data.clone());
-    config.data.join(marker).exists().then_some(()).ok_or_else(no_store)?;
+    config.has_store().then_some(()).ok_or_else(no_store)?;
     let (store, _) = Store::connect(config).await?;
     let mut moment = store.begin_read().await?;
     let tables =
@@ -91,7 +91,7 @@ pub async fn back_up(config: &Config, to: &Path) -> Result<Copied> {
         copied.rows.insert(table.name.clone(), table.write(&mut moment, &mut file).await?);
         file.into_inner().map_err(io::Error::from)?;
     }
-    let repositories = repositories(&mut moment).await?;
+    let (repositories, check) = (repositories(&mut moment).await?, key_check(&mut moment).await?);
     moment.commit().await?;
     store.close().await;
     for (name, refs) in repositories {
@@ -104,7 +104,10 @@ pub async fn back_up(config: &Config, to: &Path) -> Result<Copied> {
         File::open(entry?.path())?.sync_all()?;
     }
     File::open(&draft)?.sync_all()?;
-    if let Some(key) = read_key(&config.data.join(KEY_FILE))? {
+    // The file may be left from another store, while a variable gives the real key.
+    if let Some(key) =
+        read_key(&config.data.join(KEY_FILE))?.filter(|key| Vault::with_key(key, check.as_deref()).is_ok())
+    {
         write_key(&key_beside(&to), &key)?;
     }
     fs::rename(&draft, &to)?;

@@ -34,7 +34,10 @@ impl Service {
                 }
                 // A short id is easy to match with another commit.
                 if seen.head_commit.len() != request.head_commit.len() {
-                    return Err(Problem::bad_field("head_commit", "Give the whole id of the commit, 40 hex digits."));
+                    return Err(Problem::bad_field(
+                        "head_commit",
+                        "Give the whole id of the commit, as `beeuni cr show` prints it.",
+                    ));
                 }
                 if seen.head_commit != request.head_commit {
                     return Err(moved(&format!("Its head is `{}` now", short_commit(&request.head_commit))));

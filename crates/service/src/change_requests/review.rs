@@ -150,11 +150,7 @@ fn tip_at(repository: &Repository, commit: Option<String>) -> Result<Tip> {
         .map_or(Ok(None), |commit| repository.read(commit, FILE_NAME))
         .map_err(unverified)?
         .unwrap_or_default();
-    Ok(Tip {
-        commit,
-        manifest: Manifest::read_or_nothing(&content).into(),
-        text: String::from_utf8_lossy(&content).into(),
-    })
+    Ok(Tip::read(commit, &content))
 }
 
 fn changed_triggers(before: &Manifest, after: &Manifest) -> Vec<TriggerChange> {

@@ -93,6 +93,12 @@ impl Service {
         let fits = landing.with_repository(move |repository| {
             shown.show_to(repository).map_err(unavailable)?;
             check_names(&moves, &refs)?;
+            repository.check_trees(&shown).map_err(|error| match error {
+                repo::Error::TreeTooLarge => {
+                    Code::TooLarge.because(format!("This push has a folder past the limit: {error}."))
+                }
+                error => manifests::unverified(error),
+            })?;
             moves.iter().try_for_each(|moved| check_target(repository, moved))
         });
         let fits = fits.await;
@@ -233,15 +239,8 @@ fn check_target(repository: &Repository, RefMove { name, old, new }: &RefMove) -
     if !repository.has_object(new).map_err(unavailable)? {
         return Err(refused_ref(name, "points at an object that the push didn't bring"));
     }
-    match name.starts_with("refs/heads/").then(|| repository.check_tip(new)) {
-        Some(Err(repo::Error::UnknownCommit)) => {
-            return Err(refused_ref(name, "is a branch, so it must point at a commit"));
-        }
-        Some(Err(error @ repo::Error::TreeTooLarge)) => {
-            return Err(Code::TooLarge.because(format!("`{name}`: {error}.")));
-        }
-        Some(Err(error)) => return Err(unavailable(error)),
-        Some(Ok(())) | None => {}
+    if name.starts_with("refs/heads/") && !repository.is_commit(new).map_err(unavailable)? {
+        return Err(refused_ref(name, "is a branch, so it must point at a commit"));
     }
     match old.as_ref().filter(|_| name == DEFAULT_BRANCH) {
         Some(old) if !repository.contains(new, old).map_err(unavailable)? => {

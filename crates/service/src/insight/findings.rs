@@ -16,6 +16,7 @@ const LARGE_GROUP: usize = 5;
 enum Fault<'s> {
     Uncapped,
     RiskyFor(&'s Group, usize, PermissionSet),
+    EverySecret,
     LeftBehind,
     Closed(&'s str, AppDenial),
     Missing(Item),
@@ -54,6 +55,9 @@ fn faults<'s>(acting: &Acting<'s>, project: &'s Project) -> Vec<(&'s String, Fau
             (access.permissions.effective(), snapshot.ceiling(project, name).source == CeilingSource::Default);
         if is_uncapped && effective == PermissionSet::GRANTABLE {
             add(Fault::Uncapped);
+        }
+        if access.enabled && access.declared.secrets == Grant::All {
+            add(Fault::EverySecret);
         }
         let risky = effective.high_risk();
         for (id, expiry) in project
@@ -102,6 +106,7 @@ impl Fault<'_> {
         match self {
             Self::Uncapped => FindingKind::EverythingUncapped,
             Self::RiskyFor(..) => FindingKind::HighRiskForMany,
+            Self::EverySecret => FindingKind::EverySecret,
             Self::LeftBehind => FindingKind::CeilingLeftBehind,
             Self::Closed(..) => FindingKind::AppClosed,
             Self::Missing(_) | Self::Ignored(_) => FindingKind::NamesNothing,
@@ -132,6 +137,11 @@ impl Fault<'_> {
                     path,
                 )
             }
+            Self::EverySecret => (
+                "It receives every secret, also those added later. No ceiling limits that.".into(),
+                "Pick its secrets",
+                paths::agent_tab(slug, agent, "secrets"),
+            ),
             Self::LeftBehind => left_behind(project, agent),
             Self::Closed(app, denial) => {
                 let (fix, path) = match denial {

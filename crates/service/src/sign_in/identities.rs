@@ -50,7 +50,9 @@ impl Service {
             }
         };
         let (flow, code) = self.answer(answered).await?;
-        let identity = provider.finish(&flow, code).await.map_err(|error| provider.failed(&*error))?;
+        let refusal = |problem| Failure::refusal(problem, Event::anonymous("sign_in", "account".into()));
+        let identity = provider.finish(&flow, code).await.map_err(|error| refusal(provider.failed(&*error)));
+        let identity = self.answer(identity).await?;
 
         let known = sql!(
             "SELECT identities.person_id, group_id FROM identities
@@ -70,7 +72,14 @@ impl Service {
             }
             Ok(person)
         });
-        start(session, &person.await?, BY_PROVIDER).await?;
+        // Only the database finds that an email is taken, and its transaction takes the event down with it.
+        let person = person.await.map_err(|problem| match (problem.code, &identity.email) {
+            (Code::AlreadyExists, Some(email)) => {
+                Failure::refusal(problem, Event::anonymous("sign_in", format!("user:{}", input::normal_email(email))))
+            }
+            _ => problem.into(),
+        });
+        start(session, &self.answer(person).await?, BY_PROVIDER).await?;
         Ok(flow.next)
     }
 
@@ -114,7 +123,10 @@ fn plan_link(snapshot: &Snapshot, plan: &mut Plan, provider: &Provider, identity
     let settings = &provider.settings;
     let unverified =
         || refused(None, format!("{} gave no verified email for you. Verify it there, and try again.", settings.name));
-    let email = input::email(identity.email.as_deref().ok_or_else(unverified)?)?;
+    // Lower-casing makes some other letters plain ones, as it does the Kelvin sign.
+    let is_itself =
+        |given: &&str| !given.chars().any(|c| !c.is_ascii() && c.to_lowercase().any(|lower| lower.is_ascii()));
+    let email = input::email(identity.email.as_deref().filter(is_itself).ok_or_else(unverified)?)?;
     let name = identity.name.as_deref().and_then(|name| input::person_name(name).ok());
     let is_welcome = settings.domains.iter().any(|domain| email.ends_with(&format!("@{}", domain.to_lowercase())));
     let person = match snapshot.people.find(&email) {
@@ -147,7 +159,7 @@ fn plan_link(snapshot: &Snapshot, plan: &mut Plan, provider: &Provider, identity
         "`{email}` belongs to another identity at {}. If that was you, ask for `beeuni admin unlink`.",
         settings.name
     );
-    plan.write_or(Part::Person, person.id, link, Code::Unauthenticated.because(taken));
+    plan.write_or(Part::Person, person.id, link, Code::AlreadyExists.because(taken));
     plan.record(
         Event::own(&person, "user.link").creating(json!({ "issuer": settings.issuer, "subject": identity.subject })),
     );

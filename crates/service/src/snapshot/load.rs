@@ -2,7 +2,6 @@
 
 use super::{App, Credential, Group, Id, Member, Person, Project, Role, RunGrants, Snapshot, Tip};
 use crate::store::{Statement, sql};
-use manifest::Manifest;
 use policy::{AccountRole, AppMode, BuiltInRole, Permission};
 use sqlx::any::AnyRow;
 use sqlx::{AnyConnection, FromRow};
@@ -259,11 +258,7 @@ impl Loader<'_> {
             }
             let (content,): (Vec<u8>,) =
                 sql!("SELECT content FROM manifests WHERE project_id = $1", id).fetch_one(self.connection).await?;
-            parsing.spawn_blocking(move || {
-                let (manifest, text) =
-                    (Manifest::read_or_nothing(&content).into(), String::from_utf8_lossy(&content).into_owned());
-                Project { tip: Arc::new(Tip { commit, text, manifest }), ..project }
-            });
+            parsing.spawn_blocking(move || Project { tip: Arc::new(Tip::read(commit, &content)), ..project });
         }
         while let Some(project) = parsing.join_next().await {
             projects.push(project.map_err(std::io::Error::from)?);

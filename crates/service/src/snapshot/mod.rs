@@ -130,6 +130,16 @@ pub struct Tip {
     pub manifest: Arc<Manifest>,
 }
 
+impl Tip {
+    pub fn read(commit: Option<String>, content: &[u8]) -> Self {
+        Self {
+            commit,
+            manifest: Manifest::read_or_nothing(content).into(),
+            text: String::from_utf8_lossy(content).into(),
+        }
+    }
+}
+
 #[derive(Clone, PartialEq)]
 pub struct Member {
     pub role: String,

@@ -16,7 +16,7 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-pub const SQLITE_FILE: &str = "beeuni.db";
+const SQLITE_FILE: &str = "beeuni.db";
 
 static SQLITE_MIGRATIONS: Migrator = sqlx::migrate!("../../migrations/sqlite");
 static POSTGRES_MIGRATIONS: Migrator = sqlx::migrate!("../../migrations/postgres");
@@ -35,6 +35,8 @@ pub enum OpenError {
     Folder { folder: PathBuf, cause: std::io::Error },
     #[error("the database URL must begin with postgres://. Without one, Beeuni keeps SQLite in its data folder")]
     NotPostgres,
+    #[error("{} has repositories but no {SQLITE_FILE}. If its database is PostgreSQL, give --database-url", .0.display())]
+    Elsewhere(PathBuf),
     #[error("can't use the database: {0}")]
     Database(sqlx::Error),
     #[error("this store was written by a newer Beeuni, and was left untouched. Upgrade Beeuni to open it")]
@@ -86,6 +88,7 @@ impl Store {
     pub async fn connect(config: &Config) -> Result<(Self, File), OpenError> {
         sqlx::any::install_default_drivers();
         let is_postgres = config.database_url.is_some();
+        let has_repositories = config.data.join("repos").read_dir().is_ok_and(|mut entries| entries.next().is_some());
         let url = match &config.database_url {
             Some(url)
                 if ["postgres://", "postgresql://"].iter().any(|scheme| url.expose_secret().starts_with(scheme)) =>
@@ -93,6 +96,10 @@ impl Store {
                 url.expose_secret().to_owned()
             }
             Some(_) => return Err(OpenError::NotPostgres),
+            // A new, empty database would stand in for the real one.
+            None if has_repositories && !config.data.join(SQLITE_FILE).exists() => {
+                return Err(OpenError::Elsewhere(config.data.clone()));
+            }
             None => sqlite_url(&config.data),
         };
         let lock = lock_folder(config.data.clone())
@@ -169,6 +176,13 @@ impl Store {
     pub async fn close(&self) {
         self.readers.close().await;
         self.writers.close().await;
+    }
+}
+
+impl Config {
+    /// For a command that must not make one.
+    pub fn has_store(&self) -> bool {
+        self.data.join(if self.database_url.is_some() { "repos" } else { SQLITE_FILE }).exists()
     }
 }
 

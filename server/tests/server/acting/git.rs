@@ -280,3 +280,27 @@ async fn a_folder_whose_name_is_not_utf8_is_listed() {
     })
     .await;
 }
+
+#[tokio::test]
+async fn a_folder_too_deep_to_clone_is_refused_anywhere_in_a_history() {
+    live(async |live| {
+        let checkout = live.owner.clones().await;
+        let blob = checkout.ok("rev-parse HEAD:beeuni.yaml").await;
+        for (depth, refs, words) in [
+            (256, "HEAD:refs/heads/a", "ok"),
+            (257, "HEAD:refs/heads/b", "256 folders deep"),
+            (0, "HEAD:refs/tags/c", "256 folders deep"),
+        ] {
+            for step in [
+                &format!("update-index --add --cacheinfo 100644,{blob},{}f", "d/".repeat(depth)),
+                "commit -m Deep",
+                "read-tree HEAD~",
+                "commit -m Flat",
+            ] {
+                checkout.ok(step).await;
+            }
+            says(&checkout.push(refs).await, &[words]);
+        }
+    })
+    .await;
+}

@@ -149,6 +149,7 @@ async fn each_kind_of_finding_is_found_and_leads_to_a_drafted_fix() {
         let expected = [
             ("everything_uncapped", "root", "− project.delete"),
             ("high_risk_for_many", "root", "May no longer run it"),
+            ("every_secret", "root", "KEY"),
             ("ceiling_left_behind", "editor", "The ceiling of editor-2"),
             ("app_closed", "writer", "+ App wiki"),
             ("names_nothing", "writer", "− connector api"),
@@ -159,12 +160,12 @@ async fn each_kind_of_finding_is_found_and_leads_to_a_drafted_fix() {
             assert!(
                 finding["kind"] == kind
                     && finding["agent"] == agent
-                    && page.split("<dialog").nth(1).unwrap().contains(drafted),
+                    && page.split("<dialog").last().unwrap().contains(drafted),
                 "{finding}"
             );
         }
         owner.ok("PUT P/agents/editor-2/ceiling", json!({ "role": "member" })).await;
-        assert_eq!(owner.get("/v1/findings").await["items"][2]["fix"], "Remove the old ceiling");
+        assert_eq!(owner.get("/v1/findings").await["items"][3]["fix"], "Remove the old ceiling");
         owner.ok("DELETE P/agents/editor/ceiling", NOTHING).await;
         assert!(!owner.get("/v1/findings").await.to_string().contains("ceiling_left_behind"));
     })

@@ -6,6 +6,9 @@ use std::path::Path;
 
 const STORES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/stores");
 
+/// From a file's content to what is left of it, if anything.
+type Spoil = Box<dyn Fn(&[u8]) -> Option<Vec<u8>>>;
+
 /// Gives the store something of every kind, and answers the requests whose answers don't change with time.
 async fn furnish(live: &Live) -> Vec<String> {
     let owner = &live.owner;
@@ -157,7 +160,7 @@ async fn a_faulty_backup_is_refused_by_its_cause_and_the_store_stays_empty() {
         says(&Place::of(live).run(&["admin", "backup", text(&backup)]).await, &["ok: "]);
         let repository = live.app.store.repository_folder("p").await.unwrap();
         let pack = format!("{}.pack", repository.file_name().unwrap().display());
-        let edit = |from: &'static str, to: &'static str| -> Box<dyn Fn(&[u8]) -> Option<Vec<u8>>> {
+        let edit = |from: &'static str, to: &'static str| -> Spoil {
             Box::new(move |content| Some(String::from_utf8_lossy(content).replacen(from, to, 1).into()))
         };
         for (file, spoil, cause) in [
@@ -181,6 +184,17 @@ async fn a_faulty_backup_is_refused_by_its_cause_and_the_store_stays_empty() {
             fs::write(file, whole).unwrap();
         }
         says(&place.run(&["admin", "restore", text(&backup)]).await, &["ok: "]);
+
+        fs::write(place.data.join("encryption.key"), "ab".repeat(32)).unwrap();
+        says(
+            &place.run(&["admin", "backup", text(&folder.path().join("again"))]).await,
+            &["ok: ", "no copy of the encryption key"],
+        );
+        _ = fs::remove_file(place.data.join("beeuni.db"));
+        let without_its_database = Place { database_url: None, ..place };
+        for arguments in [["admin", "unlink", "owner@example.com"], ["serve", "--listen", "127.0.0.1:0"]] {
+            says(&without_its_database.run(&arguments).await, &["failed: ", "--database-url"]);
+        }
     })
     .await;
 }

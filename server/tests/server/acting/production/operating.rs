@@ -93,7 +93,7 @@ async fn with_passwords_off_only_the_operators_link_signs_in_and_only_once() {
         );
 
         let printed = Place::of(live).run(&["admin", "sign-in-link", "Owner@example.com"]).await;
-        let token = printed.trim().strip_prefix("ok: http://127.0.0.1:4747/login/link?").unwrap();
+        let token = printed.lines().next().unwrap().strip_prefix("ok: http://127.0.0.1:4747/login/link?").unwrap();
         assert_eq!(app.get(nobody, &format!("/login/link?{token}")).await.status, 200);
         let form = format!("do=sign-in-link&{token}");
         let cookie = app.form(nobody, "/login/link", &form).await.cookie();

@@ -1,0 +1,49 @@
+//! Limits on a tree. One that repeats itself has more files than anyone can list, and git can't clone a
+//! history that has a very deep one anywhere.
+
+use crate::{Error, Quarantine, Repository, Result};
+use git2::{ObjectType, Oid};
+use std::collections::HashMap;
+
+pub const MOST_FILES: usize = 1_000_000;
+pub const MOST_FOLDERS_DEEP: usize = 256;
+
+#[derive(Clone, Copy)]
+struct Size {
+    files: usize,
+    height: usize,
+}
+
+impl Repository {
+    /// Checks every tree that a push brings.
+    pub fn check_trees(&self, quarantine: &Quarantine) -> Result<()> {
+        let (objects, mut known, mut outcome) = (quarantine.objects()?, HashMap::new(), Ok(()));
+        let walked = objects.foreach(|id| {
+            if !known.contains_key(id) && objects.read_header(*id).is_ok_and(|(_, kind)| kind == ObjectType::Tree) {
+                outcome = self.measure(*id, 0, &mut known).map(drop);
+            }
+            outcome.is_ok()
+        });
+        outcome.and(walked.map_err(Into::into))
+    }
+
+    fn measure(&self, tree: Oid, depth: usize, known: &mut HashMap<Oid, Size>) -> Result<Size> {
+        if let Some(size) = known.get(&tree) {
+            return Ok(*size);
+        }
+        let mut size = Size { files: 1, height: 0 };
+        for entry in &self.0.find_tree(tree)? {
+            let below = match entry.kind() {
+                Some(ObjectType::Tree) if depth > MOST_FOLDERS_DEEP => return Err(Error::TreeTooLarge),
+                Some(ObjectType::Tree) => self.measure(entry.id(), depth + 1, known)?,
+                _ => Size { files: 1, height: 0 },
+            };
+            size = Size { files: size.files + below.files, height: size.height.max(below.height + 1) };
+            if size.files > MOST_FILES || size.height > MOST_FOLDERS_DEEP + 1 {
+                return Err(Error::TreeTooLarge);
+            }
+        }
+        known.insert(tree, size);
+        Ok(size)
+    }
+}

@@ -1,8 +1,7 @@
 //! A whole repository as one pack, for a backup.
 
-use crate::transport::git;
+use crate::transport::{git, list_objects};
 use crate::{Quarantine, Repository, Result};
-use git2::ObjectType;
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Seek, Write};
@@ -11,15 +10,9 @@ use std::process::{Command, Stdio};
 
 /// Packs `tips`, and every other commit and tag, since a closed request or an event may name one that no ref has.
 pub fn export<'a>(folder: &Path, tips: impl Iterator<Item = &'a String>, pack: File) -> Result<()> {
-    let (repository, mut list) = (Repository::open(folder)?, io::BufWriter::new(tempfile::tempfile()?));
-    let (objects, mut wanted) = (repository.0.odb()?, Vec::from_iter(tips.cloned()));
-    objects.foreach(|id| {
-        if let Ok((_, ObjectType::Commit | ObjectType::Tag)) = objects.read_header(*id) {
-            wanted.push(id.to_string());
-        }
-        true
-    })?;
-    wanted.iter().try_for_each(|id| writeln!(list, "{id}"))?;
+    let (others, mut list) =
+        (list_objects(&mut git(folder), &["commit", "tag"])?, io::BufWriter::new(tempfile::tempfile()?));
+    tips.cloned().chain(others.iter().map(ToString::to_string)).try_for_each(|id| writeln!(list, "{id}"))?;
     list.rewind()?;
     let list = list.into_inner().map_err(io::Error::from)?;
     run(git(folder)

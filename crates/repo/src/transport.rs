@@ -2,8 +2,9 @@
 
 use crate::refs::SET_ASIDE;
 use crate::{Repository, Result};
+use git2::Oid;
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, BufRead};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Duration;
@@ -17,6 +18,24 @@ pub(crate) fn git(folder: &Path) -> Command {
     git.env("GIT_DIR", ".").env("GIT_CONFIG_NOSYSTEM", "1").args(["-c", "core.fsync=all"]);
     git.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
     git
+}
+
+/// By git, since libgit2 fails on an empty pack, which a push of no new commit leaves.
+pub(crate) fn list_objects(git: &mut Command, kinds: &[&str]) -> Result<Vec<Oid>> {
+    git.args([
+        "cat-file",
+        "--batch-all-objects",
+        "--unordered",
+        "--buffer",
+        "--batch-check=%(objecttype) %(objectname)",
+    ]);
+    let (mut git, mut found) = (git.stdout(Stdio::piped()).spawn()?, Vec::new());
+    for line in git.stdout.take().into_iter().flat_map(|output| io::BufReader::new(output).lines()) {
+        found.extend(
+            line?.split_once(' ').filter(|(kind, _)| kinds.contains(kind)).and_then(|(_, id)| id.parse::<Oid>().ok()),
+        );
+    }
+    git.wait()?.success().then_some(found).ok_or_else(|| io::Error::other("git can't list the objects").into())
 }
 
 /// Answers one request of a clone or fetch. `protocol` is the client's `Git-Protocol` header.
@@ -66,11 +85,8 @@ impl Quarantine {
         Ok(repository.0.odb()?.add_disk_alternate(&self.objects.path().to_string_lossy())?)
     }
 
-    /// These objects alone.
-    pub(crate) fn objects(&self) -> Result<git2::Odb<'static>> {
-        let objects = git2::Odb::new()?;
-        objects.add_disk_alternate(&self.objects.path().to_string_lossy())?;
-        Ok(objects)
+    pub(crate) fn trees(&self) -> Result<Vec<Oid>> {
+        list_objects(git(&self.repository).env("GIT_OBJECT_DIRECTORY", self.objects.path()), &["tree"])
     }
 
     pub fn admit(&self) -> Result<()> {

@@ -17,14 +17,8 @@ struct Size {
 impl Repository {
     /// Checks every tree that a push brings.
     pub fn check_trees(&self, quarantine: &Quarantine) -> Result<()> {
-        let (objects, mut known, mut outcome) = (quarantine.objects()?, HashMap::new(), Ok(()));
-        let walked = objects.foreach(|id| {
-            if !known.contains_key(id) && objects.read_header(*id).is_ok_and(|(_, kind)| kind == ObjectType::Tree) {
-                outcome = self.measure(*id, 0, &mut known).map(drop);
-            }
-            outcome.is_ok()
-        });
-        outcome.and(walked.map_err(Into::into))
+        let mut known = HashMap::new();
+        quarantine.trees()?.into_iter().try_for_each(|tree| self.measure(tree, 0, &mut known).map(drop))
     }
 
     fn measure(&self, tree: Oid, depth: usize, known: &mut HashMap<Oid, Size>) -> Result<Size> {

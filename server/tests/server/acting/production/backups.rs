@@ -36,7 +36,7 @@ async fn furnish(live: &Live) -> Vec<String> {
     owner.ok("POST P/change-requests/2/comments", json!({ "text": "Why?" })).await;
     let checkout = owner.clones().await;
     checkout.ok("tag -a v1 -m One").await;
-    assert_eq!(checkout.push("v1 :gone").await, "ok");
+    assert_eq!([checkout.push("v1 :gone").await, checkout.push("HEAD:refs/heads/same").await], ["ok"; 2]);
     let session = owner.starts("writer").await;
     let ended = format!("P/sessions/{}", session.id);
     owner.ok(&format!("POST {ended}/prompts"), json!({ "text": "Go on." })).await;

@@ -5,7 +5,6 @@ COPY . .
 RUN cargo build --locked --release --package beeuni --package caldera
 
 FROM debian:bookworm-slim
-# hadolint ignore=DL3008
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends ca-certificates git procps tzdata \
     && rm -rf /var/lib/apt/lists/* \

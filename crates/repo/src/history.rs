@@ -1,7 +1,7 @@
 //! How commits relate: merging, comparing, and walking back.
 
 use crate::{Author, Error, Repository, Result};
-use git2::{Delta, DiffOptions, ObjectType, Patch};
+use git2::{Delta, DiffOptions, Patch};
 use std::collections::{BTreeSet, HashSet};
 
 pub enum Merged {
@@ -63,10 +63,6 @@ impl Repository {
 
     pub fn has_path(&self, commit: &str, path: &str) -> Result<bool> {
         Ok(self.commit(commit)?.tree()?.get_path(path.as_ref()).is_ok())
-    }
-
-    pub fn is_commit(&self, id: &str) -> Result<bool> {
-        Ok(self.0.odb()?.read_header(id.parse()?)?.1 == ObjectType::Commit)
     }
 
     pub fn has_object(&self, id: &str) -> Result<bool> {

@@ -8,6 +8,9 @@ use std::collections::HashMap;
 pub const MOST_FILES: usize = 1_000_000;
 pub const MOST_FOLDERS_DEEP: usize = 256;
 
+/// A handle keeps the trees that it has read in memory.
+const TREES_A_HANDLE: usize = 500;
+
 #[derive(Clone, Copy)]
 struct Size {
     files: usize,
@@ -15,10 +18,19 @@ struct Size {
 }
 
 impl Repository {
-    /// Checks every tree that a push brings.
+    pub fn check_tree_of(&self, commit: &str) -> Result<()> {
+        self.measure(self.commit(commit)?.tree_id(), 0, &mut HashMap::new()).map(drop)
+    }
+
+    /// Checks every tree that a push brings. For a long history it takes as long as receiving that did.
     pub fn check_trees(&self, quarantine: &Quarantine) -> Result<()> {
         let mut known = HashMap::new();
-        quarantine.trees()?.into_iter().try_for_each(|tree| self.measure(tree, 0, &mut known).map(drop))
+        for trees in quarantine.trees()?.chunks(TREES_A_HANDLE) {
+            let repository = Self::open(self.0.path())?;
+            quarantine.show_to(&repository)?;
+            trees.iter().try_for_each(|tree| repository.measure(*tree, 0, &mut known).map(drop))?;
+        }
+        Ok(())
     }
 
     fn measure(&self, tree: Oid, depth: usize, known: &mut HashMap<Oid, Size>) -> Result<Size> {

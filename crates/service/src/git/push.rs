@@ -90,15 +90,17 @@ impl Service {
     ) -> Result<Vec<Issue>> {
         let (refs, moves, quarantine) = (self.refs(landing.project).await?, push.moves.clone(), Arc::new(quarantine));
         let shown = quarantine.clone();
+        // A person who may rewrite any branch can spoil a repository anyway, and is the one who imports a history.
+        let is_trusted = self.peek(caller, |acting| {
+            Ok(acting.agent().is_none() && acting.holds(push.authorize_refs(acting)?, Permission::GitopsRefAny))
+        });
+        let is_trusted = is_trusted.await?;
         let fits = landing.with_repository(move |repository| {
             shown.show_to(repository).map_err(unavailable)?;
             check_names(&moves, &refs)?;
-            repository.check_trees(&shown).map_err(|error| match error {
-                repo::Error::TreeTooLarge => {
-                    Code::TooLarge.because(format!("This push has a folder past the limit: {error}."))
-                }
-                error => manifests::unverified(error),
-            })?;
+            if !is_trusted {
+                repository.check_trees(&shown).map_err(unfit_tree)?;
+            }
             moves.iter().try_for_each(|moved| check_target(repository, moved))
         });
         let fits = fits.await;
@@ -234,14 +236,24 @@ fn check_names(moves: &[RefMove], refs: &BTreeMap<String, String>) -> Result<()>
     Ok(())
 }
 
+fn unfit_tree(error: repo::Error) -> Problem {
+    match error {
+        repo::Error::TreeTooLarge => Code::TooLarge.because(format!("This push is past a limit: {error}.")),
+        error => unavailable(error),
+    }
+}
+
 fn check_target(repository: &Repository, RefMove { name, old, new }: &RefMove) -> Result<()> {
     let Some(new) = new else { return Ok(()) };
     if !repository.has_object(new).map_err(unavailable)? {
         return Err(refused_ref(name, "points at an object that the push didn't bring"));
     }
-    if name.starts_with("refs/heads/") && !repository.is_commit(new).map_err(unavailable)? {
-        return Err(refused_ref(name, "is a branch, so it must point at a commit"));
-    }
+    match name.starts_with("refs/heads/").then(|| repository.check_tree_of(new)) {
+        Some(Err(repo::Error::UnknownCommit)) => {
+            return Err(refused_ref(name, "is a branch, so it must point at a commit"));
+        }
+        checked => checked.transpose().map_err(unfit_tree)?,
+    };
     match old.as_ref().filter(|_| name == DEFAULT_BRANCH) {
         Some(old) if !repository.contains(new, old).map_err(unavailable)? => {
             Err(refused_ref(name, "is the default branch, which is never rewritten. Fetch, and build on its tip"))

@@ -284,7 +284,7 @@ async fn a_folder_whose_name_is_not_utf8_is_listed() {
 #[tokio::test]
 async fn a_folder_too_deep_to_clone_is_refused_anywhere_in_a_history() {
     live(async |live| {
-        let checkout = live.owner.clones().await;
+        let checkout = live.owner.starts("root").await.clones().await;
         let blob = checkout.ok("rev-parse HEAD:beeuni.yaml").await;
         for (depth, refs, words) in [
             (256, "HEAD:refs/heads/a", "ok"),

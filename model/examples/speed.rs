@@ -19,12 +19,18 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let seed = RandomState::new();
     let random = |about: (usize, usize), bound: usize| seed.hash_one(about) as usize % bound;
     let (names, all) = (Vec::from_iter((0..AGENTS).map(|index| format!("agent-{index}"))), Permission::ALL);
-    let declared = |agent| (0..12).map(|pick| all[random((agent, pick), all.len())]).collect::<PermissionSet>() & PermissionSet::GRANTABLE;
-    let ceilings: ByName<_> = names.iter().step_by(2).map(|name| (name.clone(), BuiltInRole::MEMBER.permissions)).collect();
-    let text = (0..AGENTS).map(|agent| format!("  {}: {{beeuni_permissions: {}}}\n", names[agent], json!(declared(agent))));
+    let declared = |agent| {
+        (0..12).map(|pick| all[random((agent, pick), all.len())]).collect::<PermissionSet>() & PermissionSet::GRANTABLE
+    };
+    let ceilings: ByName<_> =
+        names.iter().step_by(2).map(|name| (name.clone(), BuiltInRole::MEMBER.permissions)).collect();
+    let text =
+        (0..AGENTS).map(|agent| format!("  {}: {{beeuni_permissions: {}}}\n", names[agent], json!(declared(agent))));
     let manifest = Manifest::read_or_nothing(format!("agents:\n{}", text.collect::<String>()).as_bytes());
 
-    let set = |set: PermissionSet| Vec::from_iter(set.with_included().iter().map(|id| json!({ "__entity": { "type": "Permission", "id": id } })));
+    let set = |set: PermissionSet| {
+        Vec::from_iter(set.with_included().iter().map(|id| json!({ "__entity": { "type": "Permission", "id": id } })))
+    };
     let entity = |(agent, name): (usize, &String)| {
         let ceiling = ceilings.get(name.as_str()).copied().unwrap_or(PermissionSet::GRANTABLE);
         json!({ "uid": { "type": "Agent", "id": name }, "attrs": { "declared": set(declared(agent)), "ceiling": set(ceiling) }, "parents": [] })
@@ -32,18 +38,31 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let entities = Entities::from_json_value(names.iter().enumerate().map(entity).collect(), None)?;
     let (rules, authorizer): (PolicySet, _) = (RULES.parse()?, Authorizer::new());
 
-    let questions = Vec::from_iter((0..10_000).map(|index| (names[random((index, 20), AGENTS)].clone(), all[random((index, 21), all.len())].name())));
+    let questions = Vec::from_iter(
+        (0..10_000)
+            .map(|index| (names[random((index, 20), AGENTS)].clone(), all[random((index, 21), all.len())].name())),
+    );
     let uid = |kind: &str, id: &str| format!("{kind}::\"{id}\"").parse::<EntityUid>();
     let mut requests = Vec::new();
     for (agent, permission) in &questions {
-        requests.push(Request::new(uid("Agent", agent)?, uid("Action", "hold")?, uid("Permission", permission)?, Context::empty(), None)?);
+        requests.push(Request::new(
+            uid("Agent", agent)?,
+            uid("Action", "hold")?,
+            uid("Permission", permission)?,
+            Context::empty(),
+            None,
+        )?);
     }
     // Cedar's requests are made beforehand, and so are these.
-    let questions = Vec::from_iter(questions.into_iter().filter_map(|(agent, name)| Some((agent, Permission::parse(name)?))));
-    let theirs = |index: usize| authorizer.is_authorized(&requests[index], &rules, &entities).decision() == Decision::Allow;
+    let questions =
+        Vec::from_iter(questions.into_iter().filter_map(|(agent, name)| Some((agent, Permission::parse(name)?))));
+    let theirs =
+        |index: usize| authorizer.is_authorized(&requests[index], &rules, &entities).decision() == Decision::Allow;
     let ours = |index: usize| {
         let (name, permission) = &questions[index];
-        manifest.agents.get(name).is_some_and(|agent| agent.access(ceilings.get(name.as_str()).copied()).permissions.decide(*permission).is_ok())
+        manifest.agents.get(name).is_some_and(|agent| {
+            agent.access(ceilings.get(name.as_str()).copied()).permissions.decide(*permission).is_ok()
+        })
     };
     if let Some(index) = (0..questions.len()).find(|index| ours(*index) != theirs(*index)) {
         return Err(format!("they disagree on {:?}", questions[index]).into());

@@ -42,7 +42,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         (0..10_000)
             .map(|index| (names[random((index, 20), AGENTS)].clone(), all[random((index, 21), all.len())].name())),
     );
-    let uid = |kind: &str, id: &str| format!("{kind}::\"{id}\"").parse::<EntityUid>();
+    let uid = |kind: &str, id: &str| format!("{kind}::\"{id}\"").parse::<EntityUid>().map_err(Box::new);
     let mut requests = Vec::new();
     for (agent, permission) in &questions {
         requests.push(Request::new(

@@ -81,7 +81,7 @@ pub fn router(service: &Service) -> Router {
         .route("/v1/{*unknown}", any(unknown))
         .layer(DefaultBodyLimit::max(app::MAX_BODY))
         .layer(axum::middleware::map_response(from_rejection));
-    // Outside those layers, which would cost a decision a tenth of its time.
+    // Outside those layers, each of which would allocate for every decision.
     let decisions = Router::from(decisions::routes())
         .method_not_allowed_fallback(|| from_rejection(StatusCode::METHOD_NOT_ALLOWED.into_response()));
     router.merge(decisions).merge(connectors::calls()).with_state(service.clone())

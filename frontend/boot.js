@@ -13,20 +13,22 @@ if (isLoaded) {
 }
 
 // A dialog and a tab are each a new page. The focus goes into the dialog, and afterwards back to its control.
-const controls = () => Array.from(document.querySelectorAll("main a, main button"));
+const CONTROLS = "main a, main button";
 const dialog = document.querySelector("dialog");
 const wanted = dialog
   ? (dialog.querySelector("[autofocus]") ??
     dialog.querySelector("[type=radio]:checked") ??
     dialog.querySelector("[data-closes]"))
-  : controls().find((control) => control.textContent === sessionStorage.getItem("opener"));
+  : Array.from(document.querySelectorAll(CONTROLS)).find(
+      (control) => control.textContent === sessionStorage.getItem("opener"),
+    );
 if (wanted instanceof HTMLElement && document.activeElement === document.body)
   wanted.focus({ preventScroll: location.search.includes("done=") });
 if (!dialog) {
   sessionStorage.removeItem("opener");
   addEventListener("click", ({ target, detail }) => {
-    const control = controls().find((control) => target instanceof Node && control.contains(target));
     const isByKeyboard = detail === 0;
-    if (control && isByKeyboard) sessionStorage.setItem("opener", control.textContent);
+    const control = isByKeyboard && target instanceof Element && target.closest(CONTROLS);
+    if (control) sessionStorage.setItem("opener", control.textContent);
   });
 }

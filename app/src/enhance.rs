@@ -4,6 +4,7 @@ use crate::params::Params;
 use leptos::ev;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 use wasm_bindgen::JsCast;
 use web_sys::{Element, HtmlElement, HtmlFormElement};
@@ -15,24 +16,28 @@ pub fn Enhancements() -> impl IntoView {
         send_forms_once();
         find::<web_sys::HtmlInputElement>("[data-selects]").inspect(|secret| secret.select());
         keep_regions_live();
+        note_ways_of_leaving();
         ask_before_leaving(|| find::<Element>("[data-holds-draft]").is_some());
         document().body().map(|body| body.set_attribute("data-hydrated", ""));
     });
 }
 
-/// Asks before the page is left while `has_draft`, unless a form is what leaves it.
-pub fn ask_before_leaving(has_draft: impl Fn() -> bool + 'static) {
-    let is_carried_along = StoredValue::new(false);
-    window_event_listener(ev::submit, move |_| is_carried_along.set_value(true));
-    window_event_listener(ev::click, move |event| {
-        {
-            // A link that has a draft's `base` has the whole draft.
-            is_carried_along.set_value(closest(&event, "[data-keeps-draft], a[href*='base=']").is_some());
-        }
+/// Whether the last thing done was to send a form or follow a link that takes the draft along.
+static IS_CARRIED_ALONG: AtomicBool = AtomicBool::new(false);
+
+fn note_ways_of_leaving() {
+    window_event_listener(ev::submit, |_| IS_CARRIED_ALONG.store(true, Relaxed));
+    window_event_listener(ev::click, |event| {
+        // A link that has a draft's `base` has the whole draft.
+        IS_CARRIED_ALONG.store(closest(&event, "[data-keeps-draft], a[href*='base=']").is_some(), Relaxed);
     });
-    window_event_listener(ev::keydown, move |_| is_carried_along.set_value(false));
+    window_event_listener(ev::keydown, |_| IS_CARRIED_ALONG.store(false, Relaxed));
+}
+
+/// Asks before the page is left while `has_draft`, unless the draft goes along.
+pub fn ask_before_leaving(has_draft: impl Fn() -> bool + 'static) {
     window_event_listener(ev::beforeunload, move |event| {
-        if untrack(&has_draft) && !is_carried_along.get_value() {
+        if untrack(&has_draft) && !IS_CARRIED_ALONG.load(Relaxed) {
             event.prevent_default();
         }
     });

@@ -15,4 +15,4 @@ pub use pages::PAGES;
 #[cfg(feature = "ssr")]
 pub use ui::own_page;
 #[cfg(feature = "ssr")]
-pub use web::{Assets, MAX_BODY, Panel};
+pub use web::{Assets, MAX_BODY, Panel, cookie};

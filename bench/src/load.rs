@@ -13,9 +13,27 @@ pub struct Load {
     requests: Arc<Vec<Vec<u8>>>,
 }
 
+#[derive(Default)]
 pub struct Measured {
-    pub rate: f64,
-    pub p99: Duration,
+    lasted: Duration,
+    /// Of each answer, in order.
+    times: Vec<Duration>,
+}
+
+impl Measured {
+    pub fn add(&mut self, more: Self) {
+        self.lasted += more.lasted;
+        self.times.extend(more.times);
+        self.times.sort();
+    }
+
+    pub fn rate(&self) -> f64 {
+        self.times.len() as f64 / self.lasted.as_secs_f64()
+    }
+
+    pub fn p99(&self) -> Duration {
+        self.times[self.times.len() * 99 / 100]
+    }
 }
 
 impl Load {
@@ -64,8 +82,9 @@ impl Load {
             tasks.spawn_local(async move { run().await });
         }
         let mut times = tasks.join_all().await.into_iter().collect::<Result<Vec<_>>>()?.concat();
+        let lasted = start.elapsed();
         times.sort_unstable();
-        Ok(Measured { rate: times.len() as f64 / start.elapsed().as_secs_f64(), p99: times[times.len() * 99 / 100] })
+        Ok(Measured { lasted, times })
     }
 }
 
@@ -84,6 +103,6 @@ fn is_whole(answer: &[u8]) -> Result<bool> {
 
 impl std::fmt::Display for Measured {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{:.0}/s, p99 {}", self.rate, milliseconds(self.p99))
+        write!(f, "{:.0}/s, p99 {}", self.rate(), milliseconds(self.p99()))
     }
 }

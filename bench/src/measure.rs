@@ -28,7 +28,7 @@ pub fn milliseconds(time: Duration) -> String {
 
 /// Answers a second, with `connections` requests always under way.
 pub async fn rate(connections: usize, request: impl Fn(usize) -> RequestBuilder) -> Result<String> {
-    Ok(format!("{:.0}/s", Load::of((0..1_000).map(request))?.run(connections, LOAD_TIME).await?.rate))
+    Ok(format!("{:.0}/s", Load::of((0..1_000).map(request))?.run(connections, LOAD_TIME).await?.rate()))
 }
 
 /// Collects figures a column at a time, and prints them a row at a time.

@@ -1,5 +1,6 @@
 // A measurement for scripts/bench, not a check: it prints a table.
-import { AGENTS, hydrated, test, tick } from "../tests/fixtures";
+import type { Page } from "@playwright/test";
+import { AGENTS, expect, hydrated, test, tick } from "../tests/fixtures";
 
 const median = (values: number[]) => values.sort((a, b) => a - b)[Math.floor(values.length / 2)];
 
@@ -18,10 +19,25 @@ function observe() {
   );
 }
 
+/** As a person does it: the pointer rests on the box, and the button is down for a moment. */
+async function timeTicks(page: Page) {
+  const ticks = [];
+  for (const permission of ["write", "delete", "audit.read", "members.read", "agent.read"]) {
+    await tick(page, `project.${permission}`).hover();
+    await page.waitForTimeout(300);
+    await page.mouse.down();
+    await page.waitForTimeout(80);
+    await page.mouse.up();
+    await page.waitForTimeout(300);
+    ticks.push(await page.evaluate<number>("seen.tick"));
+  }
+  return { first: ticks[0], later: median(ticks.slice(1)) };
+}
+
 test("the permissions page, with the CPU slowed 4× on a 10 Mbit/s link", async ({ demo, signIn }) => {
-  test.setTimeout(300_000);
-  const visits = [];
-  for (let visit = 0; visit < 7; visit++) {
+  test.setTimeout(600_000);
+  const url = `${demo.url}${AGENTS}/report-writer/permissions`;
+  const slowWindow = async () => {
     const page = await signIn("Manager");
     await page.goto("about:blank");
     const browser = await page.context().newCDPSession(page);
@@ -36,8 +52,14 @@ test("the permissions page, with the CPU slowed 4× on a 10 Mbit/s link", async 
     });
     await browser.send("Emulation.setCPUThrottlingRate", { rate: 4 });
     await page.addInitScript(observe);
+    page.on("dialog", (dialog) => dialog.accept());
+    return page;
+  };
+  const visits = [];
+  for (let visit = 0; visit < 11; visit++) {
+    const page = await slowWindow();
     const load = async () => {
-      await page.goto(`${demo.url}${AGENTS}/report-writer/permissions`);
+      await page.goto(url);
       await hydrated(page);
       await page.waitForTimeout(500);
       const files = await page.evaluate(() => performance.getEntriesByType("resource").map((entry) => entry.toJSON()));
@@ -45,17 +67,19 @@ test("the permissions page, with the CPU slowed 4× on a 10 Mbit/s link", async 
         .filter(({ name }) => /\.(js|wasm)$/.test(name))
         .reduce((sum, { transferSize }) => sum + transferSize, 0);
     };
-    const code = await load();
-    const ticks = [];
-    for (const permission of ["write", "delete", "audit.read", "members.read", "agent.read"]) {
-      await tick(page, `project.${permission}`).click();
-      await page.waitForTimeout(300);
-      ticks.push(await page.evaluate("seen.tick"));
-    }
+    const [code, ticks] = [await load(), await timeTicks(page)];
     const { paint, shift } = await page.evaluate<Record<string, number>>("seen");
-    page.on("dialog", (dialog) => dialog.accept());
-    visits.push({ code, paint, shift, first: ticks[0], later: median(ticks.slice(1)), again: await load() });
-    await page.close();
+    const again = await load();
+    await page.context().close();
+
+    const bare = await slowWindow();
+    await bare.route("**/*.js", (route) => route.fulfill({ contentType: "text/javascript" }));
+    await bare.goto(url);
+    await bare.waitForTimeout(500);
+    const { first: bareFirst, later: bareLater } = await timeTicks(bare);
+    await expect(bare.locator("body[data-hydrated]")).toHaveCount(0);
+    await bare.context().close();
+    visits.push({ code, paint, shift, again, ...ticks, bareFirst, bareLater });
   }
   const of = (name: string) => median(visits.map((visit) => visit[name]));
   console.log(`| What | Figure |
@@ -65,5 +89,6 @@ test("the permissions page, with the CPU slowed 4× on a 10 Mbit/s link", async 
 | Largest contentful paint | ${Math.round(of("paint"))} ms |
 | Layout shift, at worst | ${Math.max(...visits.map(({ shift }) => shift)).toFixed(3)} |
 | From the first tick to its frame | ${Math.round(of("first"))} ms |
-| From a later tick to its frame | ${Math.round(of("later"))} ms |`);
+| From a later tick to its frame | ${Math.round(of("later"))} ms |
+| The browser's share: the same two with no script | ${Math.round(of("bareFirst"))} and ${Math.round(of("bareLater"))} ms |`);
 });

@@ -40,6 +40,36 @@ test("the filter hides rows without dropping their ticks, and is in the address"
   ]);
 });
 
+test("an untouched page shows no change, and a tick survives a reload", async ({ demo, signIn }) => {
+  const page = await signIn("Manager");
+  await page.addInitScript(() => {
+    // A frame's observers of size run after its animation callbacks, just before it is drawn.
+    const drawn = new Set();
+    const look = () => drawn.add(document.querySelector("#grants")?.hasAttribute("data-changed") ?? false);
+    const eachFrame = () => {
+      const observer = new ResizeObserver(() => look() && observer.disconnect());
+      observer.observe(document.documentElement);
+      requestAnimationFrame(eachFrame);
+    };
+    requestAnimationFrame(eachFrame);
+    Object.assign(window, { drawn });
+  });
+  for (const agent of ["ops-assistant", "report-writer"]) {
+    const url = `${demo.url}${AGENTS}/${agent}/permissions`;
+    await page.goto(url);
+    const ticked = await page.getByRole("checkbox", { checked: true }).count();
+    await hydrated(page);
+    await page.evaluate(() => new Promise((done) => requestAnimationFrame(() => setTimeout(done, 100))));
+    expect([await page.evaluate("[...drawn]"), page.url()]).toEqual([[false], url]);
+    await expect(page.getByRole("checkbox", { checked: true })).toHaveCount(ticked);
+  }
+  await tick(page, "project.file.write").check();
+  await expect(page).toHaveURL(/permission=project.file.write/);
+  page.on("dialog", (dialog) => dialog.accept());
+  await page.reload();
+  await expect(layer(page, "Effective")).toContainText("+ project.file.write");
+});
+
 test("a tick made before the WASM arrives is kept", async ({ demo, signIn }) => {
   const page = await signIn("Manager");
   let release = () => {};

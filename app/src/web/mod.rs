@@ -1,11 +1,13 @@
 //! From an HTTP request to a page. Only on the server.
 
+mod cookie;
 mod document;
 mod functions;
 mod posted;
 mod shell;
 mod visit;
 
+pub use cookie::cookie;
 pub use functions::{FUNCTION_FIELD, current_visit};
 pub use visit::Visit;
 

@@ -16,8 +16,9 @@ use std::time::Duration;
 const AGENTS: usize = 1_000;
 const QUESTIONS: usize = 20_000;
 const CONNECTIONS: usize = 64;
-const WARM_UP: Duration = Duration::from_secs(2);
-const TIME: Duration = Duration::from_secs(10);
+const TURN: Duration = Duration::from_secs(3);
+/// After one that only warms up.
+const ROUNDS: usize = 5;
 
 /// Every lookup is by key. It checks no token, and gives no reason.
 const REGO: &str = r#"package beeuni
@@ -62,14 +63,21 @@ pub async fn run(server: &Server, table: &mut Table) -> Result {
             .ok_or_else(|| format!("{question}: Beeuni says {own}, and OPA {other}"))?;
         allowed += usize::from(own["decision"] == true);
     }
-    let measure = async |load: Load| -> Result<Measured> {
-        load.run(CONNECTIONS, WARM_UP).await?;
-        load.run(CONNECTIONS, TIME).await
-    };
-    let peer = measure(Load::of(questions.iter().map(theirs))?).await?;
+    // In turns, since the machine's own speed drifts.
+    let loads = [Load::of(questions.iter().map(theirs))?, Load::of(questions.iter().map(ours))?];
+    let mut sides = [Measured::default(), Measured::default()];
+    for round in 0..=ROUNDS {
+        for (load, side) in loads.iter().zip(&mut sides) {
+            let measured = load.run(CONNECTIONS, TURN).await?;
+            if round > 0 {
+                side.add(measured);
+            }
+        }
+    }
     drop(opa);
-    let own = measure(Load::of(questions.iter().map(ours))?).await?;
-    let ratio = format!("{:.1}× the rate, {:.2} of the p99", own.rate / peer.rate, own.p99.div_duration_f64(peer.p99));
+    let [peer, own] = sides;
+    let ratio =
+        format!("{:.1}× the rate, {:.2} of the p99", own.rate() / peer.rate(), own.p99().div_duration_f64(peer.p99()));
     table.row(
         &format!("Audited decisions, {}% allowed", allowed / 20),
         [format!("OPA: {peer}"), own.to_string(), ratio],
@@ -95,9 +103,8 @@ pub async fn run(server: &Server, table: &mut Table) -> Result {
             median(&save).await?;
         }
     };
-    let load = Load::of(questions.iter().map(ours))?;
     let beside: Result<_> =
-        tokio::select! { measured = load.run(CONNECTIONS, TIME / 2) => measured, failed = saves => failed };
+        tokio::select! { measured = loads[1].run(CONNECTIONS, TURN * 2) => measured, failed = saves => failed };
     table.row("The same, while another project is saved without a pause", ["".into(), beside?.to_string(), "".into()]);
     Ok(())
 }

@@ -77,7 +77,11 @@ pub async fn run(server: &Server, table: &mut Table) -> Result {
     let ours = measure(Load::of(pages)?).await?;
     table.row(
         "The permissions page, signed in",
-        [format!("Gitea's collaborators page: {theirs}"), ours.to_string(), format!("{:.1}×", ours.rate / theirs.rate)],
+        [
+            format!("Gitea's collaborators page: {theirs}"),
+            ours.to_string(),
+            format!("{:.1}×", ours.rate() / theirs.rate()),
+        ],
     );
     Ok(())
 }

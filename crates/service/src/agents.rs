@@ -3,7 +3,7 @@
 use crate::door::Acting;
 use crate::manifests::Draft;
 use crate::paging::Pager;
-use crate::snapshot::Project;
+use crate::snapshot::{Project, Runners};
 use crate::{Caller, Result, Service, input};
 use api::{AgentPatch, Code, CommitOptions, Issue, List, ListQuery, NewAgent, Problem, Saved, excerpt};
 use manifest::Edit;
@@ -22,11 +22,13 @@ impl Service {
     pub async fn list_agents(&self, caller: &Caller, slug: &str, query: &ListQuery) -> Result<List<api::Agent>> {
         self.read(caller, |acting| {
             let project = acting.project(slug, Permission::AgentRead)?;
-            let pager = Pager::new(query)?;
+            let (pager, mut runners) = (Pager::new(query)?, acting.runners());
             let agents = project.tip.manifest.agents.iter();
             let agents =
                 agents.filter(|(name, agent)| pager.wants(name, &[agent.description.as_deref().unwrap_or_default()]));
-            Ok(pager.page(agents.map(|(name, agent)| view(acting, project, name, agent)), |agent| agent.name.clone()))
+            Ok(pager.page(agents.map(|(name, agent)| view(acting, &mut runners, project, name, agent)), |agent| {
+                agent.name.clone()
+            }))
         })
         .await
     }
@@ -40,7 +42,7 @@ impl Service {
                 below.is_some_and(|below| below.is_empty() || below.starts_with('.'))
             };
             Ok(AgentDetail {
-                agent: view(acting, project, name, agent),
+                agent: view(acting, &mut acting.runners(), project, name, agent),
                 ceiling: acting.snapshot.ceiling(project, name).permissions,
                 commit: project.tip.commit.clone().unwrap_or_default(),
                 issues: project.tip.manifest.issues.iter().filter(is_its_own).cloned().collect(),
@@ -131,7 +133,13 @@ pub(crate) fn known(project: &Project, name: &str) -> Result<()> {
         .ok_or_else(|| unknown(project, name, true))
 }
 
-pub(crate) fn view(acting: &Acting, project: &Project, name: &str, agent: &manifest::Agent) -> api::Agent {
+pub(crate) fn view(
+    acting: &Acting,
+    runners: &mut Runners,
+    project: &Project,
+    name: &str,
+    agent: &manifest::Agent,
+) -> api::Agent {
     let ceiling = acting.snapshot.ceiling(project, name);
     let permissions = agent.access(ceiling.permissions).permissions;
     api::Agent {
@@ -140,7 +148,7 @@ pub(crate) fn view(acting: &Acting, project: &Project, name: &str, agent: &manif
         blueprint: agent.blueprint.clone(),
         enabled: agent.enabled,
         suspended: project.suspended.contains(name),
-        runners: acting.snapshot.runners(project, name, acting.now).len(),
+        runners: runners.of(project, name).len(),
         default: project.tip.manifest.default_agent.as_deref() == Some(name),
         declared: agent.declared.clone(),
         ceiling: ceiling.role.map(|role| role.key.clone()),

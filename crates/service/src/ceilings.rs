@@ -3,7 +3,7 @@
 use crate::audit::Event;
 use crate::door::{Acting, Decided, Plan};
 use crate::paging::Pager;
-use crate::snapshot::{Part, Project, Role};
+use crate::snapshot::{Part, Project, Role, Runners};
 use crate::store::sql;
 use crate::{Caller, Mode, Result, Service, agents};
 use api::{Effect, List, ListQuery};
@@ -22,7 +22,7 @@ impl Service {
     ) -> Result<List<api::Ceiling>> {
         self.read(caller, |acting| {
             let project = acting.project(slug, Permission::AgentRead)?;
-            let pager = Pager::new(query)?;
+            let (pager, mut runners) = (Pager::new(query)?, acting.runners());
             let names = project
                 .tip
                 .manifest
@@ -33,8 +33,8 @@ impl Service {
                 .merge(project.suspended.iter())
                 .dedup()
                 .filter(|name| pager.wants(name, &[]));
-            let view = |name: &String| view(acting, project, name);
-            let mut list = pager.page(names.map(view), |ceiling| ceiling.agent.clone());
+            let mut view = |name: &String| view(acting, &mut runners, project, name);
+            let mut list = pager.page(names.map(&mut view), |ceiling| ceiling.agent.clone());
             list.keep_picked(picked.iter().filter(|name| agents::known(project, name).is_ok()).map(view));
             Ok(list)
         })
@@ -103,7 +103,7 @@ pub(crate) fn plan(
     Ok(())
 }
 
-fn view(acting: &Acting, project: &Project, name: &str) -> api::Ceiling {
+fn view(acting: &Acting, runners: &mut Runners, project: &Project, name: &str) -> api::Ceiling {
     let ceiling = acting.snapshot.ceiling(project, name);
     let permissions = acting.snapshot.access(project, name).map(|access| access.permissions);
     api::Ceiling {
@@ -112,7 +112,7 @@ fn view(acting: &Acting, project: &Project, name: &str) -> api::Ceiling {
         source: ceiling.source,
         in_manifest: permissions.is_some(),
         suspended: project.suspended.contains(name),
-        runners: acting.snapshot.runners(project, name, acting.now).len(),
+        runners: runners.of(project, name).len(),
         effective: permissions.map(|permissions| permissions.effective()).unwrap_or_default(),
         blocked: permissions.map(|permissions| permissions.blocked()).unwrap_or_default(),
     }

@@ -1,6 +1,6 @@
 //! Who gains and who loses what between two snapshots.
 
-use crate::snapshot::{App, Id, Person, Project, Row, Snapshot, Table, Time, timestamp};
+use crate::snapshot::{App, Id, Person, Project, Row, Runners, Snapshot, Table, Time, timestamp};
 use api::{AgentChange, AppChange, CeilingRise, Crowd, Effect, ExpiryChange, PersonChange, RunChange};
 use itertools::Itertools;
 use manifest::Manifest;
@@ -19,13 +19,14 @@ pub fn of_manifest(snapshot: &Snapshot, project: &Project, after: &Manifest, now
         AccessChange::at_doors(name, old, new, doors)
     };
     let changes = manifest::access_changes(before, after, |secret| crate::secrets::exists(project, secret), change_of);
-    changes.into_iter().map(|change| with_runners(snapshot, project, change, now)).collect()
+    let mut runners = Runners::new(snapshot, now);
+    changes.into_iter().map(|change| with_runners(&mut runners, project, change)).collect()
 }
 
-fn with_runners(snapshot: &Snapshot, project: &Project, change: AccessChange, now: Time) -> AgentChange {
+fn with_runners(runners: &mut Runners, project: &Project, change: AccessChange) -> AgentChange {
     AgentChange {
         project: project.slug.clone(),
-        runners: snapshot.runners(project, &change.agent, now).len(),
+        runners: runners.of(project, &change.agent).len(),
         change,
         replay: None,
     }
@@ -35,7 +36,7 @@ fn with_runners(snapshot: &Snapshot, project: &Project, change: AccessChange, no
 pub fn between(before: &Snapshot, after: &Snapshot, now: Time) -> Effect {
     let changed_people: Vec<_> = changed(&before.people, &after.people).map(|person| person.id).collect();
     let changed_roles: Vec<_> = changed(&before.roles, &after.roles).map(|role| &role.key).collect();
-    let mut effect = Effect::default();
+    let (mut effect, mut runners) = (Effect::default(), Runners::new(after, now));
 
     for old in before.projects.iter() {
         let Some(new) = after.projects.get(old.id) else { continue };
@@ -59,7 +60,8 @@ pub fn between(before: &Snapshot, after: &Snapshot, now: Time) -> Effect {
         effect.runs.extend(comparison.runs(&people));
         effect.apps.extend(comparison.entries(&people));
         if is_touched {
-            effect.agents.extend(old.tip.manifest.agents.keys().filter_map(|name| comparison.agent(name)));
+            let changes = old.tip.manifest.agents.keys().filter_map(|name| comparison.agent(name));
+            effect.agents.extend(changes.map(|change| with_runners(&mut runners, new, change)));
             effect.ceilings.extend(old.tip.manifest.agents.keys().filter_map(|name| comparison.ceiling(name)));
             effect.expiries.extend(comparison.expiries());
         }
@@ -237,7 +239,7 @@ impl<'s> Comparison<'s> {
         self.apps.iter().filter_map(change).collect()
     }
 
-    fn agent(&self, name: &str) -> Option<AgentChange> {
+    fn agent(&self, name: &str) -> Option<AccessChange> {
         let [old, new] = self.sides.map(|(snapshot, project)| snapshot.access(project, name));
         let at_gates = |side: Option<policy::Access>| {
             side.map(|side| (side.enabled, side.permissions.decide(Permission::AppRead).is_ok()))
@@ -248,14 +250,12 @@ impl<'s> Comparison<'s> {
         {
             return None;
         }
-        let change = AccessChange::at_doors(
+        AccessChange::at_doors(
             name,
             old,
             new,
             apps.iter().map(|app| (app[1].slug.as_str(), app.map(|side| side.door(name)))),
-        )?;
-        let (snapshot, project) = self.sides[1];
-        Some(with_runners(snapshot, project, change, self.now))
+        )
     }
 
     fn ceiling(&self, name: &str) -> Option<CeilingRise> {

@@ -172,7 +172,7 @@ impl Service {
             public_url: config.public_url.clone(),
             snapshots: snapshot::Snapshots::load(store.clone()).await?,
             recorder: audit::Recorder::new(store.clone()),
-            repositories: landing::Repositories::new(config.data.join("repos")),
+            repositories: landing::Repositories::new(config.repositories()),
             passwords: sign_in::Passwords::default(),
             takes_passwords: serving.takes_passwords,
             provider: serving

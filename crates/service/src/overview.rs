@@ -23,10 +23,11 @@ impl Service {
                 .filter(|(_, project, name)| search.wants(name, &[&project.slug, &project.name]))
                 .sorted_by_key(|(risk, ..)| *risk);
 
+            let mut runners = acting.runners();
             let view = |(_, project, name): (_, &std::sync::Arc<Project>, &String)| {
                 Some(AgentInProject {
                     project: project.slug.clone(),
-                    agent: agents::view(acting, project, name, project.tip.manifest.agents.get(name)?),
+                    agent: agents::view(acting, &mut runners, project, name, project.tip.manifest.agents.get(name)?),
                 })
             };
             Ok(page.cut(ranked, view))

@@ -15,6 +15,11 @@ impl Pager {
         Ok(Self { needle, after: query.cursor.clone(), limit: limit(query.limit)? })
     }
 
+    /// For a list whose cursor is not the key that is searched.
+    pub fn searching(query: &ListQuery) -> Result<Self> {
+        Ok(Self { after: None, ..Self::new(query)? })
+    }
+
     /// Whether an item belongs on this page or a later one. Its key is searched too.
     pub fn wants(&self, key: &str, texts: &[&str]) -> bool {
         let holds = |text: &&str| text.to_lowercase().contains(&self.needle);
@@ -38,7 +43,7 @@ pub struct Ranked {
 pub fn ranked(query: &ListQuery) -> Result<(Pager, Ranked)> {
     let skipped =
         query.cursor.as_deref().map_or(Ok(0), str::parse).map_err(|_| Problem::bad_field("cursor", BAD_CURSOR))?;
-    Ok((Pager::new(&ListQuery { cursor: None, ..query.clone() })?, Ranked { skipped, limit: limit(query.limit)? }))
+    Ok((Pager::searching(query)?, Ranked { skipped, limit: limit(query.limit)? }))
 }
 
 impl Ranked {

@@ -52,7 +52,7 @@ impl Service {
         self.read(caller, |acting| {
             let (project, snapshot) = (readable(acting, slug, agent)?, acting.snapshot);
             let pager = Pager::new(query)?;
-            let mut people = snapshot.runners(project, agent, acting.now);
+            let mut people = acting.runners().of(project, agent);
             people.retain(|person| pager.wants(&person.email, &[&person.name]));
             people.sort_by_key(|person| &person.email);
 

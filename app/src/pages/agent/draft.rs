@@ -195,7 +195,8 @@ impl Draft {
         !is_within(&new, &old) || !is_within(&old, &new)
     }
 
-    pub fn is_changed(&self, agent: &Agent) -> bool {
+    #[cfg(feature = "ssr")]
+    fn is_changed(&self, agent: &Agent) -> bool {
         GrantKind::ALL.into_iter().any(|kind| self.differs(agent, kind))
     }
 
@@ -241,15 +242,21 @@ impl Subject {
         )
     }
 
-    /// One of the agent's tabs, with a draft along.
-    pub fn url(&self, tab: &str, draft: &Draft, filter: &str) -> String {
+    /// A draft as an address carries it.
+    pub fn query(&self, draft: &Draft) -> Params {
         let mut params = draft.to_params(&self.agent, None);
         if !params.0.is_empty() {
             params.push("base", &self.base);
         }
-        if !filter.is_empty() {
-            params.push(super::picker::FILTER_FIELD, filter);
-        }
-        params.url(&api::paths::agent_tab(&self.project, &self.agent.name, tab))
+        params
+    }
+
+    pub fn path(&self, tab: &str) -> String {
+        api::paths::agent_tab(&self.project, &self.agent.name, tab)
+    }
+
+    /// One of the agent's tabs, with a draft along.
+    pub fn url(&self, tab: &str, draft: &Draft) -> String {
+        self.query(draft).url(&self.path(tab))
     }
 }

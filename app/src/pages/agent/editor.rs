@@ -10,17 +10,28 @@ use crate::params::Params;
 use crate::ui::prose;
 use api::{count, count_people};
 use leptos::prelude::*;
-use policy::{GrantKind, Item};
+use policy::{Declared, GrantKind, Item};
+use std::time::Duration;
 
 /// Everything that the parts of the editor share.
 #[derive(Clone, Copy)]
 pub struct Editing {
     pub subject: StoredValue<Subject>,
     pub draft: RwSignal<Draft>,
+    pub declared: Memo<Declared>,
     pub filter: RwSignal<String>,
+    /// The draft as an address carries it: just the grants that differ.
+    query: Memo<Params>,
 }
 
 impl Editing {
+    fn new(subject: Subject, draft: Draft, filter: String) -> Self {
+        let (subject, draft) = (StoredValue::new(subject), RwSignal::new(draft));
+        let declared = Memo::new(move |_| draft.read().declared());
+        let query = Memo::new(move |_| subject.read_value().query(&draft.read()));
+        Self { subject, draft, declared, filter: RwSignal::new(filter), query }
+    }
+
     pub fn with<T>(self, read: impl FnOnce(&Subject, &Draft) -> T) -> T {
         read(&self.subject.read_value(), &self.draft.read())
     }
@@ -34,7 +45,7 @@ impl Editing {
     }
 
     fn is_changed(self) -> bool {
-        self.with(|subject, draft| draft.is_changed(&subject.agent))
+        !self.query.read().0.is_empty()
     }
 }
 
@@ -53,12 +64,11 @@ pub fn AgentEditor(
     filter: String,
     children: Children,
 ) -> impl IntoView {
-    let (kind, page) = (kind_of(&tab), subject.url(&tab, &Draft::of(&subject.agent), ""));
+    let (kind, page) = (kind_of(&tab), subject.path(&tab));
     let mut carried = draft.to_params(&subject.agent, kind);
     carried.push("base", &subject.base);
     let discard = page.clone();
-    let editing =
-        Editing { subject: StoredValue::new(subject), draft: RwSignal::new(draft), filter: RwSignal::new(filter) };
+    let editing = Editing::new(subject, draft, filter);
     if cfg!(feature = "hydrate") {
         take_over(editing, kind);
     }
@@ -67,7 +77,7 @@ pub fn AgentEditor(
         {if kind == GrantKind::Permissions { permission_picker(editing) } else { name_picker(editing, kind, offers) }}
         <section class="card summary" aria-labelledby="summary-title">
             <h2 id="summary-title">"What this agent can do"</h2>
-            {move || editing.with(summary)}
+            {summary(editing)}
         </section>
     });
     let has_bar = kind.is_some() && !editing.is_locked() || is_changed.get_untracked();
@@ -94,10 +104,11 @@ pub fn AgentEditor(
 
 fn tab_link(editing: Editing, is_current: bool, key: String, label: String) -> impl IntoView {
     let kind = kind_of(&key);
-    let differs = move || kind.is_some_and(|kind| editing.with(|subject, draft| draft.differs(&subject.agent, kind)));
+    let differs = Memo::new(move |_| kind.is_some_and(|kind| editing.query.read().get(fields(kind).0).is_some()));
+    let path = editing.subject.read_value().path(&key);
     view! {
-        <a href=move || editing.with(|subject, draft| subject.url(&key, draft, "")) aria-current=is_current.then_some("page")>
-            {label}{move || differs().then(|| view! { <span class="dot" role="img" aria-label="changed">"•"</span> })}
+        <a href=move || editing.query.read().url(&path) aria-current=is_current.then_some("page")>
+            {label}{move || differs.get().then(|| view! { <span class="dot" role="img" aria-label="changed">"•"</span> })}
         </a>
     }
 }
@@ -112,12 +123,43 @@ fn take_over(editing: Editing, kind: Option<GrantKind>) {
         }
         editing.filter.set(early.get(FILTER_FIELD).unwrap_or_default().into());
         ask_before_leaving(move || editing.is_changed());
+        rehearse(editing);
     });
     if let Some(kind) = kind.filter(|_| find::<web_sys::Element>("dialog").is_none()) {
+        let address = Memo::new(move |_| {
+            let (mut query, filter) = (editing.query.get(), editing.filter.read());
+            if !filter.is_empty() {
+                query.push(FILTER_FIELD, &filter);
+            }
+            query.url(&editing.subject.read_value().path(fields(kind).0))
+        });
         Effect::new(move || {
-            show_in_address(&editing.with(|subject, draft| subject.url(fields(kind).0, draft, &editing.filter.read())))
+            address.with(|_| ());
+            // Browsers take long over this, so it waits until the change is drawn.
+            let show = move || show_in_address(&address.read_untracked());
+            request_animation_frame(move || set_timeout(show, Duration::ZERO));
         });
     }
+}
+
+/// Browsers compile WASM as it first runs, which would double the first tick's time. So one tick is made and
+/// taken back within a frame, where nobody sees it and no input comes between.
+fn rehearse(editing: Editing) {
+    let kept = StoredValue::new(None);
+    request_animation_frame(move || {
+        let first_box = find::<web_sys::HtmlElement>("#grants [type=checkbox]:enabled");
+        if let Some(first_box) = first_box.filter(|_| !untrack(|| editing.is_changed())) {
+            kept.set_value(Some(editing.draft.get_untracked()));
+            first_box.click();
+        }
+    });
+    request_animation_frame(move || {
+        if let Some(draft) = kept.get_value() {
+            // Asking for a size has the page laid out, which readies the fonts too.
+            _ = document().body().map(|body| body.offset_height());
+            editing.draft.set(draft);
+        }
+    });
 }
 
 fn in_words(subject: &Subject, draft: &Draft) -> String {

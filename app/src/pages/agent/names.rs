@@ -2,8 +2,8 @@
 
 use super::draft::{Draft, Subject};
 use super::editor::Editing;
-use super::picker::{Row, change_mark, picker};
-use crate::ui::{Tone, badge, prose};
+use super::picker::{Row, RowState, change_mark, picker, settled};
+use crate::ui::{Tone, prose};
 use api::paths;
 use leptos::prelude::*;
 use policy::{AgentDenial, AppDenial, GrantKind, Permission, explain_app_verdict};
@@ -49,50 +49,35 @@ fn row(
     let own = StoredValue::new(name.clone());
     let is_ticked = move || editing.draft.read().choice(kind).is_ticked(&own.read_value());
     let is_hidden = move || !searched.read_value().contains(&editing.filter.read().trim().to_lowercase());
-    let verdict = Memo::new(move |_| {
-        editing.with(|subject, draft| {
-            Some(
-                subject
-                    .door(&own.read_value())
-                    .filter(|_| kind == GrantKind::Apps)?
-                    .admit(subject.access(&draft.declared()), &own.read_value()),
-            )
-        })
-    });
-    let marks = move || {
-        let state = match verdict.get() {
+    let verdict = move || {
+        let (subject, name) = (editing.subject.read_value(), own.read_value());
+        let door = subject.door(&name).filter(|_| kind == GrantKind::Apps)?;
+        Some(door.admit(subject.access(&editing.declared.read()), &name))
+    };
+    let state = move || {
+        let is_ticked = is_ticked();
+        let standing = match verdict() {
             _ if !exists => Some((Tone::Warning, "Doesn't exist")),
             Some(Ok(_)) => Some((Tone::Good, "Gets in")),
-            Some(Err(_)) if is_ticked() => Some((Tone::Warning, "Stays closed")),
+            Some(Err(_)) if is_ticked => Some((Tone::Warning, "Stays closed")),
             _ => None,
         };
-        [change_mark(was_ticked, is_ticked()), state]
-            .into_iter()
-            .flatten()
-            .map(|(tone, label)| badge(tone, label))
-            .collect()
+        let badges = change_mark(was_ticked, is_ticked).into_iter().chain(standing).collect();
+        RowState { was_ticked, is_ticked, is_hidden: is_hidden(), badges }
     };
     let tick = move |is_on| {
         editing.update(|_, draft| draft.choice_mut(kind).tick(&own.read_value(), is_on, || offered.get_value()))
     };
+    let closed = settled(move || {
+        let denial = (is_ticked() && !is_hidden()).then(verdict)??.err()?;
+        Some((denial, editing.with(|subject, draft| fix(subject, draft, &own.read_value(), denial))))
+    });
     let why_closed = move || {
-        let denial = verdict.get()?.err().filter(|_| is_ticked() && !is_hidden())?;
-        let fix = editing
-            .with(|subject, draft| fix(subject, draft, &own.read_value(), denial))
-            .map(|(label, href)| view! { " "<a href=href>{label}</a> });
+        let (denial, fix) = closed.get()?;
+        let fix = fix.map(|(label, href)| view! { " "<a href=href>{label}</a> });
         Some(view! { <p class="row-note">{prose(explain_app_verdict(Err(denial)))}{fix}</p> })
     };
-    let row = Row {
-        kind,
-        name,
-        meaning,
-        is_fixed: false,
-        is_ticked,
-        is_changed: move || is_ticked() != was_ticked,
-        is_hidden,
-        tick,
-        marks,
-    };
+    let row = Row { kind, name, meaning, is_fixed: false, state, tick };
     view! { {row.view(editing)}{why_closed} }
 }
 
@@ -107,7 +92,7 @@ fn fix(subject: &Subject, draft: &Draft, app: &str, denial: AppDenial) -> Option
         AppDenial::AgentLacksAppRead(_) if subject.cannot_edit.is_none() => {
             let mut fixed = draft.clone();
             fixed.choice_mut(GrantKind::Permissions).tick(Permission::AppRead.name(), true, Vec::new);
-            ("Add it to the draft", subject.url("apps", &fixed, ""))
+            ("Add it to the draft", subject.url("apps", &fixed))
         }
         AppDenial::Blocked | AppDenial::NeedsPassword => ("Open its Access", paths::app_access(&subject.project, app)),
         _ => return None,

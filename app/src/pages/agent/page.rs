@@ -150,7 +150,7 @@ impl Frame {
     fn trim_url(&self, tab: &str) -> String {
         let mut draft = Draft::of(&self.subject.agent);
         self.usage.trim.iter().flat_map(AgentPatch::grants).for_each(|(kind, grant)| draft.set(kind, &grant));
-        format!("{}&dialog=review&of=trim", self.subject.url(tab, &draft, ""))
+        format!("{}&dialog=review&of=trim", self.subject.url(tab, &draft))
     }
 
     /// The names that the file or the draft has.

@@ -2,8 +2,8 @@
 
 use super::draft::Mode;
 use super::editor::Editing;
-use super::picker::{Row, change_mark, picker};
-use crate::ui::{Tone, badge};
+use super::picker::{Badge, Row, RowState, change_mark, picker, settled};
+use crate::ui::Tone;
 use leptos::prelude::*;
 use policy::{AgentDenial, AgentPermissions, Area, GrantKind, Permission, PermissionSet};
 
@@ -61,46 +61,48 @@ pub fn permission_picker(editing: Editing) -> AnyView {
 fn area_rows(editing: Editing, rows: Memo<Rows>, area: Area) -> impl IntoView {
     let all: PermissionSet = area.permissions().collect();
     let row = move |permission: Permission| {
-        let is_ticked = move || rows.get().ticked.contains(permission);
         let row = Row {
             kind: KIND,
             name: permission.name().into(),
             meaning: permission.meaning().into(),
             is_fixed: !offered().contains(permission),
-            is_ticked,
-            is_changed: move || is_ticked() != rows.get().saved.contains(permission),
-            is_hidden: move || !rows.get().matching.contains(permission),
+            state: move || row_state(rows.get(), permission),
             tick: move |is_on| {
                 editing.update(|_, draft| draft.choice_mut(KIND).tick(permission.name(), is_on, || offered().names()))
             },
-            marks: move || marks(rows.get(), permission),
         };
         row.view(editing)
     };
+    let state = settled(move || rows.with(|rows| ((rows.matching & all).is_empty(), (rows.ticked & all).len())));
     view! {
-        <div role="group" aria-label=area.name() hidden=move || (rows.get().matching & all).is_empty()>
-            <p class="area"><strong>{area.name()}</strong><span>{move || format!("{} of {}", (rows.get().ticked & all).len(), all.len())}</span></p>
+        <div role="group" aria-label=area.name() hidden=move || state.get().0>
+            <p class="area"><strong>{area.name()}</strong><span>{move || format!("{} of {}", state.get().1, all.len())}</span></p>
             {area.permissions().map(row).collect_view()}
         </div>
     }
 }
 
-fn marks(rows: Rows, permission: Permission) -> Vec<AnyView> {
+fn row_state(rows: Rows, permission: Permission) -> RowState {
+    RowState {
+        was_ticked: rows.saved.contains(permission),
+        is_ticked: rows.ticked.contains(permission),
+        is_hidden: !rows.matching.contains(permission),
+        badges: badges(rows, permission),
+    }
+}
+
+fn badges(rows: Rows, permission: Permission) -> Vec<Badge> {
     let is_ticked = rows.ticked.contains(permission);
     let verdict = match rows.verdicts.decide(permission) {
         Ok(()) if permission == Permission::Read => Some((Tone::Plain, "Always held")),
         Ok(()) if !is_ticked => Some((Tone::Plain, "Comes with write")),
-        Err(AgentDenial::HumanOnly) => return vec![badge(Tone::Plain, "People only")],
+        Err(AgentDenial::HumanOnly) => return vec![(Tone::Plain, "People only")],
         Err(AgentDenial::OutsideCeiling) => Some((Tone::Warning, "Blocked by ceiling")),
         Err(AgentDenial::NotDeclared { also_outside_ceiling: true }) => Some((Tone::Plain, "Outside ceiling")),
         _ => None,
     };
     let risk = permission.is_high_risk().then_some((Tone::Danger, "High risk"));
-    [change_mark(rows.saved.contains(permission), is_ticked), verdict, risk]
-        .into_iter()
-        .flatten()
-        .map(|(tone, label)| badge(tone, label))
-        .collect()
+    [change_mark(rows.saved.contains(permission), is_ticked), verdict, risk].into_iter().flatten().collect()
 }
 
 /// What the manifest lists in vain. Unticking one takes it out of the file.
@@ -108,8 +110,12 @@ fn ignored_entries(editing: Editing) -> Option<impl IntoView> {
     let entries = editing.subject.read_value().agent.ignored.clone();
     let row = move |entry: String| {
         let name = StoredValue::new(entry.clone());
-        let is_kept =
-            move || editing.with(|subject, draft| draft.listed_ignored(&subject.agent).contains(&name.read_value()));
+        let state = move || {
+            let is_kept =
+                editing.with(|subject, draft| draft.listed_ignored(&subject.agent).contains(&name.read_value()));
+            let badge = if is_kept { (Tone::Danger, "Ignored") } else { (Tone::Plain, "Removing") };
+            RowState { was_ticked: true, is_ticked: is_kept, is_hidden: false, badges: vec![badge] }
+        };
         let keep = move |is_on: bool| {
             editing.update(|subject, draft| {
                 draft.ignored.retain(|other| *other != *name.read_value());
@@ -124,13 +130,8 @@ fn ignored_entries(editing: Editing) -> Option<impl IntoView> {
             name: entry,
             meaning: "It grants nothing. Untick it to remove it.".into(),
             is_fixed: false,
-            is_ticked: is_kept,
-            is_changed: move || !is_kept(),
-            is_hidden: || false,
+            state,
             tick: keep,
-            marks: move || {
-                vec![if is_kept() { badge(Tone::Danger, "Ignored") } else { badge(Tone::Plain, "Removing") }]
-            },
         };
         row.view(editing)
     };

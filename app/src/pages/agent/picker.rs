@@ -2,6 +2,7 @@
 
 use super::draft::{Mode, OFFERED_FIELD, SHOWN_FIELD, fields, shown};
 use super::editor::Editing;
+use crate::ui::{Tone, badge};
 use leptos::prelude::*;
 use policy::GrantKind;
 
@@ -46,50 +47,67 @@ pub fn picker(
     .into_any()
 }
 
-pub struct Row<Ticked, Changed, Hidden, Tick, Marks> {
+pub type Badge = (Tone, &'static str);
+
+/// All of a row that follows the draft and the filter.
+#[derive(PartialEq)]
+pub struct RowState {
+    pub was_ticked: bool,
+    pub is_ticked: bool,
+    pub is_hidden: bool,
+    pub badges: Vec<Badge>,
+}
+
+pub struct Row<State, Tick> {
     pub kind: GrantKind,
     pub name: String,
     pub meaning: String,
     pub is_fixed: bool,
-    pub is_ticked: Ticked,
-    pub is_changed: Changed,
-    pub is_hidden: Hidden,
+    pub state: State,
     pub tick: Tick,
-    pub marks: Marks,
 }
 
-impl<Ticked, Changed, Hidden, Tick, Marks> Row<Ticked, Changed, Hidden, Tick, Marks>
-where
-    Ticked: Fn() -> bool + Copy + Send + 'static,
-    Changed: Fn() -> bool + Send + 'static,
-    Hidden: Fn() -> bool + Send + 'static,
-    Tick: Fn(bool) + Send + 'static,
-    Marks: Fn() -> Vec<AnyView> + Send + 'static,
-{
+impl<State: Fn() -> RowState + 'static, Tick: Fn(bool) + Send + 'static> Row<State, Tick> {
     pub fn view(self, editing: Editing) -> impl IntoView {
-        let Self { kind, name, meaning, is_fixed, is_ticked, is_changed, is_hidden, tick, marks } = self;
-        let label = api::excerpt(&name);
+        let Self { kind, name, meaning, is_fixed, state, tick } = self;
+        let (label, state) = (api::excerpt(&name), settled(state));
+        let is_ticked = move || state.read().is_ticked;
+        let badges = move || state.read().badges.iter().map(|&(tone, label)| badge(tone, label)).collect_view();
         let used =
             editing.subject.read_value().uses.iter().find(|(used, ..)| *used == name).map(|(_, words, is_unused)| {
                 match is_unused {
-                    true => crate::ui::badge(crate::ui::Tone::Warning, words),
+                    true => badge(Tone::Warning, words),
                     false => view! { <span class="used">{words.clone()}</span> }.into_any(),
                 }
             });
         view! {
-            <label class="row" hidden=is_hidden data-changed=is_changed>
+            <label class="row" hidden=move || state.read().is_hidden data-changed=move || is_ticked() != state.read().was_ticked>
                 <input type="checkbox" name=fields(kind).1 value=name disabled=is_fixed || editing.is_locked() checked=untrack(is_ticked) prop:checked=is_ticked
                     on:change=move |event| tick(event_target_checked(&event)) />
-                <code>{label}</code>" "<span class="meaning">{meaning}</span><span class="marks">{used}{marks}</span>
+                <code>{label}</code>" "<span class="meaning">{meaning}</span><span class="marks">{used}{badges}</span>
             </label>
         }
     }
 }
 
-pub fn change_mark(was_ticked: bool, is_ticked: bool) -> Option<(crate::ui::Tone, &'static str)> {
+/// Like a memo, but its readers sleep until it differs. A memo wakes each of them to ask, and the rows have hundreds.
+pub fn settled<T: PartialEq + Send + Sync + 'static>(find: impl Fn() -> T + 'static) -> ReadSignal<T> {
+    let (value, set) = signal(untrack(&find));
+    if cfg!(feature = "hydrate") {
+        Effect::new(move || {
+            let found = find();
+            if *value.read_untracked() != found {
+                set.set(found);
+            }
+        });
+    }
+    value
+}
+
+pub fn change_mark(was_ticked: bool, is_ticked: bool) -> Option<Badge> {
     match (was_ticked, is_ticked) {
-        (false, true) => Some((crate::ui::Tone::Good, "Adding")),
-        (true, false) => Some((crate::ui::Tone::Plain, "Removing")),
+        (false, true) => Some((Tone::Good, "Adding")),
+        (true, false) => Some((Tone::Plain, "Removing")),
         _ => None,
     }
 }

@@ -1,15 +1,31 @@
 //! "What this agent can do": each layer of the decision, for the draft as it stands.
 
-use super::draft::{Draft, Subject};
+use super::draft::Subject;
+use super::editor::Editing;
 use crate::ui::{Mark, Tone, badge, chips, permission_chips};
 use api::{CeilingSource, count, paths};
 use leptos::prelude::*;
 use policy::{Access, Declared, Grant, GrantKind, Item, PermissionSet};
 
-pub fn summary(subject: &Subject, draft: &Draft) -> AnyView {
-    let declared = draft.declared();
-    let verdicts = subject.access(&declared).permissions;
-    let (before, effective) = (subject.agent.effective, verdicts.effective());
+/// A layer is drawn anew only when what it shows has changed.
+pub fn summary(editing: Editing) -> AnyView {
+    let Editing { subject, declared, .. } = editing;
+    let verdicts = move || subject.read_value().access(&declared.read()).permissions;
+    let permissions = Memo::new(move |_| declared.read().permissions.clone());
+    let (blocked, effective) = (Memo::new(move |_| verdicts().blocked()), Memo::new(move |_| verdicts().effective()));
+    let reached = Memo::new(move |_| reached(&subject.read_value(), &declared.read()));
+    view! {
+        {move || declared_layer(&permissions.read())}
+        {move || ceiling_layer(&subject.read_value(), blocked.get())}
+        {layer("Human-only".into(), None, permission_chips(Mark::None, PermissionSet::ALL - PermissionSet::GRANTABLE))}
+        {move || effective_layer(&subject.read_value(), effective.get())}
+        {move || reach_layer(reached.get())}
+    }
+    .into_any()
+}
+
+fn effective_layer(subject: &Subject, effective: PermissionSet) -> AnyView {
+    let before = subject.agent.effective;
     let marked = (before | effective).iter().map(|permission| {
         let mark = match (before.contains(permission), effective.contains(permission)) {
             (false, _) => Mark::gained(permission.is_high_risk()),
@@ -18,19 +34,9 @@ pub fn summary(subject: &Subject, draft: &Draft) -> AnyView {
         };
         (mark, permission.name().to_owned())
     });
-    let off = (!subject.access(&declared).enabled).then(|| view! { <p class="warning-text">"It is switched off or suspended, and can't start. These apply once it can."</p> });
-    let effective_body =
-        view! { <p>"People who can run this agent act with these permissions."</p>{off}{chips(marked)} };
-    let human_only = permission_chips(Mark::None, PermissionSet::ALL - PermissionSet::GRANTABLE);
-
-    view! {
-        {declared_layer(&declared.permissions)}
-        {ceiling_layer(subject, verdicts.blocked())}
-        {layer("Human-only".into(), None, human_only)}
-        {layer("Effective permissions".into(), Some(badge(Tone::Good, effective.len().to_string())), effective_body.into_any())}
-        {reach_layer(subject, &declared)}
-    }
-    .into_any()
+    let off = (!subject.access(&subject.agent.declared).enabled).then(|| view! { <p class="warning-text">"It is switched off or suspended, and can't start. These apply once it can."</p> });
+    let body = view! { <p>"People who can run this agent act with these permissions."</p>{off}{chips(marked)} };
+    layer("Effective permissions".into(), Some(badge(Tone::Good, effective.len().to_string())), body.into_any())
 }
 
 fn layer(title: String, aside: Option<AnyView>, body: AnyView) -> AnyView {
@@ -71,7 +77,7 @@ fn ceiling_layer(subject: &Subject, blocked: PermissionSet) -> AnyView {
     layer(title, Some(change), view! { <p>{text}</p>{permission_chips(Mark::Blocked, blocked)} }.into_any())
 }
 
-fn reach_layer(subject: &Subject, declared: &Declared) -> AnyView {
+fn reached(subject: &Subject, declared: &Declared) -> Vec<(Mark, String)> {
     let apps = subject.doors.as_ref().map(|_| GrantKind::Apps);
     let kinds = apps.into_iter().chain([GrantKind::Connectors, GrantKind::Secrets]);
     let (saved, access) = (subject.access(&subject.agent.declared), subject.access(declared));
@@ -87,8 +93,10 @@ fn reach_layer(subject: &Subject, declared: &Declared) -> AnyView {
         };
         (mark, item.label())
     };
-    let items: Vec<_> =
-        kinds.flat_map(|kind| Item::beyond(kind, declared.grant(kind), &Grant::NONE)).map(mark).collect();
+    kinds.flat_map(|kind| Item::beyond(kind, declared.grant(kind), &Grant::NONE)).map(mark).collect()
+}
+
+fn reach_layer(items: Vec<(Mark, String)>) -> AnyView {
     let text = if items.is_empty() {
         "No connector and no secret."
     } else {

@@ -1,11 +1,11 @@
 //! To the OpenID provider, and back.
 
 use crate::ui::{Tone, own_page};
-use crate::web::{Page, Visit};
+use crate::web::{Page, Visit, cookie};
 use api::{Problem, paths};
 use leptos::prelude::*;
 use service::{Callback, FLOW_LIFETIME};
-use tower_cookies::cookie::{Cookie, SameSite, time};
+use tower_cookies::Cookie;
 
 /// A browser keeps no cookie over 4 kB, and the flow holds this address in hex.
 const LONGEST_NEXT: usize = 1_500;
@@ -42,11 +42,5 @@ pub async fn callback(visit: Visit) -> Result<Page, Problem> {
 
 fn flow_cookie(visit: &Visit, flow: String) -> Cookie<'static> {
     let is_https = visit.service.public_url().starts_with("https://");
-    Cookie::build((if is_https { "__Host-beeuni_flow" } else { "beeuni_flow" }, flow))
-        .path("/")
-        .http_only(true)
-        .secure(is_https)
-        .same_site(SameSite::Lax)
-        .max_age(time::Duration::seconds(FLOW_LIFETIME.as_secs() as i64))
-        .build()
+    cookie(if is_https { "__Host-beeuni_flow" } else { "beeuni_flow" }, &flow, FLOW_LIFETIME.as_secs() as i64, is_https)
 }

@@ -32,7 +32,7 @@ impl Service {
     ) -> Result<List<AppAgent>> {
         let listed = self.read(caller, |acting| {
             let (project, app, may_see_people) = inspected(acting, slug, app)?;
-            let pager = Pager::new(query)?;
+            let (pager, mut runners) = (Pager::new(query)?, acting.runners());
             let agents = acting.snapshot.accesses(project).filter(|(name, _)| pager.wants(name, &[])).filter_map(
                 |(name, access)| {
                     let (door, listing) = (app.door(name), Listing::of(&access.declared.apps, &app.slug));
@@ -42,11 +42,7 @@ impl Service {
                     {
                         return None;
                     }
-                    let mut people = if verdict.is_ok() {
-                        crowd(acting.snapshot.runners(project, name, acting.now))
-                    } else {
-                        Crowd::default()
-                    };
+                    let mut people = if verdict.is_ok() { crowd(runners.of(project, name)) } else { Crowd::default() };
                     people.emails.retain(|_| may_see_people);
                     Some(AppAgent {
                         name: name.clone(),

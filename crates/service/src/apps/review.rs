@@ -5,7 +5,7 @@ use super::{event, managed};
 use crate::credentials::digest;
 use crate::door::{Acting, Decided};
 use crate::paging::Pager;
-use crate::snapshot::{App, Id, Part, Project, Time, timestamp};
+use crate::snapshot::{App, Id, Part, Person, Project, Time, timestamp};
 use crate::store::sql;
 use crate::{Caller, Result, Service, audit, unavailable};
 use api::{AppChoice, AppReview, Code, Crowd, LastReview, List, ListQuery, Problem};
@@ -137,13 +137,14 @@ impl Service {
                 (None, None) => owned(acting)?.map(|(project, app)| (project, app, true)).collect(),
                 _ => return Err(Problem::bad_field("app", "Give both `project` and `app`, or neither.").into()),
             };
+            let mut runners = acting.runners();
             let with_details = |(project, app, may_see_people): (&Project, &App, bool)| {
                 let present = Present::of(acting, project, app, may_see_people);
                 let details = present
                     .review
                     .agents
                     .iter()
-                    .map(|agent| details(acting, project, app, agent, may_see_people))
+                    .map(|agent| details(acting, project, app, agent, &runners.of(project, agent), may_see_people))
                     .collect_vec();
                 (project.id, present, details)
             };
@@ -219,12 +220,18 @@ fn owned<'s>(acting: &Acting<'s>) -> Decided<impl Iterator<Item = (&'s Project, 
 }
 
 /// Why an agent gets in, and who can run it.
-fn details(acting: &Acting, project: &Project, app: &App, agent: &str, may_see_people: bool) -> [String; 2] {
+fn details(
+    acting: &Acting,
+    project: &Project,
+    app: &App,
+    agent: &str,
+    runners: &[&Person],
+    may_see_people: bool,
+) -> [String; 2] {
     let why = acting
         .snapshot
         .access(project, agent)
         .map(|access| explain_app_verdict(app.door(agent).admit(access, &app.slug)));
-    let runners = acting.snapshot.runners(project, agent, acting.now);
     let people = if may_see_people {
         runners.iter().map(|person| &person.email).sorted().join(" ")
     } else {

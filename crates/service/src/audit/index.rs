@@ -11,8 +11,6 @@ pub const BLOCK: i64 = 1024;
 /// Bounds how long one round holds the writers' lock. It is about a round's worth at the highest rate.
 const EVENTS_AT_ONCE: i64 = 24 * BLOCK;
 
-pub const ADD_KEYS: &str = "INSERT INTO event_keys (key, block) SELECT key, block FROM keys";
-
 impl Service {
     pub(crate) async fn index_events(&self) -> Result<()> {
         while self.index_some().await.map_err(unavailable)? {}
@@ -21,28 +19,56 @@ impl Service {
 
     /// Brings the summary of usage along. Answers whether more events are waiting.
     async fn index_some(&self) -> sqlx::Result<bool> {
-        if backlog(&mut *self.0.store.readers.acquire().await?).await?.is_none() {
-            return Ok(false);
-        }
-        let (mut transaction, _) = self.0.store.begin_write().await?;
-        let Some(waiting) = backlog(&mut transaction).await? else { return Ok(false) };
+        // Reading takes longest, and every decision waits for the writers' lock, so that is taken only to write.
+        let mut reading = self.0.store.begin_read(&self.0.store.upkeep).await?;
+        let Some(waiting) = backlog(&mut reading).await? else { return reading.commit().await.map(|()| false) };
         let end = waiting.end.min(waiting.start + EVENTS_AT_ONCE);
-        super::uses::summarize(waiting.start..end, &mut transaction).await?;
-
         // Up to the block that is still being filled.
-        let (from, to) = (tail_start(&mut transaction).await?, (end - 1) / BLOCK * BLOCK);
-        if from < to {
-            let blocks = sql!(
-                "INSERT INTO event_blocks SELECT id / 1024, MIN(time), MAX(time) FROM events WHERE id >= $1 AND id < $2 GROUP BY 1",
-                from,
-                to
-            );
-            blocks.execute(&mut transaction).await?;
-            with_keys(ADD_KEYS, from..to).execute(&mut transaction).await?;
+        let blocks = tail_start(&mut reading).await?..(end - 1) / BLOCK * BLOCK;
+        let read = blocks.start..end;
+        let found = standing(&read, &mut reading).await?;
+        let mut writes = super::uses::summarize(waiting.start..end, &mut reading).await?;
+        if !blocks.is_empty() {
+            writes.extend(index(blocks, &mut reading).await?);
+        }
+        reading.commit().await?;
+
+        let (mut transaction, _) = self.0.store.begin_write().await?;
+        if standing(&read, &mut transaction).await? != found {
+            return transaction.rollback().await.map(|()| true);
+        }
+        for write in writes {
+            write.execute(&mut transaction).await?;
         }
         transaction.commit().await?;
         self.0.store.checkpoint().await.map(|()| end < waiting.end)
     }
+}
+
+/// It changes if another replica summarizes or prunes these events.
+async fn standing(ids: &Range<i64>, connection: &mut AnyConnection) -> sqlx::Result<(i64, i64)> {
+    let select =
+        sql!("SELECT (SELECT id FROM uses_end), COUNT(*) FROM events WHERE id >= $1 AND id < $2", ids.start, ids.end);
+    select.fetch_one(connection).await
+}
+
+/// Reads the events of these whole blocks, and answers what adds them to the index.
+async fn index(ids: Range<i64>, connection: &mut AnyConnection) -> sqlx::Result<[Statement; 2]> {
+    let times = sql!(
+        "SELECT id / 1024, MIN(time), MAX(time) FROM events WHERE id >= $1 AND id < $2 GROUP BY 1",
+        ids.start,
+        ids.end
+    );
+    let mut blocks = sql!(
+        "INSERT INTO event_blocks SELECT CAST(value ->> 0 AS BIGINT), CAST(value ->> 1 AS BIGINT), CAST(value ->> 2 AS BIGINT) FROM "
+    );
+    blocks.push_packed(times.fetch_packed("block, earliest, latest", connection).await?, connection);
+    let mut keys = sql!("INSERT INTO event_keys (key, block) SELECT value ->> 0, CAST(value ->> 1 AS BIGINT) FROM ");
+    keys.push_packed(
+        with_keys("SELECT key, block FROM keys", ids).fetch_packed("key, block", connection).await?,
+        connection,
+    );
+    Ok([blocks, keys])
 }
 
 /// In `statement`, `keys` has the keys of the events with these ids.

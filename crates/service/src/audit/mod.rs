@@ -12,7 +12,7 @@ pub use recorder::Recorder;
 
 use crate::sessions::{HUMAN, TRIGGER};
 use crate::snapshot::{Id, Person, Project, Session, Time, now, public_id};
-use crate::store::Statement;
+use crate::store::{is_postgres, sql};
 use api::{Code, excerpt};
 use serde::Serialize;
 use sqlx::AnyConnection;
@@ -151,24 +151,18 @@ impl Rows {
 
 /// One statement however many there are, which takes the writers' lock itself. Answers how many it wrote.
 pub async fn append(rows: &[Rows], connection: &mut AnyConnection) -> sqlx::Result<u64> {
-    macro_rules! insert {
-        ($lock:literal, $elements:literal) => {
-            concat!(
-                "WITH locked AS MATERIALIZED (SELECT value AS revision FROM revision", $lock, ")
-                 INSERT INTO events (time, project_id, project, actor, on_behalf_of, initiator, action, resource, session, token, code, before_change, after_change, agent)
-                 SELECT CAST(value ->> 1 AS BIGINT), CAST(value ->> 2 AS BIGINT), value ->> 3, value ->> 4, value ->> 5, value ->> 6, value ->> 7,
-                        value ->> 8, value ->> 9, value ->> 10, value ->> 11, value ->> 12, value ->> 13, value ->> 14
-                 FROM locked CROSS JOIN ", $elements, " WHERE COALESCE(CAST(value ->> 0 AS BIGINT), revision) = revision"
-            )
-        };
-    }
     let json = rows.iter().map(|rows| rows.json.as_slice()).collect::<Vec<_>>().concat();
     let Some((_, list)) = json.split_first() else { return Ok(0) };
-    let insert = match connection.backend_name() {
-        "PostgreSQL" => insert!(" FOR UPDATE", "jsonb_array_elements(CAST($1 AS jsonb))"),
-        _ => insert!("", "jsonb_each(jsonb($1))"),
-    };
-    Statement::new(insert, vec![format!("[{}]", str::from_utf8(list).map_err(std::io::Error::other)?).into()])
-        .execute(connection)
-        .await
+    let mut insert = sql!("WITH locked AS MATERIALIZED (SELECT value AS revision FROM revision");
+    insert.push(if is_postgres(connection) { " FOR UPDATE) " } else { ") " }, []);
+    insert.push(
+        "INSERT INTO events (time, project_id, project, actor, on_behalf_of, initiator, action, resource, session, token, code, before_change, after_change, agent)
+         SELECT CAST(value ->> 1 AS BIGINT), CAST(value ->> 2 AS BIGINT), value ->> 3, value ->> 4, value ->> 5, value ->> 6, value ->> 7,
+                value ->> 8, value ->> 9, value ->> 10, value ->> 11, value ->> 12, value ->> 13, value ->> 14
+         FROM locked CROSS JOIN ",
+        [],
+    );
+    insert.push_packed(format!("[{}]", str::from_utf8(list).map_err(std::io::Error::other)?), connection);
+    insert.push(" WHERE COALESCE(CAST(value ->> 0 AS BIGINT), revision) = revision", []);
+    insert.execute(connection).await
 }

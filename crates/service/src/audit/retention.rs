@@ -1,7 +1,7 @@
 //! Removes events that are older than the operator keeps. The summary of usage stays.
 
 use super::Event;
-use super::index::{ADD_KEYS, BLOCK, tail_start, with_keys};
+use super::index::{BLOCK, tail_start, with_keys};
 use super::uses::DAY;
 use crate::snapshot::{Time, timestamp};
 use crate::store::sql;
@@ -39,7 +39,7 @@ impl Service {
             Some((block, ids)) => vec![
                 with_keys("DELETE FROM event_keys WHERE (key, block) IN (SELECT key, block FROM keys)", ids.clone()),
                 remove(ids.start, ids.end, before),
-                with_keys(ADD_KEYS, ids),
+                with_keys("INSERT INTO event_keys (key, block) SELECT key, block FROM keys", ids),
                 sql!("UPDATE event_blocks SET earliest = $2 WHERE block = $1", block, before),
                 // The newest block marks where the tail starts.
                 sql!(

@@ -44,33 +44,47 @@ pub fn period_start(now: Time) -> i64 {
     now / DAY - api::PERIOD_DAYS
 }
 
-pub async fn summarize(ids: Range<i64>, connection: &mut AnyConnection) -> sqlx::Result<()> {
+/// Reads these events, and answers what adds them to the summary.
+pub async fn summarize(ids: Range<i64>, connection: &mut AnyConnection) -> sqlx::Result<Vec<Statement>> {
     // Within one lap of the slots, no two days share one.
     let laps = sql!("SELECT MIN(time), MAX(time) FROM events WHERE id >= $1 AND id < $2", ids.start, ids.end);
     let (earliest, latest): (Option<Time>, Option<Time>) = laps.fetch_one(connection).await?;
     let [first, last] = [earliest, latest].map(|time| time.unwrap_or_default() / (SLOTS * DAY));
+    let mut upserts = Vec::new();
     for lap in first..=last {
-        let mut upsert = sql!(
-            "INSERT INTO uses SELECT project_id, agent, action, resource, day % 32, day, COUNT(*), MIN(first_time), MAX(last_time) FROM ("
+        let mut select =
+            sql!("SELECT project_id, agent, action, resource, day, COUNT(*), MIN(first_time), MAX(last_time) FROM (");
+        select.push(EVENTS, []);
+        select.push(
+            " AND id >= ? AND id < ?) AS part WHERE day / 32 = ? GROUP BY project_id, agent, action, resource, day",
+            [ids.start, ids.end, lap].map(Arg::from),
         );
-        upsert.push(EVENTS, []);
+        let rows =
+            select.fetch_packed("project_id, agent, action, resource, day, times, first_time, last_time", connection);
+        let mut upsert = sql!(
+            "INSERT INTO uses SELECT CAST(value ->> 0 AS BIGINT), value ->> 1, value ->> 2, value ->> 3, CAST(value ->> 4 AS BIGINT) % 32,
+                CAST(value ->> 4 AS BIGINT), CAST(value ->> 5 AS BIGINT), CAST(value ->> 6 AS BIGINT), CAST(value ->> 7 AS BIGINT) FROM "
+        );
+        upsert.push_packed(rows.await?, connection);
+        // Without a WHERE, SQLite would read ON as a join's.
         upsert.push(
-            " AND id >= ? AND id < ?) AS part WHERE day / 32 = ? GROUP BY project_id, agent, action, resource, day
-            ON CONFLICT (project_id, agent, action, resource, slot) DO UPDATE SET
+            " WHERE true ON CONFLICT (project_id, agent, action, resource, slot) DO UPDATE SET
                 times = CASE WHEN excluded.day = uses.day THEN uses.times + excluded.times WHEN excluded.day > uses.day THEN excluded.times ELSE uses.times END,
                 day = CASE WHEN excluded.day > uses.day THEN excluded.day ELSE uses.day END,
                 first_time = CASE WHEN excluded.first_time < uses.first_time THEN excluded.first_time ELSE uses.first_time END,
                 last_time = CASE WHEN excluded.last_time > uses.last_time THEN excluded.last_time ELSE uses.last_time END",
-            [ids.start, ids.end, lap].map(Arg::from),
+            [],
         );
-        upsert.execute(connection).await?;
+        upserts.push(upsert);
     }
-    sql!("UPDATE uses_end SET id = $1", ids.end).execute(connection).await.map(drop)
+    upserts.push(sql!("UPDATE uses_end SET id = $1", ids.end));
+    Ok(upserts)
 }
 
 impl Among<'_> {
-    /// Adds `select` over the summary and over the tail to one statement, so that both are of one moment.
-    fn in_both(&self, mut both: Statement, select: (&'static str, Vec<Arg>), group: &'static str) -> Statement {
+    /// `select` over the summary and over the tail, in one statement, so that both are of one moment.
+    fn in_both(&self, select: (&'static str, Vec<Arg>), group: &'static str) -> Statement {
+        let mut both = sql!("");
         for is_tail in [false, true] {
             both.push_all([select.clone()]);
             let tail = [" FROM (", EVENTS, " AND id >= (SELECT id FROM uses_end)) AS tail"];
@@ -98,20 +112,11 @@ impl Service {
         let select = "SELECT agent, action, resource, CAST(SUM(CASE WHEN day >= ? THEN times ELSE 0 END) AS BIGINT), MIN(first_time), MAX(last_time)";
         let mut rows = Vec::<(String, String, String, i64, Time, Time)>::new();
         for agents in among.agents.chunks(AGENTS_AT_ONCE) {
-            // As one value, since each row that is handed over costs more than finding it.
-            let start = sql!("WITH found (agent, action, resource, times, first_time, last_time) AS (");
-            let mut both = Among { agents, ..among }.in_both(
-                start,
-                (select, vec![period_start(now).into()]),
-                " GROUP BY agent, action, resource",
-            );
-            both.push(match self.0.store.is_postgres {
-    true => ") SELECT CAST(COALESCE(json_agg(json_build_array(agent, action, resource, times, first_time, last_time)), '[]') AS TEXT) FROM found",
-    false => ") SELECT json_group_array(json_array(agent, action, resource, times, first_time, last_time)) FROM found",
-}, []);
-            for (json,) in self.0.store.fetch::<(String,)>(both).await? {
-                rows.append(&mut serde_json::from_str(&json).map_err(unavailable)?);
-            }
+            let both = Among { agents, ..among }
+                .in_both((select, vec![period_start(now).into()]), " GROUP BY agent, action, resource");
+            let mut connection = self.0.store.readers.acquire().await.map_err(unavailable)?;
+            let found = both.fetch_many("agent, action, resource, times, first_time, last_time", &mut connection);
+            rows.append(&mut found.await.map_err(unavailable)?);
         }
         rows.sort_unstable();
         let refusals = rows.iter().filter(|row| row.1 == REFUSED).map(|row| row.3 as u64).sum();
@@ -135,8 +140,7 @@ impl Service {
     /// Each day of the period, oldest first.
     pub(crate) async fn daily_counts(&self, project: Id, agent: &str, now: Time) -> Result<Vec<api::Day>> {
         let select = "SELECT day, CAST(SUM(times) AS BIGINT), CAST(SUM(CASE WHEN action = 'refused' THEN times ELSE 0 END) AS BIGINT)";
-        let both =
-            Among { project, agents: &[agent], actions: &[] }.in_both(sql!(""), (select, Vec::new()), " GROUP BY day");
+        let both = Among { project, agents: &[agent], actions: &[] }.in_both((select, Vec::new()), " GROUP BY day");
         let rows = self.0.store.fetch::<(i64, i64, i64)>(both).await?;
         let counted = |day: i64| {
             let (all, refused) =

@@ -75,7 +75,7 @@ pub async fn back_up(config: &Config, to: &Path) -> Result<Copied> {
     let no_store = || BackupError::NoStore(config.data.clone());
     config.has_store().then_some(()).ok_or_else(no_store)?;
     let (store, _) = Store::connect(config).await?;
-    let mut moment = store.begin_read().await?;
+    let mut moment = store.begin_read(&store.readers).await?;
     let tables =
         Some(tables::all(&store, &mut moment).await?).filter(|tables| !tables.is_empty()).ok_or_else(no_store)?;
     let (schema,) = sql!("SELECT MAX(version) FROM _sqlx_migrations").fetch_one(&mut moment).await?;
@@ -96,7 +96,7 @@ pub async fn back_up(config: &Config, to: &Path) -> Result<Copied> {
     store.close().await;
     for (name, refs) in repositories {
         let pack = File::create(draft.path().join(format!("{name}.pack")))?;
-        let written = repo::export(&config.data.join("repos").join(&name), refs.values(), pack);
+        let written = repo::export(&config.repositories().join(&name), refs.values(), pack);
         written.map_err(|cause| BackupError::Repository { name, cause })?;
     }
     fs::write(draft.path().join(CONTENTS), serde_json::to_vec_pretty(&copied).map_err(io::Error::from)?)?;
@@ -169,7 +169,7 @@ async fn fill(
         Vault::with_key(&key, Some(&check))?;
     }
     for (name, refs) in repositories(&mut transaction).await? {
-        let imported = repo::import(&config.data.join("repos").join(&name), &refs, open(format!("{name}.pack"))?);
+        let imported = repo::import(&config.repositories().join(&name), &refs, open(format!("{name}.pack"))?);
         imported.map_err(|cause| BackupError::Repository { name, cause })?;
     }
     to_keep.map(|key| write_key(&own_file, &key)).transpose()?;

@@ -44,7 +44,8 @@ impl Service {
             let gaining = access
                 .iter()
                 .filter(|agent| !agent.change.gains.is_empty() && acting.holds(present, Permission::MembersRead));
-            let gainers = gaining.flat_map(|agent| acting.snapshot.runners(present, &agent.change.agent, acting.now));
+            let mut runners = acting.runners();
+            let gainers = gaining.flat_map(|agent| runners.of(present, &agent.change.agent));
             let is_uncapped =
                 |name: &&String| !before.manifest.agents.contains_key(*name) && !present.ceilings.contains_key(*name);
             let needs = prepared

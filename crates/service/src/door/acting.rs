@@ -3,7 +3,7 @@
 use super::Decided;
 use crate::audit::Event;
 use crate::credentials::Kind;
-use crate::snapshot::{Credential, Id, Person, Project, Session, Snapshot, Time, now, public_id};
+use crate::snapshot::{Credential, Id, Person, Project, Runners, Session, Snapshot, Time, now, public_id};
 use api::Code;
 use policy::Access;
 use std::cell::RefCell;
@@ -112,6 +112,10 @@ impl<'s> Acting<'s> {
     /// The person themselves, or the one on whose behalf a session acts.
     pub fn person_behind(&self) -> Option<&'s Person> {
         Some(self.snapshot.people.get(self.person_id().or(self.session().and_then(|session| session.behind))?)?)
+    }
+
+    pub fn runners(&self) -> Runners<'s> {
+        Runners::new(self.snapshot, self.now)
     }
 
     pub fn actor(&self) -> String {

@@ -2,17 +2,28 @@
 
 use super::is_known_to_exist;
 use crate::door::Acting;
-use crate::snapshot::{Group, Project};
-use crate::{Caller, Result, Service, paging};
-use api::{CeilingSource, Finding, FindingKind, List, ListQuery, excerpt, paths};
-use itertools::Itertools;
+use crate::paging::{self, Pager};
+use crate::snapshot::{Group, Id, Person, Project, SHARED, Time};
+use crate::{Caller, Result, Service};
+use api::{CeilingSource, Finding, FindingKind, List, ListQuery, Problem, excerpt, paths};
+use itertools::{Either, Itertools, iproduct};
 use policy::{Access, AgentDenial, AppDenial, Grant, GrantKind, Item, Permission, PermissionSet, explain_app_verdict};
 use std::collections::{HashMap, HashSet};
 
 /// From this many people on, a group is more than those who built the agent.
 const LARGE_GROUP: usize = 5;
 
-/// In the order of their weight. The words are made only for the page that is shown.
+/// In the order of their weight.
+const KINDS: [FindingKind; 6] = [
+    FindingKind::EverythingUncapped,
+    FindingKind::HighRiskForMany,
+    FindingKind::EverySecret,
+    FindingKind::CeilingLeftBehind,
+    FindingKind::AppClosed,
+    FindingKind::NamesNothing,
+];
+
+/// The words are made only for the page that is shown.
 enum Fault<'s> {
     Uncapped,
     RiskyFor(&'s Group, usize, PermissionSet),
@@ -23,98 +34,142 @@ enum Fault<'s> {
     Ignored(&'s str),
 }
 
+/// Where a finding stands in the list. It is the cursor too, so a page looks only at the agents that it passes.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Place<'s> {
+    weight: usize,
+    project: &'s str,
+    agent: &'s str,
+    /// From 1, among this agent's findings of this kind.
+    number: usize,
+}
+
+impl<'s> Place<'s> {
+    fn parse(cursor: &'s str) -> Option<Self> {
+        let (weight, number, project, agent) = cursor.splitn(4, '.').collect_tuple()?;
+        Some(Self { weight: weight.parse().ok()?, project, agent, number: number.parse().ok()? })
+    }
+
+    fn cursor(self) -> String {
+        format!("{}.{}.{}.{}", self.weight, self.number, self.project, self.agent)
+    }
+}
+
 impl Service {
     pub async fn list_findings(&self, caller: &Caller, query: &ListQuery) -> Result<List<Finding>> {
         self.read(caller, |acting| {
-            let (search, page) = paging::ranked(query)?;
-            let found = acting.projects_with(Permission::AgentRead)?.flat_map(|project| {
-                faults(acting, project).into_iter().map(move |(agent, fault)| (project, agent, fault))
+            let (search, limit) = (&Pager::searching(query)?, paging::limit(query.limit)?);
+            let after = query.cursor.as_deref().map_or(Some(Place::default()), Place::parse);
+            let after = after.ok_or_else(|| Problem::bad_field("cursor", paging::BAD_CURSOR))?;
+            let projects = acting.projects_with(Permission::AgentRead)?.collect_vec();
+            let parts = iproduct!(0..KINDS.len(), projects)
+                .filter(|(weight, project)| (*weight, project.slug.as_str()) >= (after.weight, after.project));
+            let found = parts.flat_map(|(weight, project)| {
+                let (kind, mut inspection) = (KINDS[weight], Inspection::new(acting, project));
+                let place = move |agent, number| Place { weight, project: &project.slug, agent, number };
+                let agents = inspection.agents(kind).filter(move |agent| {
+                    place(agent, usize::MAX) > after && search.wants(agent, &[&project.slug, &project.name])
+                });
+                agents.flat_map(move |agent| {
+                    let numbered = inspection.faults(kind, agent).into_iter().zip(1..);
+                    numbered.map(move |(fault, number)| (place(agent, number), project, fault))
+                })
             });
-            let found = found.filter(|(project, agent, _)| search.wants(agent, &[&project.slug, &project.name]));
-            let ranked = found.sorted_by_key(|(.., fault)| fault.kind() as u8);
-            Ok(page.cut(ranked, |(project, agent, fault)| Some(fault.describe(acting, project, agent))))
+            let page = paging::cut(found.filter(|(place, ..)| *place > after), limit, |(place, ..)| place.cursor());
+            let items = page.items.iter().map(|(place, project, fault)| fault.describe(acting, project, place));
+            Ok(List { items: items.collect(), next: page.next })
         })
         .await
     }
 }
 
-fn faults<'s>(acting: &Acting<'s>, project: &'s Project) -> Vec<(&'s String, Fault<'s>)> {
-    let snapshot = acting.snapshot;
-    let personal: HashSet<_> = project
-        .secrets
-        .keys()
-        .chain(project.connectors.keys())
-        .filter(|(owner, _)| *owner != crate::snapshot::SHARED)
-        .map(|(_, name)| name)
-        .collect();
-    let (sees_people, mut able_in) = (acting.holds(project, Permission::MembersRead), HashMap::new());
-    let mut found = Vec::new();
-    for (name, access) in snapshot.accesses(project) {
-        let mut add = |fault| found.push((name, fault));
-        let (effective, is_uncapped) =
-            (access.permissions.effective(), snapshot.ceiling(project, name).source == CeilingSource::Default);
-        if is_uncapped && effective == PermissionSet::GRANTABLE {
-            add(Fault::Uncapped);
+/// One project, as the caller may see it.
+struct Inspection<'a, 's> {
+    acting: &'a Acting<'s>,
+    project: &'s Project,
+    held: PermissionSet,
+    /// By a group's id, how many of its people can start a session.
+    able_in: HashMap<Id, usize>,
+    /// The names of people's own secrets and connectors.
+    personal: HashSet<&'s String>,
+}
+
+impl<'a, 's> Inspection<'a, 's> {
+    fn new(acting: &'a Acting<'s>, project: &'s Project) -> Self {
+        let owned = project.secrets.keys().chain(project.connectors.keys());
+        let personal = owned.filter(|(owner, _)| *owner != SHARED).map(|(_, name)| name).collect();
+        Self { acting, project, held: acting.held_in(project), able_in: HashMap::new(), personal }
+    }
+
+    /// Those that may have a finding of this kind, by name.
+    fn agents(&self, kind: FindingKind) -> impl Iterator<Item = &'s String> + use<'s> {
+        match kind {
+            FindingKind::CeilingLeftBehind => Either::Left(self.project.ceilings.keys()),
+            _ => Either::Right(self.project.tip.manifest.agents.keys()),
         }
-        if access.enabled && access.declared.secrets == Grant::All {
-            add(Fault::EverySecret);
-        }
-        let risky = effective.high_risk();
-        for (id, expiry) in project
-            .runners
-            .get(name)
-            .filter(|_| sees_people && access.enabled && !risky.is_empty())
-            .into_iter()
-            .flatten()
-        {
-            let Some(group) = snapshot.groups.get(*id).filter(|_| policy::is_current(*expiry, acting.now)) else {
-                continue;
-            };
-            let can_start = |person: &&&crate::snapshot::Person| {
-                snapshot.held_by(person, project, acting.now).decide(Permission::SessionStart).is_ok()
-            };
-            let able = *able_in.entry(id).or_insert_with(|| snapshot.people_of([id]).iter().filter(can_start).count());
-            if able >= LARGE_GROUP {
-                add(Fault::RiskyFor(group, able, risky));
-            }
-        }
-        for slug in access.declared.apps.listed().iter().filter(|_| acting.holds(project, Permission::AppRead)) {
-            if let Some(Err(denial)) =
-                project.door(slug, name).map(|door| door.admit(Access { enabled: true, ..access }, slug))
+    }
+
+    fn faults(&mut self, kind: FindingKind, name: &str) -> Vec<Fault<'s>> {
+        let (snapshot, project) = (self.acting.snapshot, self.project);
+        let Some(access) = snapshot.access(project, name) else { return vec![Fault::LeftBehind] };
+        match kind {
+            FindingKind::EverythingUncapped
+                if access.permissions.effective() == PermissionSet::GRANTABLE
+                    && snapshot.ceiling(project, name).source == CeilingSource::Default =>
             {
-                add(Fault::Closed(slug, denial));
+                vec![Fault::Uncapped]
             }
+            FindingKind::HighRiskForMany if access.enabled && self.held.contains(Permission::MembersRead) => {
+                self.risky_for_groups(name, access.permissions.effective().high_risk())
+            }
+            FindingKind::EverySecret if access.enabled && access.declared.secrets == Grant::All => {
+                vec![Fault::EverySecret]
+            }
+            FindingKind::AppClosed if self.held.contains(Permission::AppRead) => {
+                let closed = |slug: &'s String| {
+                    let denial = project.door(slug, name)?.admit(Access { enabled: true, ..access }, slug).err()?;
+                    Some(Fault::Closed(slug, denial))
+                };
+                access.declared.apps.listed().iter().filter_map(closed).collect()
+            }
+            FindingKind::NamesNothing => self.naming_nothing(&project.tip.manifest.agents[name]),
+            _ => Vec::new(),
         }
+    }
+
+    fn risky_for_groups(&mut self, name: &str, risky: PermissionSet) -> Vec<Fault<'s>> {
+        if risky.is_empty() {
+            return Vec::new();
+        }
+        let (Acting { snapshot, now, .. }, project) = (self.acting, self.project);
+        let can_start =
+            |person: &&&Person| snapshot.held_by(person, project, *now).decide(Permission::SessionStart).is_ok();
+        let large = |(id, expiry): (&Id, &Option<Time>)| {
+            let group = snapshot.groups.get(*id).filter(|_| policy::is_current(*expiry, *now))?;
+            let able =
+                *self.able_in.entry(*id).or_insert_with(|| snapshot.people_of([id]).iter().filter(can_start).count());
+            (able >= LARGE_GROUP).then_some(Fault::RiskyFor(group, able, risky))
+        };
+        project.runners.get(name).into_iter().flatten().filter_map(large).collect()
+    }
+
+    fn naming_nothing(&self, agent: &'s manifest::Agent) -> Vec<Fault<'s>> {
         let listed = GrantKind::OF_NAMES
             .into_iter()
-            .flat_map(|kind| Item::beyond(kind, access.declared.grant(kind), &Grant::NONE));
+            .flat_map(|kind| Item::beyond(kind, agent.declared.grant(kind), &Grant::NONE));
         let is_missing = |item: &Item| {
             item.name != Grant::WILDCARD
-                && is_known_to_exist(acting, project, item) == Some(false)
-                && (item.kind == GrantKind::Apps || !personal.contains(&item.name))
+                && is_known_to_exist(self.acting, self.project, item) == Some(false)
+                && (item.kind == GrantKind::Apps || !self.personal.contains(&item.name))
         };
-        listed.filter(is_missing).map(Fault::Missing).for_each(&mut add);
-        project.tip.manifest.agents[name].ignored.iter().map(|entry| Fault::Ignored(entry)).for_each(add);
+        let ignored = agent.ignored.iter().map(|entry| Fault::Ignored(entry));
+        listed.filter(is_missing).map(Fault::Missing).chain(ignored).collect()
     }
-    let left = project.ceilings.keys().filter(|name| !project.tip.manifest.agents.contains_key(*name));
-    found.extend(left.map(|name| (name, Fault::LeftBehind)));
-    found
 }
 
 impl Fault<'_> {
-    fn kind(&self) -> FindingKind {
-        match self {
-            Self::Uncapped => FindingKind::EverythingUncapped,
-            Self::RiskyFor(..) => FindingKind::HighRiskForMany,
-            Self::EverySecret => FindingKind::EverySecret,
-            Self::LeftBehind => FindingKind::CeilingLeftBehind,
-            Self::Closed(..) => FindingKind::AppClosed,
-            Self::Missing(_) | Self::Ignored(_) => FindingKind::NamesNothing,
-        }
-    }
-
-    fn describe(&self, acting: &Acting, project: &Project, agent: &str) -> Finding {
-        let slug = &project.slug;
+    fn describe(&self, acting: &Acting, project: &Project, place: &Place) -> Finding {
+        let (slug, agent) = (&project.slug, place.agent);
         let (message, fix, path) = match self {
             Self::Uncapped => (
                 "It declares every permission, and no ceiling caps it.".into(),
@@ -170,7 +225,7 @@ impl Fault<'_> {
             ),
         };
         Finding {
-            kind: self.kind(),
+            kind: KINDS[place.weight],
             project: slug.clone(),
             agent: agent.into(),
             message,

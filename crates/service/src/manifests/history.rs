@@ -14,30 +14,58 @@ use std::time::{Duration, Instant};
 /// After this long a page ends early, and its cursor leads on.
 const LONGEST_SEARCH: Duration = Duration::from_millis(500);
 
-/// The agents that each commit changed against its parent. That never changes, and spares parsing both.
-#[derive(Default)]
-pub struct ChangedAgents(Mutex<HashMap<Step, Vec<String>>>);
-
+/// One agent after a commit, and before it.
+type Sides = [Option<Agent>; 2];
+/// A commit, and its parent.
 type Step = (String, Option<String>);
 
+/// The agents that each commit changed against its parent. That never changes, and spares parsing both.
+#[derive(Default)]
+pub struct ChangedAgents(Mutex<Remembered>);
+
+#[derive(Default)]
+struct Remembered {
+    steps: HashMap<Step, Vec<(String, Sides)>>,
+    bytes: usize,
+}
+
 impl ChangedAgents {
-    const MOST_COMMITS: usize = 20_000;
-    const MOST_NAMES: usize = 20;
+    const MOST_BYTES: usize = 16 << 20;
+    const MOST_AGENTS: usize = 20;
 
-    fn rules_out(&self, commit: &Logged, agent: &String) -> bool {
-        locked(&self.0).get(&(commit.id.clone(), commit.parent.clone())).is_some_and(|names| !names.contains(agent))
+    /// Neither side is there if the commit left the agent as it was.
+    fn recall(&self, commit: &Logged, agent: &str) -> Option<Sides> {
+        let known = locked(&self.0);
+        let changed = known.steps.get(&(commit.id.clone(), commit.parent.clone()))?;
+        Some(changed.iter().find(|(name, _)| name == agent).map(|(_, sides)| sides.clone()).unwrap_or_default())
     }
 
-    fn remember(&self, commit: &Logged, before: &Manifest, after: &Manifest) {
-        let names: Vec<_> = before.changed_agents(after).take(Self::MOST_NAMES + 1).cloned().collect();
+    fn remember(&self, commit: &Logged, manifests: &[Arc<Manifest>; 2]) {
+        let names = manifests[1].changed_agents(&manifests[0]).take(Self::MOST_AGENTS + 1);
+        let changed: Vec<_> = names.map(|name| (name.clone(), sides(manifests, name))).collect();
+        if changed.len() > Self::MOST_AGENTS {
+            return;
+        }
+        let agents = changed.iter().flat_map(|(_, sides)| sides).flatten();
+        let listed = agents.flat_map(|agent| GrantKind::ALL.map(|kind| agent.declared.grant(kind).listed())).flatten();
+        let bytes = (changed.len() + 1) * size_of::<Sides>()
+            + listed.map(|name| size_of::<String>() + name.len()).sum::<usize>();
         let mut known = locked(&self.0);
-        if known.len() >= Self::MOST_COMMITS {
-            known.clear();
+        if known.bytes + bytes > Self::MOST_BYTES {
+            *known = Remembered::default();
         }
-        if names.len() <= Self::MOST_NAMES {
-            known.insert((commit.id.clone(), commit.parent.clone()), names);
-        }
+        known.bytes += bytes;
+        known.steps.insert((commit.id.clone(), commit.parent.clone()), changed);
     }
+}
+
+fn sides(manifests: &[Arc<Manifest>; 2], name: &str) -> Sides {
+    let access_alone = |agent: &Agent| {
+        let mut agent = agent.clone();
+        (agent.description, agent.blueprint, agent.ignored) = Default::default();
+        agent
+    };
+    manifests.each_ref().map(|manifest| manifest.agents.get(name).map(access_alone))
 }
 
 /// Keeps the manifest that it read last, since one commit's parent is the next one's own.
@@ -103,10 +131,16 @@ impl Service {
                 page.next.as_ref().filter(|_| page.items.len() < limit && began.elapsed() < LONGEST_SEARCH)
             {
                 let logged = repository.logged(commit, FILE_NAME, &former_tips).map_err(unavailable)?;
-                if logged.changes_file && !service.0.changed_agents.rules_out(&logged, &name) {
-                    let sides = [versions.at(Some(&logged.id))?, versions.at(logged.parent.as_ref())?];
-                    service.0.changed_agents.remember(&logged, &sides[1], &sides[0]);
-                    let [after, before] = sides.each_ref().map(|side| side.agents.get(&name));
+                if logged.changes_file {
+                    let sides = match service.0.changed_agents.recall(&logged, &name) {
+                        Some(sides) => sides,
+                        None => {
+                            let manifests = [versions.at(Some(&logged.id))?, versions.at(logged.parent.as_ref())?];
+                            service.0.changed_agents.remember(&logged, &manifests);
+                            sides(&manifests, &name)
+                        }
+                    };
+                    let [after, before] = sides.each_ref().map(Option::as_ref);
                     let [old, new] = [before, after].map(|side| side.map(|agent| agent.access(ceiling)));
                     let version = |change| AgentVersion {
                         revert: before

@@ -72,7 +72,7 @@ impl Known {
         if let Some(latest) = latest.as_ref().filter(|latest| latest.revision == revision) {
             return Ok(latest.clone());
         }
-        let mut transaction = store.begin_read().await?;
+        let mut transaction = store.begin_read(&store.readers).await?;
         let revision = read_revision(&mut transaction).await?;
         let snapshot = self.advance(latest, revision, &mut transaction).await?;
         transaction.commit().await?;

@@ -1,8 +1,9 @@
 //! Reads parts of the snapshot from SQL. One query serves for one row and for all, by a range of ids.
 
 use super::{App, Credential, Group, Id, Member, Person, Project, Role, RunGrants, Snapshot, Tip};
-use crate::store::{Statement, sql};
+use crate::store::{Arg, Statement, sql};
 use policy::{AccountRole, AppMode, BuiltInRole, Permission};
+use serde::de::DeserializeOwned;
 use sqlx::any::AnyRow;
 use sqlx::{AnyConnection, FromRow};
 use std::collections::{BTreeMap, HashMap};
@@ -84,10 +85,9 @@ impl Loader<'_> {
         match part {
             Part::Person => self.load_people(ids).await?,
             Part::Group => {
-                let links = "SELECT group_id, person_id FROM group_members WHERE group_id BETWEEN $1 AND $2";
-                let mut members = by_owner::<Id, Vec<_>>(self.rows(links, &ids).await?);
-                let rows =
-                    self.rows::<(Id, String)>("SELECT id, name FROM groups WHERE id BETWEEN $1 AND $2", &ids).await?;
+                let mut members =
+                    by_owner::<Id, Vec<_>>(self.table("group_members", "group_id, person_id", &ids).await?);
+                let rows = self.table("groups", "id, name", &ids).await?;
                 let group = |(id, name): (Id, String)| Group {
                     id,
                     key: name.to_lowercase(),
@@ -97,8 +97,7 @@ impl Loader<'_> {
                 self.snapshot.groups.replace(ids, rows.into_iter().map(group));
             }
             Part::Role => {
-                let rows =
-                    self.rows("SELECT id, key, name, permissions FROM roles WHERE id BETWEEN $1 AND $2", &ids).await?;
+                let rows = self.table("roles", "id, key, name, permissions", &ids).await?;
                 let role = |(id, key, name, permissions): (_, _, _, String)| Role {
                     id,
                     key,
@@ -109,10 +108,8 @@ impl Loader<'_> {
                 self.snapshot.roles.replace(ids, rows.into_iter().map(role));
             }
             Part::Credential => {
-                let select =
-                    "SELECT id, digest, kind, person_id, project_id, name, agents, channel, created_at, expires_at
-                              FROM credentials WHERE id BETWEEN $1 AND $2";
-                let rows = self.rows(select, &ids).await?;
+                let columns = "id, digest, kind, person_id, project_id, name, agents, channel, created_at, expires_at";
+                let rows = self.table("credentials", columns, &ids).await?;
                 let credential = |(
                     id,
                     digest,
@@ -132,19 +129,14 @@ impl Loader<'_> {
             }
             Part::Project => self.load_projects(ids).await?,
             Part::Members => {
-                let rows = self.rows("SELECT project_id, subject_id, role, expires_at FROM members WHERE project_id BETWEEN $1 AND $2", &ids).await?;
+                let rows = self.table("members", "project_id, subject_id, role, expires_at", &ids).await?;
                 let members = rows
                     .into_iter()
                     .map(|(project, subject, role, expires_at)| (project, (subject, Member { role, expires_at })));
                 self.set_in_projects(ids, members, |project| &mut project.members);
             }
             Part::Ceilings => {
-                let rows = self
-                    .rows::<(Id, String, String)>(
-                        "SELECT project_id, agent, role FROM ceilings WHERE project_id BETWEEN $1 AND $2",
-                        &ids,
-                    )
-                    .await?;
+                let rows = self.table::<(Id, String, String)>("ceilings", "project_id, agent, role", &ids).await?;
                 self.set_in_projects(
                     ids,
                     itertools::sorted(rows).map(|(project, agent, role)| (project, (agent, role))),
@@ -168,12 +160,7 @@ impl Loader<'_> {
                 );
             }
             Part::Suspensions => {
-                let rows = self
-                    .rows::<(Id, String)>(
-                        "SELECT project_id, agent FROM suspensions WHERE project_id BETWEEN $1 AND $2",
-                        &ids,
-                    )
-                    .await?;
+                let rows = self.table::<(Id, String)>("suspensions", "project_id, agent", &ids).await?;
                 self.set_in_projects(ids, rows, |project| &mut project.suspended);
             }
             Part::Apps => self.load_apps(ids).await?,
@@ -197,12 +184,26 @@ impl Loader<'_> {
         Statement::new(select, vec![(*ids.start()).into(), (*ids.end()).into()]).fetch(self.connection).await
     }
 
+    /// Like `rows`, and quicker for a table that has many. `ids` are those of the first column.
+    pub(super) async fn table<T: DeserializeOwned>(
+        &mut self,
+        name: &'static str,
+        columns: &'static str,
+        ids: &Ids,
+    ) -> sqlx::Result<Vec<T>> {
+        let mut select = sql!("SELECT ");
+        select.push_all(
+            [columns, " FROM ", name, " WHERE ", columns.split(',').next().unwrap_or_default()]
+                .map(|piece| (piece, [])),
+        );
+        select.push(" BETWEEN ? AND ?", [*ids.start(), *ids.end()].map(Arg::from));
+        select.fetch_many(columns, self.connection).await
+    }
+
     async fn load_people(&mut self, ids: Ids) -> sqlx::Result<()> {
-        let links = "SELECT person_id, group_id FROM group_members WHERE person_id BETWEEN $1 AND $2";
-        let mut groups = by_owner::<Id, Vec<_>>(self.rows(links, &ids).await?);
-        let select =
-            "SELECT id, email, name, role, active, invited, password_hash FROM people WHERE id BETWEEN $1 AND $2";
-        let rows = self.rows::<(Id, _, _, String, i64, i64, _)>(select, &ids).await?;
+        let mut groups = by_owner::<Id, Vec<_>>(self.table("group_members", "person_id, group_id", &ids).await?);
+        let columns = "id, email, name, role, active, invited, password_hash";
+        let rows = self.table::<(Id, _, _, String, i64, i64, _)>("people", columns, &ids).await?;
         let people = rows.into_iter().map(|(id, email, name, role, active, invited, password_hash)| Person {
             id,
             email,
@@ -223,8 +224,8 @@ impl Loader<'_> {
         let mut people = by_owner::<Id, _>(self.rows(select, &ids).await?);
         let select = "SELECT app_id, agent FROM app_blocks JOIN apps ON id = app_id WHERE project_id BETWEEN $1 AND $2";
         let mut blocked = by_owner::<String, _>(self.rows(select, &ids).await?);
-        let select = "SELECT project_id, id, slug, name, url, mode, owner_id, password_hash FROM apps WHERE project_id BETWEEN $1 AND $2";
-        let rows = self.rows::<(Id, Id, String, _, _, String, _, _)>(select, &ids).await?;
+        let columns = "project_id, id, slug, name, url, mode, owner_id, password_hash";
+        let rows = self.table::<(Id, Id, String, _, _, String, _, _)>("apps", columns, &ids).await?;
         let apps = rows.into_iter().map(|(project, id, slug, name, url, mode, owner, password_hash)| {
             let (people, blocked) = (people.remove(&id).unwrap_or_default(), blocked.remove(&id).unwrap_or_default());
             let mode = AppMode::parse(&mode).unwrap_or(AppMode::Private);

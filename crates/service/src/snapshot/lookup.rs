@@ -80,12 +80,6 @@ impl Snapshot {
             .map(|(name, _)| name)
     }
 
-    pub fn runners(&self, project: &Project, agent: &str, now: Time) -> Vec<&Person> {
-        let mut named = self.people_of(project.runners.get(agent).into_iter().flat_map(|grants| grants.keys()));
-        named.retain(|person| self.may_run(person, project, agent, now).is_ok());
-        named
-    }
-
     pub fn admit_person(
         &self,
         person: &Person,

@@ -3,12 +3,14 @@
 mod fresh;
 mod load;
 mod lookup;
+mod runners;
 mod running;
 mod table;
 
 pub use fresh::{Snapshots, locked};
 pub use load::Part;
 pub use lookup::Subject;
+pub use runners::Runners;
 pub use running::{Backend, Connector, Due, Run, SHARED, Secret, Session, owned_by};
 pub use table::{Row, Table};
 

@@ -163,12 +163,7 @@ impl Loader<'_> {
     }
 
     pub(super) async fn load_schedules(&mut self, ids: Ids) -> sqlx::Result<()> {
-        let rows = self
-            .rows::<(Id, String, _, _)>(
-                "SELECT project_id, slug, schedule, next_at FROM schedules WHERE project_id BETWEEN $1 AND $2",
-                &ids,
-            )
-            .await?;
+        let rows = self.table::<(Id, String, _, _)>("schedules", "project_id, slug, schedule, next_at", &ids).await?;
         self.set_in_projects(
             ids,
             rows.into_iter().map(|(project, slug, schedule, next_at)| (project, (slug, Due { schedule, next_at }))),

@@ -3,7 +3,7 @@
 mod statement;
 
 pub(crate) use statement::sql;
-pub use statement::{Arg, Statement};
+pub use statement::{Arg, Statement, is_postgres};
 
 use crate::Config;
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
@@ -16,6 +16,7 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+const REPOSITORIES: &str = "repos";
 const SQLITE_FILE: &str = "beeuni.db";
 
 static SQLITE_MIGRATIONS: Migrator = sqlx::migrate!("../../migrations/sqlite");
@@ -70,6 +71,8 @@ pub struct Store {
     pub readers: AnyPool,
     /// One connection under SQLite, so that writers queue here and never sleep on its lock.
     pub writers: AnyPool,
+    /// One connection for the log's upkeep, whose long reads would fill the memory of each of `readers`.
+    pub upkeep: AnyPool,
     pub is_postgres: bool,
 }
 
@@ -88,7 +91,7 @@ impl Store {
     pub async fn connect(config: &Config) -> Result<(Self, File), OpenError> {
         sqlx::any::install_default_drivers();
         let is_postgres = config.database_url.is_some();
-        let has_repositories = config.data.join("repos").read_dir().is_ok_and(|mut entries| entries.next().is_some());
+        let has_repositories = config.repositories().read_dir().is_ok_and(|mut entries| entries.next().is_some());
         let url = match &config.database_url {
             Some(url)
                 if ["postgres://", "postgresql://"].iter().any(|scheme| url.expose_secret().starts_with(scheme)) =>
@@ -127,13 +130,13 @@ impl Store {
         };
         // A pool would retry until its time-out, and hide the cause.
         AnyConnection::connect(&url).await?.close().await?;
-        Ok((Self { readers: pool(6)?, writers: pool(if is_postgres { 4 } else { 1 })?, is_postgres }, lock))
+        let writers = pool(if is_postgres { 4 } else { 1 })?;
+        Ok((Self { readers: pool(6)?, writers, upkeep: pool(1)?, is_postgres }, lock))
     }
 
     /// A transaction in which every query sees the same moment.
-    pub async fn begin_read(&self) -> sqlx::Result<Transaction<'static, Any>> {
-        self.readers
-            .begin_with(if self.is_postgres { "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY" } else { "BEGIN" })
+    pub async fn begin_read(&self, pool: &AnyPool) -> sqlx::Result<Transaction<'static, Any>> {
+        pool.begin_with(if self.is_postgres { "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY" } else { "BEGIN" })
             .await
     }
 
@@ -170,19 +173,24 @@ impl Store {
 
     /// Copies SQLite's log into its file beside the writers, so that no commit has to wait for much of that.
     pub async fn checkpoint(&self) -> sqlx::Result<()> {
-        if self.is_postgres { Ok(()) } else { self.readers.execute("PRAGMA wal_checkpoint(PASSIVE)").await.map(drop) }
+        if self.is_postgres { Ok(()) } else { self.upkeep.execute("PRAGMA wal_checkpoint(PASSIVE)").await.map(drop) }
     }
 
     pub async fn close(&self) {
         self.readers.close().await;
+        self.upkeep.close().await;
         self.writers.close().await;
     }
 }
 
 impl Config {
+    pub(crate) fn repositories(&self) -> PathBuf {
+        self.data.join(REPOSITORIES)
+    }
+
     /// For a command that must not make one.
     pub fn has_store(&self) -> bool {
-        self.data.join(if self.database_url.is_some() { "repos" } else { SQLITE_FILE }).exists()
+        self.data.join(if self.database_url.is_some() { REPOSITORIES } else { SQLITE_FILE }).exists()
     }
 }
 
@@ -194,7 +202,7 @@ pub fn sqlite_url(data: &Path) -> String {
 /// Makes the folder, for its owner alone, and keeps a second process from migrating at the same time.
 async fn lock_folder(data: PathBuf) -> std::io::Result<File> {
     tokio::task::spawn_blocking(move || {
-        DirBuilder::new().recursive(true).mode(0o700).create(data.join("repos"))?;
+        DirBuilder::new().recursive(true).mode(0o700).create(data.join(REPOSITORIES))?;
         let lock = File::create(data.join("open.lock"))?;
         lock.lock()?;
         Ok(lock)

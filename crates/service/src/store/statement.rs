@@ -1,5 +1,6 @@
 //! A query with its arguments, built before there is a connection to run it on.
 
+use serde::de::DeserializeOwned;
 use sqlx::any::{AnyArguments, AnyRow};
 use sqlx::query::Query;
 use sqlx::{Any, AnyConnection, AssertSqlSafe, FromRow, SqlSafeStr, SqlStr};
@@ -44,16 +45,14 @@ impl Statement {
     pub fn push_all<A: IntoIterator<Item = Arg>>(&mut self, pieces: impl IntoIterator<Item = (&'static str, A)>) {
         let mut sql = self.sql.as_str().to_owned();
         for (piece, args) in pieces {
-            let mut args = args.into_iter();
-            for c in piece.chars() {
-                match (c == '?').then(|| args.next()).flatten() {
-                    Some(arg) => {
-                        self.args.push(arg);
-                        sql += &format!("${}", self.args.len());
-                    }
-                    None => sql.push(c),
-                }
+            let mut rest = piece;
+            for arg in args {
+                let Some((before, after)) = rest.split_once('?') else { break };
+                self.args.push(arg);
+                sql += &format!("{before}${}", self.args.len());
+                rest = after;
             }
+            sql += rest;
         }
         self.sql = AssertSqlSafe(sql).into_sql_str();
     }
@@ -63,6 +62,33 @@ impl Statement {
         let separators = std::iter::once(" IN (?").chain(std::iter::repeat(",?"));
         let list = separators.zip(values).map(|(separator, value)| (separator, Some(Arg::from(*value))));
         self.push_all([(piece, None)].into_iter().chain(list).chain([(")", None)]));
+    }
+
+    /// Adds a table of the rows that `fetch_packed` answered. The first column of each is `value ->> 0`.
+    pub fn push_packed(&mut self, rows: String, connection: &AnyConnection) {
+        let table =
+            if is_postgres(connection) { "jsonb_array_elements(CAST(? AS jsonb))" } else { "jsonb_each(jsonb(?))" };
+        self.push(table, [rows.into()]);
+    }
+
+    /// Its rows as one JSON list of lists, since each row that is handed over costs more than finding it.
+    /// `columns` gives them names.
+    pub async fn fetch_packed(self, columns: &'static str, connection: &mut AnyConnection) -> sqlx::Result<String> {
+        let packed = match is_postgres(connection) {
+            true => format!("CAST(COALESCE(json_agg(json_build_array({columns})), '[]') AS TEXT)"),
+            false => format!("json_group_array(json_array({columns}))"),
+        };
+        let sql = format!("WITH found ({columns}) AS ({}) SELECT {packed} FROM found", self.sql.as_str());
+        Ok(Self { sql: AssertSqlSafe(sql).into_sql_str(), ..self }.fetch_one::<(String,)>(connection).await?.0)
+    }
+
+    /// Like `fetch`, by way of `fetch_packed`.
+    pub async fn fetch_many<T: DeserializeOwned>(
+        self,
+        columns: &'static str,
+        connection: &mut AnyConnection,
+    ) -> sqlx::Result<Vec<T>> {
+        serde_json::from_str(&self.fetch_packed(columns, connection).await?).map_err(sqlx::Error::decode)
     }
 
     /// Answers how many rows it changed.
@@ -85,6 +111,10 @@ impl Statement {
             Arg::Bytes(value) => query.bind(value),
         })
     }
+}
+
+pub fn is_postgres(connection: &AnyConnection) -> bool {
+    connection.backend_name() == "PostgreSQL"
 }
 
 macro_rules! arg_from {

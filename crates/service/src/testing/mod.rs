@@ -74,6 +74,10 @@ impl TestStore {
         store::sql!("SELECT COUNT(*) FROM event_blocks").fetch_one::<(i64,)>(&mut connection).await.unwrap().0
     }
 
+    pub async fn index_on(replica: &Service) {
+        replica.index_events().await.unwrap();
+    }
+
     pub async fn prune(service: &Service, at: jiff::Timestamp) {
         service.prune_events(at.as_microsecond()).await.unwrap();
     }

@@ -136,6 +136,22 @@ async fn the_index_changes_no_answer() {
 }
 
 #[tokio::test]
+async fn replicas_that_summarize_at_once_count_each_event_once() {
+    let world = World::new().await;
+    let fill = format!(
+        "INSERT INTO events (time, project_id, actor, agent, initiator, action, resource)
+        WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 30000)
+        SELECT {}, id, 'agent:writer', 'writer', 'trigger', 'project.file.read', 'file:' || n FROM numbers, projects",
+        jiff::Timestamp::now().as_microsecond()
+    );
+    world.tamper(&fill).await;
+    let replica = world.replica().await;
+    tokio::join!(TestStore::index_on(&world), TestStore::index_on(&replica));
+    assert_eq!(world.index().await, 29);
+    assert_eq!(world.usage(&world.owner, "p", "writer", false).await.unwrap().grants[0].times, 30_000);
+}
+
+#[tokio::test]
 async fn retention_removes_whole_old_days_and_their_keys_and_says_so_once() {
     const DAY: i64 = 86_400;
     let world = World::new().await;

@@ -5,6 +5,7 @@ mod account;
 mod apps;
 mod audit;
 mod ceilings;
+mod findings;
 mod landing;
 mod manifests;
 mod projects;

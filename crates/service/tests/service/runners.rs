@@ -51,6 +51,26 @@ async fn a_change_of_a_group_shows_who_may_newly_run_what() {
 }
 
 #[tokio::test]
+async fn a_list_counts_each_runner_once_and_by_their_role_in_that_project() {
+    let world = World::new().await;
+    world.team().await;
+    world.create("q", MANIFEST).await.unwrap();
+    for (who, agent) in [
+        ("group:team", "root"),
+        ("group:team", "writer"),
+        (&world.member.who(), "root"),
+        (&world.manager.who(), "root"),
+    ] {
+        world.let_run(who, agent).await;
+    }
+    let team = ["group:team".to_owned()];
+    world.set_runners(&world.owner, "q", "writer", &team, Some(RunnerPut::default()), Mode::Save).await.unwrap();
+    let all = world.list_all_agents(&world.owner, &ListQuery::default()).await.unwrap().items;
+    let counts = all.iter().map(|found| format!("{}/{} {}", found.project, found.agent.name, found.agent.runners));
+    assert_eq!(counts.collect::<Vec<_>>(), ["p/root 2", "q/root 0", "p/writer 1", "q/writer 0"]);
+}
+
+#[tokio::test]
 async fn a_grant_expires() {
     let world = World::new().await;
     let grant = async |seconds| {

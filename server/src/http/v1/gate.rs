@@ -8,7 +8,7 @@ use axum::http::{HeaderMap, HeaderName, HeaderValue, header};
 use axum::response::{AppendHeaders, IntoResponse, Redirect, Response};
 use serde::Deserialize;
 use service::{SIGN_IN_LIFETIME, Service};
-use tower_sessions::cookie::{Cookie, SameSite, time};
+use tower_sessions::cookie::Cookie;
 use utoipa_axum::routes;
 
 const OWN_HEADER: &str = "x-beeuni-app-authorization";
@@ -134,11 +134,5 @@ fn cookie(headers: &HeaderMap, name: &str) -> Option<String> {
 }
 
 fn set_cookie(name: &str, value: &str, seconds: i64, is_https: bool) -> AppendHeaders<[(HeaderName, String); 1]> {
-    let cookie = Cookie::build((name, value))
-        .path("/")
-        .http_only(true)
-        .same_site(SameSite::Lax)
-        .secure(is_https)
-        .max_age(time::Duration::seconds(seconds));
-    AppendHeaders([(header::SET_COOKIE, cookie.build().encoded().to_string())])
+    AppendHeaders([(header::SET_COOKIE, app::cookie(name, value, seconds, is_https).encoded().to_string())])
 }

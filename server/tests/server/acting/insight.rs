@@ -164,6 +164,12 @@ async fn each_kind_of_finding_is_found_and_leads_to_a_drafted_fix() {
                 "{finding}"
             );
         }
+        let after_the_third = owner.get("/v1/findings?limit=3").await["next"].take();
+        owner.ok("PUT P/agents/root/ceiling", json!({ "role": "member" })).await;
+        let rest = owner.get(&format!("/v1/findings?cursor={}", after_the_third.as_str().unwrap())).await;
+        assert_eq!(rest["items"][0], findings[3], "fixing a finding makes the next page skip none");
+        owner.ok("DELETE P/agents/root/ceiling", NOTHING).await;
+
         owner.ok("PUT P/agents/editor-2/ceiling", json!({ "role": "member" })).await;
         assert_eq!(owner.get("/v1/findings").await["items"][3]["fix"], "Remove the old ceiling");
         owner.ok("DELETE P/agents/editor/ceiling", NOTHING).await;

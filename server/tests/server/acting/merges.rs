@@ -217,6 +217,7 @@ async fn a_revert_takes_back_one_commit_and_keeps_the_later_ones() {
         }
         let history = live.member.get("P/agents/writer/history").await["items"].take();
         assert_eq!(history.as_array().unwrap().len(), 4);
+        assert_eq!(live.member.get("P/agents/writer/history").await["items"], history, "as remembered");
         assert_eq!([each(&history[2]["change"]["gains"], "name"), each(&history[2]["change"]["losses"], "name")], [["A"], ["KEY"]]);
         assert_eq!(live.member.verdict("PATCH P/agents/writer", history[2]["revert"].clone()).await, "project_role_insufficient");
         for version in [2, 0] {

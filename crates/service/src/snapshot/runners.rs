@@ -1,0 +1,35 @@
+//! Who can run an agent.
+
+use super::{Id, Person, Project, Snapshot, Time};
+use foldhash::HashMap;
+use policy::PersonPermissions;
+
+/// It remembers what a group's people hold, since one group often runs many agents.
+pub struct Runners<'s> {
+    snapshot: &'s Snapshot,
+    now: Time,
+    /// By project, and person or group.
+    named: HashMap<(Id, Id), Vec<(Id, &'s Person, PersonPermissions)>>,
+}
+
+impl<'s> Runners<'s> {
+    pub fn new(snapshot: &'s Snapshot, now: Time) -> Self {
+        Self { snapshot, now, named: HashMap::default() }
+    }
+
+    pub fn of(&mut self, project: &Project, agent: &str) -> Vec<&'s Person> {
+        let (snapshot, now, mut able) = (self.snapshot, self.now, Vec::new());
+        for (subject, expiry) in project.runners.get(agent).into_iter().flatten() {
+            let named = self.named.entry((project.id, *subject)).or_insert_with(|| {
+                let people = snapshot.people_of([subject]).into_iter();
+                people.map(|person| (person.id, person, snapshot.held_by(person, project, now))).collect()
+            });
+            let granted = named.iter().filter(|(.., held)| held.may_run([*expiry], now).is_ok());
+            able.extend(granted.map(|&(id, person, _)| (id, person)));
+        }
+        // Each grant's people are in order already, which a stable sort makes use of.
+        able.sort_by_key(|(id, _)| *id);
+        able.dedup_by_key(|(id, _)| *id);
+        able.into_iter().map(|(_, person)| person).collect()
+    }
+}

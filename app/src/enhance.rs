@@ -12,11 +12,12 @@ use web_sys::{Element, HtmlElement, HtmlFormElement};
 #[island]
 pub fn Enhancements() -> impl IntoView {
     Effect::new(|| {
+        // First, so that the link which Escape follows has the last word.
+        note_ways_of_leaving();
         close_dialog_on_escape();
         send_forms_once();
         find::<web_sys::HtmlInputElement>("[data-selects]").inspect(|secret| secret.select());
         keep_regions_live();
-        note_ways_of_leaving();
         ask_before_leaving(|| find::<Element>("[data-holds-draft]").is_some());
         document().body().map(|body| body.set_attribute("data-hydrated", ""));
     });

@@ -17,6 +17,7 @@ pub async fn run(server: &Server) -> Result {
     fill(server).await?;
     let mut table = Table::default();
     table.add("Page", "Time".into());
+    let runs: String = (0..200).map(|agent| format!("&runs=agent-{agent}")).collect();
     // `#` stands for another number in each run.
     for (name, path) in [
         ("Projects", "/access".to_owned()),
@@ -47,6 +48,7 @@ pub async fn run(server: &Server) -> Result {
         ("An agent's Apps", format!("{AGENT}/agent-#/apps")),
         ("An agent's People", format!("{AGENT}/agent-#/people")),
         ("Let the group of everyone run it", format!("{AGENT}/agent-#1/people?dialog=add&who=group:g0")),
+        ("Let it run 200 agents", format!("/access/projects/big?dialog=add&who=group:g0&role=member{runs}")),
         ("Apps", "/projects/big/apps".into()),
         ("An App's Access", "/projects/big/apps?app=app-#".into()),
         ("Open an App to the project", "/projects/big/apps?app=app-#&dialog=mode&mode=project".into()),

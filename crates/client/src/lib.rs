@@ -46,13 +46,28 @@ impl Client {
 
     /// Every page of a list.
     pub async fn list<T: DeserializeOwned>(&self, path: &[&str], filter: &[(&str, &str)]) -> Result<Vec<T>> {
-        let (mut items, mut query) =
-            (Vec::new(), ListQuery { limit: Some(ListQuery::MAX_LIMIT), ..ListQuery::default() });
+        let mut items = Vec::new();
+        self.pages(path, filter, |page| {
+            items.extend(page);
+            Ok(())
+        })
+        .await?;
+        Ok(items)
+    }
+
+    /// Hands over each page of a list as it comes.
+    pub async fn pages<T: DeserializeOwned>(
+        &self,
+        path: &[&str],
+        filter: &[(&str, &str)],
+        mut take: impl FnMut(Vec<T>) -> Result<()>,
+    ) -> Result<()> {
+        let mut query = ListQuery { limit: Some(ListQuery::MAX_LIMIT), ..ListQuery::default() };
         loop {
             let page: List<T> = self.json(self.request(Method::GET, path).query(filter).query(&query)).await?;
-            items.extend(page.items);
+            take(page.items)?;
             match page.next {
-                None => return Ok(items),
+                None => return Ok(()),
                 next => query.cursor = next,
             }
         }

@@ -2,7 +2,6 @@
 
 use crate::store::LONGEST_WAIT;
 use crate::{Result, unavailable};
-use std::iter;
 use tokio::sync::{mpsc, oneshot};
 
 const LARGEST_BATCH: usize = 1024;
@@ -16,11 +15,9 @@ impl<I: Send + 'static, O: Clone + Send + 'static> Batcher<I, O> {
     pub fn spawn<F: Future<Output = Result<O>> + Send>(work: impl Fn(Vec<I>) -> F + Send + 'static) -> Self {
         let (queue, mut arrivals) = mpsc::unbounded_channel::<(I, oneshot::Sender<Result<O>>)>();
         tokio::spawn(async move {
-            while let Some(first) = arrivals.recv().await {
-                // Requests that are ready to run join in, which spares them a trip of their own.
-                tokio::task::yield_now().await;
-                let batch = iter::once(first).chain(iter::from_fn(|| arrivals.try_recv().ok()));
-                let (inputs, waiting): (Vec<_>, Vec<_>) = batch.take(LARGEST_BATCH).unzip();
+            let mut batch = Vec::new();
+            while arrivals.recv_many(&mut batch, LARGEST_BATCH).await > 0 {
+                let (inputs, waiting): (Vec<_>, Vec<_>) = batch.drain(..).unzip();
                 let output = tokio::time::timeout(LONGEST_WAIT, work(inputs)).await;
                 let output = output.unwrap_or_else(|_| Err(unavailable("the database didn't answer in time")));
                 for answer in waiting {

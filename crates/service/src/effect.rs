@@ -2,10 +2,10 @@
 
 use crate::snapshot::{App, Id, Person, Project, Row, Runners, Snapshot, Table, Time, timestamp};
 use api::{AgentChange, AppChange, CeilingRise, Crowd, Effect, ExpiryChange, PersonChange, RunChange};
+use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use manifest::Manifest;
 use policy::{AccessChange, AppMode, Permission, PermissionSet};
-use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 /// For a change of the manifest alone.
@@ -57,7 +57,9 @@ pub fn between(before: &Snapshot, after: &Snapshot, now: Time) -> Effect {
         people.sort_by_key(|person| &person.email);
 
         effect.people.extend(people.iter().filter_map(|person| comparison.person(person)));
-        effect.runs.extend(comparison.runs(&people));
+        if !people.is_empty() {
+            effect.runs.extend(comparison.runs(&people));
+        }
         effect.apps.extend(comparison.entries(&people));
         if is_touched {
             let changes = old.tip.manifest.agents.keys().filter_map(|name| comparison.agent(name));
@@ -142,51 +144,50 @@ impl<'s> Comparison<'s> {
         })
     }
 
+    /// `people` are all whom the change can concern.
     fn runs(&self, people: &[&'s Person]) -> Vec<RunChange> {
         let [(_, old), (after, new)] = self.sides;
-        let grants_differ = |agent: &String| old.runners.get(agent) != new.runners.get(agent);
-        let changed_grants = new
-            .runners
-            .keys()
-            .chain(old.runners.keys())
-            .filter(|agent| !Arc::ptr_eq(&old.runners, &new.runners) && grants_differ(agent))
-            .dedup()
-            .collect_vec();
-        // By subject, so that the work follows the grants that name a person and not the number of agents.
-        let named = [old, new].into_iter().flat_map(|project| project.runners.iter()).filter(|_| !people.is_empty());
-        let agents_of =
-            named.flat_map(|(agent, grants)| grants.keys().map(move |subject| (subject, agent))).into_group_map();
-
-        let mut changes = BTreeMap::<_, [Vec<&Person>; 2]>::new();
-        for &person in people {
-            let (held, subjects) = (self.held(person), self.subjects(person));
-            let can_start = held.map(|held| held.decide(Permission::SessionStart).is_ok());
-            let mut agents = BTreeSet::from_iter(changed_grants.iter().copied());
-            if can_start[0] != can_start[1] || subjects[0] != subjects[1] {
-                agents.extend(subjects.iter().flatten().filter_map(|subject| agents_of.get(subject)).flatten());
+        let held = people.iter().map(|person| self.held(person)).collect_vec();
+        let newer = people.iter().map(|person| after.people.get(person.id).map(Arc::as_ref)).collect_vec();
+        // On each side, the places in `people` of those whom a subject names.
+        let mut named: [HashMap<&Id, Vec<usize>>; 2] = Default::default();
+        let mut moved = HashSet::<&Id>::default();
+        for (place, person) in people.iter().enumerate() {
+            let subjects = self.subjects(person);
+            let [could_start, can_start] = held[place].map(|held| held.decide(Permission::SessionStart).is_ok());
+            if could_start != can_start || subjects[0] != subjects[1] {
+                moved.extend(subjects.iter().flatten().copied());
             }
-            for agent in agents {
-                let [could, can] = [0, 1].map(|side| {
-                    let grants = self.sides[side].1.runners.get(agent);
-                    held[side]
-                        .may_run(subjects[side].iter().filter_map(|id| grants?.get(*id).copied()), self.now)
-                        .is_ok()
-                });
-                if could != can {
-                    changes.entry(agent).or_default()[usize::from(can)]
-                        .extend(self.sides[usize::from(can)].0.people.get(person.id).map(Arc::as_ref));
-                }
+            for (named, subjects) in named.iter_mut().zip(subjects) {
+                subjects.into_iter().for_each(|subject| named.entry(subject).or_default().push(place));
             }
         }
-        let change = |(agent, [lost, gained]): (&String, [Vec<&Person>; 2])| {
-            let lends = if gained.is_empty() {
-                Vec::new()
-            } else {
-                after.lent(new, agent, &after.entered_by(new, agent), &gained, self.now)
+        let change = |agent: &String| {
+            let grants = [old, new].map(|side| side.runners.get(agent));
+            if grants[0] == grants[1] && !grants[0]?.keys().any(|subject| moved.contains(subject)) {
+                return None;
+            }
+            let mut may_run = vec![[false; 2]; people.len()];
+            for side in [0, 1] {
+                for (subject, expiry) in grants[side].into_iter().flatten() {
+                    for &place in named[side].get(subject).into_iter().flatten() {
+                        may_run[place][side] |= held[place][side].may_run([*expiry], self.now).is_ok();
+                    }
+                }
+            }
+            let [lost, gained] =
+                [[true, false], [false, true]].map(|went| may_run.iter().positions(|had| *had == went).collect_vec());
+            let gainers = gained.iter().filter_map(|&place| Some((newer[place]?, held[place][1]))).collect_vec();
+            let lends = match gainers.is_empty() {
+                true if lost.is_empty() => return None,
+                true => Vec::new(),
+                false => after.lent(new, agent, &after.entered_by(new, agent), &gainers),
             };
-            RunChange { project: self.slug(), agent: agent.clone(), gained: crowd(gained), lost: crowd(lost), lends }
+            let [lost, gained] =
+                [lost, gained].map(|places| Crowd::of(places.into_iter().map(|place| &people[place].email)));
+            Some(RunChange { project: self.slug(), agent: agent.clone(), gained, lost, lends })
         };
-        changes.into_iter().map(change).collect()
+        old.runners.keys().merge(new.runners.keys()).dedup().filter_map(change).collect()
     }
 
     /// Everyone at an App that changed, and at any other those of `people` whose standing there did.

@@ -58,7 +58,8 @@ impl Service {
 
             let entered = snapshot.entered_by(project, agent);
             let loans = people.into_iter().map(|person| {
-                let lends = snapshot.lent(project, agent, &entered, &[person], acting.now);
+                let lends =
+                    snapshot.lent(project, agent, &entered, &[(person, snapshot.held_by(person, project, acting.now))]);
                 let is_granted = |id: &&i64| {
                     project
                         .runners

@@ -4,7 +4,7 @@ use super::remote::Printing;
 use super::{Outcome, say};
 use api::{CanQuery, Explanation, Finding, GrantUse, Holder, PERIOD_DAYS, Usage};
 use client::Method;
-use std::io;
+use std::io::{self, Write};
 use std::process::ExitCode;
 
 #[derive(clap::Args)]
@@ -69,17 +69,22 @@ impl WhoCan {
 }
 
 pub async fn findings(printing: Printing) -> Outcome<()> {
-    let items = printing.remote.client()?.list::<Finding>(&["findings"], &[]).await?;
-    printing.show(&api::List { items, next: None }, |findings| {
-        let in_words = |Finding { kind, project, agent, message, fix, fix_url }: &Finding| {
-            format!("{project}/{agent}: {}\n  {message}\n  {fix}: {fix_url}\n\n", kind.label())
-        };
-        say!(
-            "{}{}.",
-            findings.items.iter().map(in_words).collect::<String>(),
-            api::count(findings.items.len(), "finding")
-        )
-    })
+    let client = printing.remote.client()?;
+    if printing.json {
+        let items = client.list::<Finding>(&["findings"], &[]).await?;
+        return Ok(terminal::json(&api::List { items, next: None })?);
+    }
+    let (mut out, mut count) = (io::BufWriter::with_capacity(1 << 16, io::stdout()), 0);
+    let print = |page: Vec<Finding>| {
+        count += page.len();
+        for Finding { kind, project, agent, message, fix, fix_url } in page {
+            writeln!(out, "{project}/{agent}: {}\n  {message}\n  {fix}: {fix_url}\n", kind.label())?;
+        }
+        Ok(())
+    };
+    client.pages(&["findings"], &[], print).await?;
+    writeln!(out, "{}.", api::count(count, "finding"))?;
+    Ok(out.flush()?)
 }
 
 pub fn show_usage(usage: &Usage) -> io::Result<()> {

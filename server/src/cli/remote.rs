@@ -29,7 +29,7 @@ pub struct Remote {
 pub struct Printing {
     /// Print the API's answer as JSON
     #[arg(long, global = true)]
-    json: bool,
+    pub json: bool,
     #[command(flatten)]
     pub remote: Remote,
 }

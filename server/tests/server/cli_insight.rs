@@ -22,6 +22,15 @@ fn diff_fails_on_any_gain_only_when_asked_to() {
 }
 
 #[test]
+fn findings_past_one_page_are_all_printed() {
+    let terminal = Terminal::with_demo();
+    let names = Vec::from_iter((0..1_100).map(|number| format!("KEY_{number}")));
+    terminal.run(&format!("agents scope report-writer --secrets {}", names.join(","))).expect(0, &[]);
+    terminal.run("findings").expect(0, &["`KEY_0`", "`KEY_1099`", "old-ftp", "1105 findings"]);
+    assert_eq!(terminal.run("findings --json").json()["items"].as_array().unwrap().len(), 1_105);
+}
+
+#[test]
 fn the_demo_is_explained_trimmed_capped_and_reviewed() {
     let terminal = Terminal::with_demo();
     terminal

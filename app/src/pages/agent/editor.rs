@@ -143,7 +143,7 @@ fn take_over(editing: Editing, kind: Option<GrantKind>) {
 }
 
 /// Browsers compile WASM as it first runs, which would double the first tick's time. So one tick is made and
-/// taken back within a frame, where nobody sees it and no input comes between.
+/// taken back within a frame, before anything is drawn or any input comes between.
 fn rehearse(editing: Editing) {
     let kept = StoredValue::new(None);
     request_animation_frame(move || {

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 /// The ids in a block. The queries here and in `query` spell it out, so that planners can use it.
 pub const BLOCK: i64 = 1024;
-/// Bounds how long one round holds the writers' lock. It is about a round's worth at the highest rate.
+/// Bounds how long one round holds its lock. It is about a round's worth at the highest rate.
 const EVENTS_AT_ONCE: i64 = 24 * BLOCK;
 
 impl Service {
@@ -19,7 +19,7 @@ impl Service {
 
     /// Brings the summary of usage along. Answers whether more events are waiting.
     async fn index_some(&self) -> sqlx::Result<bool> {
-        // Reading takes longest, and every decision waits for the writers' lock, so that is taken only to write.
+        // Reading takes longest, and under SQLite every decision waits for the lock, so that is taken only to write.
         let mut reading = self.0.store.begin_read(&self.0.store.upkeep).await?;
         let Some(waiting) = backlog(&mut reading).await? else { return reading.commit().await.map(|()| false) };
         let end = waiting.end.min(waiting.start + EVENTS_AT_ONCE);
@@ -33,7 +33,7 @@ impl Service {
         }
         reading.commit().await?;
 
-        let (mut transaction, _) = self.0.store.begin_write().await?;
+        let mut transaction = self.0.store.begin_upkeep().await?;
         if standing(&read, &mut transaction).await? != found {
             return transaction.rollback().await.map(|()| true);
         }

@@ -29,7 +29,7 @@ impl Service {
 
     /// Once no block is left, it prunes the tail, and answers false.
     async fn prune_a_block(&self, before: Time) -> sqlx::Result<bool> {
-        let (mut transaction, _) = self.0.store.begin_write().await?;
+        let mut transaction = self.0.store.begin_upkeep().await?;
         let remove = |from: i64, to: i64, time: Time| {
             sql!("DELETE FROM events WHERE id >= $1 AND id < $2 AND time < $3", from, to, time)
         };

@@ -14,7 +14,7 @@ pub use refusal::{Decided, Failure};
 
 use crate::audit::{Event, Rows};
 use crate::snapshot::{Snapshot, now};
-use crate::{Result, Service, effect, sessions, unavailable};
+use crate::{Result, Service, blocking, effect, sessions, unavailable};
 use api::Effect;
 use sqlx::{Any, Transaction};
 use std::sync::Arc;
@@ -162,7 +162,9 @@ impl Service {
                 self.0.recorder.record(noted).await?;
             }
         }
-        let mut effect = effect::between(&before, &after, now());
+        // On this thread it would keep the connection from going back to its pool, and so hold up every decision.
+        let sides = (before.clone(), after.clone());
+        let mut effect = blocking(move || Ok(effect::between(&sides.0, &sides.1, now()))).await?;
         for agents in effect.agents.chunk_by_mut(|a, b| a.project == b.project).filter(|_| mode == Mode::Preview) {
             if let [Some(old), Some(new)] = [&*before, &after].map(|side| side.projects.find(&agents[0].project)) {
                 self.replay(caller, agents, [(&before, old), (&after, new)]).await?;

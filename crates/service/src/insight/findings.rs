@@ -7,6 +7,7 @@ use crate::snapshot::{Group, Id, Person, Project, SHARED, Time};
 use crate::{Caller, Result, Service};
 use api::{CeilingSource, Finding, FindingKind, List, ListQuery, Problem, excerpt, paths};
 use itertools::{Either, Itertools, iproduct};
+use manifest::Agent;
 use policy::{Access, AgentDenial, AppDenial, Grant, GrantKind, Item, Permission, PermissionSet, explain_app_verdict};
 use std::collections::{HashMap, HashSet};
 
@@ -67,15 +68,15 @@ impl Service {
             let found = parts.flat_map(|(weight, project)| {
                 let (kind, mut inspection) = (KINDS[weight], Inspection::new(acting, project));
                 let place = move |agent, number| Place { weight, project: &project.slug, agent, number };
-                let agents = inspection.agents(kind).filter(move |agent| {
-                    place(agent, usize::MAX) > after && search.wants(agent, &[&project.slug, &project.name])
-                });
-                agents.flat_map(move |agent| {
-                    let numbered = inspection.faults(kind, agent).into_iter().zip(1..);
-                    numbered.map(move |(fault, number)| (place(agent, number), project, fault))
+                let agents = inspection.agents(kind).skip_while(move |(name, _)| place(name, usize::MAX) < after);
+                let wanted = agents.filter(move |(name, _)| search.wants(name, &[&project.slug, &project.name]));
+                wanted.flat_map(move |(name, agent)| {
+                    let numbered = inspection.faults(kind, name, agent).into_iter().zip(1..);
+                    numbered.map(move |(fault, number)| (place(name, number), project, fault))
                 })
             });
-            let page = paging::cut(found.filter(|(place, ..)| *place > after), limit, |(place, ..)| place.cursor());
+            let page =
+                paging::cut(found.skip_while(|(place, ..)| *place <= after), limit, |(place, ..)| place.cursor());
             let items = page.items.iter().map(|(place, project, fault)| fault.describe(acting, project, place));
             Ok(List { items: items.collect(), next: page.next })
         })
@@ -102,37 +103,45 @@ impl<'a, 's> Inspection<'a, 's> {
     }
 
     /// Those that may have a finding of this kind, by name.
-    fn agents(&self, kind: FindingKind) -> impl Iterator<Item = &'s String> + use<'s> {
+    fn agents(&self, kind: FindingKind) -> impl Iterator<Item = (&'s String, Option<&'s Agent>)> + use<'s> {
+        let (ceilings, declared) = (&self.project.ceilings, &self.project.tip.manifest.agents);
         match kind {
-            FindingKind::CeilingLeftBehind => Either::Left(self.project.ceilings.keys()),
-            _ => Either::Right(self.project.tip.manifest.agents.keys()),
+            FindingKind::CeilingLeftBehind => Either::Left(ceilings.keys().map(|name| (name, declared.get(name)))),
+            _ => Either::Right(declared.iter().map(|(name, agent)| (name, Some(agent)))),
         }
     }
 
-    fn faults(&mut self, kind: FindingKind, name: &str) -> Vec<Fault<'s>> {
-        let (snapshot, project) = (self.acting.snapshot, self.project);
-        let Some(access) = snapshot.access(project, name) else { return vec![Fault::LeftBehind] };
+    /// What it declares is looked at first, since that takes no lookup.
+    fn faults(&mut self, kind: FindingKind, name: &str, agent: Option<&'s Agent>) -> Vec<Fault<'s>> {
+        let Some(agent) = agent else { return vec![Fault::LeftBehind] };
+        let (snapshot, project, uncapped) =
+            (self.acting.snapshot, self.project, agent.access(None).permissions.effective());
+        let if_enabled = || snapshot.access(project, name).filter(|access| access.enabled);
         match kind {
             FindingKind::EverythingUncapped
-                if access.permissions.effective() == PermissionSet::GRANTABLE
+                if uncapped == PermissionSet::GRANTABLE
                     && snapshot.ceiling(project, name).source == CeilingSource::Default =>
             {
                 vec![Fault::Uncapped]
             }
-            FindingKind::HighRiskForMany if access.enabled && self.held.contains(Permission::MembersRead) => {
-                self.risky_for_groups(name, access.permissions.effective().high_risk())
+            FindingKind::HighRiskForMany
+                if !uncapped.high_risk().is_empty() && self.held.contains(Permission::MembersRead) =>
+            {
+                let risky = if_enabled().map(|access| access.permissions.effective().high_risk());
+                self.risky_for_groups(name, risky.unwrap_or_default())
             }
-            FindingKind::EverySecret if access.enabled && access.declared.secrets == Grant::All => {
+            FindingKind::EverySecret if agent.declared.secrets == Grant::All && if_enabled().is_some() => {
                 vec![Fault::EverySecret]
             }
             FindingKind::AppClosed if self.held.contains(Permission::AppRead) => {
+                let access = Access { enabled: true, ..agent.access(snapshot.ceiling(project, name).permissions) };
                 let closed = |slug: &'s String| {
-                    let denial = project.door(slug, name)?.admit(Access { enabled: true, ..access }, slug).err()?;
+                    let denial = project.door(slug, name)?.admit(access, slug).err()?;
                     Some(Fault::Closed(slug, denial))
                 };
                 access.declared.apps.listed().iter().filter_map(closed).collect()
             }
-            FindingKind::NamesNothing => self.naming_nothing(&project.tip.manifest.agents[name]),
+            FindingKind::NamesNothing => self.naming_nothing(agent),
             _ => Vec::new(),
         }
     }
@@ -153,7 +162,7 @@ impl<'a, 's> Inspection<'a, 's> {
         project.runners.get(name).into_iter().flatten().filter_map(large).collect()
     }
 
-    fn naming_nothing(&self, agent: &'s manifest::Agent) -> Vec<Fault<'s>> {
+    fn naming_nothing(&self, agent: &'s Agent) -> Vec<Fault<'s>> {
         let listed = GrantKind::OF_NAMES
             .into_iter()
             .flat_map(|kind| Item::beyond(kind, agent.declared.grant(kind), &Grant::NONE));

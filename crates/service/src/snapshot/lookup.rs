@@ -87,15 +87,7 @@ impl Snapshot {
         app: &App,
         now: Time,
     ) -> Result<Admission, AppDenial> {
-        let is_listed = person.subjects().any(|id| app.people.contains(id));
-        app.mode.admit_person(
-            Some(AppVisitor {
-                permissions: self.held_by(person, project, now),
-                is_owner: app.owner == Some(person.id),
-                is_listed,
-            }),
-            false,
-        )
+        app.admit(person, self.held_by(person, project, now))
     }
 
     /// Whether a person, or anyone in a group, can read the project.
@@ -121,14 +113,18 @@ impl Snapshot {
     }
 
     /// What running an agent lends any of `people`, beyond what they have themselves.
-    pub fn lent(&self, project: &Project, agent: &str, entered: &[&App], people: &[&Person], now: Time) -> Vec<Item> {
-        let held_by_all = people.iter().map(|person| self.held_by(person, project, now).held()).reduce(|a, b| a & b);
+    pub fn lent(
+        &self,
+        project: &Project,
+        agent: &str,
+        entered: &[&App],
+        people: &[(&Person, PersonPermissions)],
+    ) -> Vec<Item> {
+        let held_by_all = people.iter().map(|(_, held)| held.held()).reduce(|a, b| a & b);
         let mut items =
             held_by_all.zip(self.access(project, agent)).map(|(own, access)| access.lends(own)).unwrap_or_default();
         items.retain(|item| item.kind != GrantKind::Apps);
-        let closed = entered
-            .iter()
-            .filter(|app| people.iter().any(|person| self.admit_person(person, project, app, now).is_err()));
+        let closed = entered.iter().filter(|app| people.iter().any(|(person, held)| app.admit(person, *held).is_err()));
         items.extend(closed.map(|app| Item { kind: GrantKind::Apps, name: app.slug.clone() }));
         items
     }
@@ -200,6 +196,12 @@ impl Project {
 }
 
 impl App {
+    fn admit(&self, person: &Person, permissions: PersonPermissions) -> Result<Admission, AppDenial> {
+        let is_listed = person.subjects().any(|id| self.people.contains(id));
+        let visitor = AppVisitor { permissions, is_owner: self.owner == Some(person.id), is_listed };
+        self.mode.admit_person(Some(visitor), false)
+    }
+
     pub fn door(&self, agent: &str) -> AppDoor {
         AppDoor { mode: self.mode, is_blocked: self.blocked.contains(agent) }
     }

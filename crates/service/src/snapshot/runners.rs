@@ -9,8 +9,11 @@ pub struct Runners<'s> {
     snapshot: &'s Snapshot,
     now: Time,
     /// By project, and person or group.
-    named: HashMap<(Id, Id), Vec<(Id, &'s Person, PersonPermissions)>>,
+    named: HashMap<(Id, Id), Vec<Named<'s>>>,
 }
+
+/// The id is at hand so that sorting reads no person.
+type Named<'s> = (Id, &'s Person, PersonPermissions);
 
 impl<'s> Runners<'s> {
     pub fn new(snapshot: &'s Snapshot, now: Time) -> Self {

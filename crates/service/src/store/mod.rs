@@ -143,14 +143,26 @@ impl Store {
     /// A transaction that holds the writers' lock, and the revision that it found. Since writers take
     /// turns, events are committed in the order of their ids.
     pub async fn begin_write(&self) -> sqlx::Result<(Transaction<'static, Any>, i64)> {
-        let (begin, lock) = match self.is_postgres {
-            true => ("BEGIN ISOLATION LEVEL READ COMMITTED", sql!("SELECT value FROM revision FOR UPDATE")),
-            false => ("BEGIN IMMEDIATE", sql!("SELECT value FROM revision")),
+        self.begin_locking(sql!("SELECT value FROM revision")).await
+    }
+
+    /// A transaction for the log's index, summary and retention. They take turns, and hold up no other
+    /// writer where the database allows that.
+    pub async fn begin_upkeep(&self) -> sqlx::Result<Transaction<'static, Any>> {
+        Ok(self.begin_locking(sql!("SELECT id FROM uses_end")).await?.0)
+    }
+
+    /// PostgreSQL locks the one row that `lock` selects, and SQLite the whole file.
+    async fn begin_locking(&self, mut lock: Statement) -> sqlx::Result<(Transaction<'static, Any>, i64)> {
+        let (begin, ending) = match self.is_postgres {
+            true => ("BEGIN ISOLATION LEVEL READ COMMITTED", " FOR UPDATE"),
+            false => ("BEGIN IMMEDIATE", ""),
         };
+        lock.push(ending, []);
         let locking = async {
             let mut transaction = self.writers.begin_with(begin).await?;
-            let (revision,) = lock.fetch_one(&mut transaction).await?;
-            Ok((transaction, revision))
+            let (value,) = lock.fetch_one(&mut transaction).await?;
+            Ok((transaction, value))
         };
         tokio::time::timeout(LONGEST_WAIT, locking).await.map_err(std::io::Error::from)?
     }

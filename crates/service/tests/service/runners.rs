@@ -1,6 +1,8 @@
 use crate::*;
 use api::{CommitOptions, ListQuery, NewAgent, RunnerPut};
 use jiff::{SignedDuration, Timestamp};
+use rand::prelude::*;
+use std::collections::BTreeSet;
 
 #[tokio::test]
 async fn agents_are_closed_until_a_grant_names_someone_who_can_start_sessions() {
@@ -68,6 +70,50 @@ async fn a_list_counts_each_runner_once_and_by_their_role_in_that_project() {
     let all = world.list_all_agents(&world.owner, &ListQuery::default()).await.unwrap().items;
     let counts = all.iter().map(|found| format!("{}/{} {}", found.project, found.agent.name, found.agent.runners));
     assert_eq!(counts.collect::<Vec<_>>(), ["p/root 2", "q/root 0", "p/writer 1", "q/writer 0"]);
+}
+
+#[tokio::test]
+async fn any_change_reports_just_those_who_then_can_or_cannot_run_an_agent() {
+    let (world, mut random) = (World::new().await, StdRng::seed_from_u64(1));
+    world.team().await;
+    world.role("idle", &[]).await;
+    let people = [&world.manager, &world.member, &world.outsider];
+    let subjects = [people[0].who(), people[1].who(), people[2].who(), "group:team".into()];
+    let able = async || {
+        let mut pairs = BTreeSet::new();
+        for agent in ["root", "writer"] {
+            let loans = world.list_loans(&world.owner, "p", agent, &ListQuery::default()).await.unwrap().items;
+            pairs.extend(loans.into_iter().map(|loan| (agent.to_owned(), loan.email)));
+        }
+        pairs
+    };
+    let (mut before, mut moves) = (able().await, 0);
+    for _ in 0..150 {
+        let (who, is_given) = (subjects.sample(&mut random, 1).cloned().collect::<Vec<_>>(), random.random::<bool>());
+        let effect = match random.random_range(0..3) {
+            0 => {
+                let email = [people.choose(&mut random).unwrap().email.clone()];
+                world.set_group_members(&world.owner, "team", &email, is_given, Mode::Save).await
+            }
+            1 => {
+                let role = Some(if is_given { "member" } else { "idle" }.into());
+                world.assign(&world.owner, "p", &Assignment { members: who, role, ..Assignment::default() }).await
+            }
+            _ => {
+                let agent = ["root", "writer"].choose(&mut random).unwrap();
+                world.set_runners(&world.owner, "p", agent, &who, is_given.then(RunnerPut::default), Mode::Save).await
+            }
+        };
+        let (runs, after) = (effect.map(|effect| effect.runs).unwrap_or_default(), able().await);
+        let reported = |side: fn(&api::RunChange) -> &api::Crowd| -> BTreeSet<_> {
+            runs.iter()
+                .flat_map(|run| side(run).emails.iter().map(|email| (run.agent.clone(), email.clone())))
+                .collect()
+        };
+        assert_eq!([reported(|run| &run.gained), reported(|run| &run.lost)], [&after - &before, &before - &after]);
+        (before, moves) = (after, moves + runs.len());
+    }
+    assert!(moves > 30, "{moves}");
 }
 
 #[tokio::test]

@@ -1,0 +1,195 @@
+//! Walks every route, page and server function. Each must be in one of `tables`, turn strangers away,
+//! and change nothing without an audit event.
+
+mod tables;
+
+use crate::app::{Credential, Reply, TestApp};
+use api::{AuditQuery, Outcome};
+use policy::AccountRole;
+use service::Caller;
+use std::collections::BTreeSet;
+use tables::Door::{self, *};
+use tables::{API, CALL, FUNCTIONS, PAGES, QUESTION, SETUP};
+
+struct Walk {
+    app: TestApp,
+    owner: Credential,
+    outsider: Credential,
+    /// What stands for each placeholder in a path or a body.
+    values: Vec<(&'static str, String)>,
+}
+
+impl Walk {
+    async fn new(by_cookie: bool) -> Self {
+        let app = TestApp::new().await;
+        let (mut owner, mut outsider) =
+            (app.person("owner", AccountRole::Owner).await, app.person("outsider", AccountRole::Member).await);
+        for (route, body) in SETUP {
+            let (method, path) = route.split_once(' ').unwrap();
+            let reply = app.json(&owner, method, path, body).await;
+            assert!(reply.status < 300, "{route}: {}", reply.text);
+        }
+        let tip = app.get(&owner, "/v1/projects/p").await.json()["commit"].as_str().unwrap().to_owned();
+        let made =
+            async |path, body| app.json(&owner, "POST", path, body).await.json()["id"].as_str().unwrap().to_owned();
+        let ids = [
+            ("{session}", made("/v1/projects/p/sessions", r#"{"agent": "a"}"#).await),
+            ("{project token}", made("/v1/projects/p/tokens", r#"{"name": "a"}"#).await),
+            ("{id}", made("/v1/tokens", r#"{"name": "a"}"#).await),
+            ("TIP", tip),
+            (
+                "VERSION",
+                app.get(&owner, "/v1/projects/p/apps/a/review").await.json()["version"].as_str().unwrap().to_owned(),
+            ),
+            (
+                "HEAD",
+                app.get(&owner, "/v1/projects/p/change-requests/1").await.json()["head_commit"]
+                    .as_str()
+                    .unwrap()
+                    .to_owned(),
+            ),
+        ];
+        if by_cookie {
+            (owner, outsider) = (app.cookie_of("owner").await, app.cookie_of("outsider").await);
+        }
+        let fixed = [
+            ("sessions/{id}", "sessions/{session}"),
+            ("{slug}/tokens/{id}", "p/tokens/{project token}"),
+            ("{connector}", "a"),
+            ("{trigger}", "a"),
+            ("{number}", "1"),
+            ("{path}", "beeuni.yaml"),
+            ("QUESTION", QUESTION),
+            ("CALL", CALL),
+            ("{slug}", "p"),
+            ("{project}", "p"),
+            ("{name}", "a"),
+            ("{agent}", "a"),
+            ("{key}", "a"),
+            ("{app}", "a"),
+            ("{group}", "a"),
+            ("{role}", "a"),
+            ("{who}", "user:{email}"),
+            ("{email}", "member@example.com"),
+        ];
+        let values = fixed.map(|(name, value)| (name, value.to_owned())).into_iter().chain(ids).collect();
+        Self { app, owner, outsider, values }
+    }
+
+    fn fill(&self, template: &str) -> String {
+        self.values.iter().fold(template.to_owned(), |text, (name, value)| text.replace(name, value))
+    }
+
+    async fn check(
+        &self,
+        door: Door,
+        name: &str,
+        is_turned_away: fn(&Reply) -> bool,
+        call: impl AsyncFn(&Credential) -> Reply,
+    ) {
+        let state = async || {
+            let newest = AuditQuery { outcome: Some(Outcome::Allowed), limit: Some(1), ..AuditQuery::default() };
+            (
+                self.app.store.revision().await,
+                self.app.store.audit_log(&Caller::OPERATOR, None, &newest).await.unwrap().items.remove(0),
+            )
+        };
+        let before = state().await;
+        for stranger in [
+            Credential(None),
+            Credential::token("guess"),
+            Credential(Some(("cookie", "beeuni=AAAAAAAAAAAAAAAAAAAAAA".into()))),
+        ] {
+            let reply = call(&stranger).await;
+            assert!(is_turned_away(&reply), "{name} answered a stranger {}: {}", reply.status, reply.text);
+        }
+        if door != WritesOwn {
+            let reply = call(&self.outsider).await;
+            let as_expected = if door == ReadsOwn { reply.status < 400 } else { matches!(reply.status, 403 | 404) };
+            assert!(as_expected, "{name} answered an outsider {}: {}", reply.status, reply.text);
+        }
+        assert_eq!(state().await, before, "{name} changed something for someone without access");
+
+        if door == Orders {
+            return assert_eq!(call(&self.owner).await.json()["code"], "runtime_offline", "{name}");
+        }
+        if door == ForPrograms {
+            return assert_eq!(call(&self.owner).await.status, 403, "{name}");
+        }
+        let writes = matches!(door, Writes | WritesOwn | Undoes);
+        let reply = call(&self.owner).await;
+        assert!(reply.status < 400, "{name} answered an owner {}: {}", reply.status, reply.text);
+        let after = state().await;
+        assert_eq!(after.0 > before.0, writes, "whether {name} changes something");
+        assert!(
+            !writes || after.1.id > before.1.id && after.1.actor == "user:owner@example.com",
+            "{name} left no event"
+        );
+    }
+}
+
+#[track_caller]
+fn closed_doors(
+    table: &'static [(Door, &str, &str)],
+    served: impl Iterator<Item = String>,
+) -> impl Iterator<Item = (Door, &'static str, &'static str)> {
+    let (listed, served): (BTreeSet<_>, BTreeSet<_>) =
+        (table.iter().map(|(_, name, _)| name.to_string()).collect(), served.collect());
+    assert_eq!(listed.symmetric_difference(&served).collect::<Vec<_>>(), [""; 0], "the table and the server differ");
+    table.iter().copied().filter(|(door, ..)| *door != Public)
+}
+
+#[tokio::test]
+async fn every_route_of_the_api() {
+    let document = serde_json::to_value(beeuni::http::v1::document()).unwrap();
+    let paths = document["paths"].as_object().unwrap();
+    let served = paths.iter().flat_map(|(path, methods)| {
+        methods.as_object().unwrap().keys().map(move |method| format!("{} {path}", method.to_uppercase()))
+    });
+    for (door, route, body) in closed_doors(API, served) {
+        let walk = Walk::new(false).await;
+        let (method, path) = route
+            .split_once(' ')
+            .map(|(method, path)| (method, walk.fill(path) + if body.starts_with('?') { body } else { "" }))
+            .unwrap();
+        if door == Undoes {
+            walk.app.json(&walk.owner, "PUT", &path, "").await;
+        }
+        walk.check(
+            door,
+            route,
+            |reply| reply.status == 401,
+            async |who| walk.app.json(who, method, &path, walk.fill(body)).await,
+        )
+        .await;
+    }
+}
+
+#[tokio::test]
+async fn every_server_function() {
+    let served: Vec<_> = leptos::server_fn::axum::server_fn_paths().collect();
+    assert!(served.iter().all(|(_, method)| method == "POST"));
+    for (door, path, fields) in closed_doors(FUNCTIONS, served.iter().map(|(path, _)| path.to_string())) {
+        let walk = Walk::new(true).await;
+        walk.check(
+            door,
+            path,
+            |reply| reply.status == 401,
+            async |who| walk.app.form(who, path, &walk.fill(fields)).await,
+        )
+        .await;
+    }
+}
+
+#[tokio::test]
+async fn every_page() {
+    let walk = Walk::new(true).await;
+    for route in app::PAGES {
+        assert_eq!(route.is_public, PAGES.contains(&(Public, route.path, "")), "{}", route.path);
+    }
+    for (door, path, query) in closed_doors(PAGES, app::PAGES.iter().map(|route| route.path.to_owned())) {
+        let to_sign_in = |reply: &Reply| reply.status == 303 && reply.header("location").starts_with("/login");
+        walk.check(door, path, to_sign_in, async |who| walk.app.get(who, &walk.fill(&format!("{path}{query}"))).await)
+            .await;
+    }
+}

@@ -25,6 +25,8 @@ pub enum Change {
     AppAccess { project: String, app: String, access: AppAccess },
     AppBlock { project: String, app: String, agent: String, blocked: bool },
     AppOwner { project: String, app: String, owner: String },
+    RevokeToken { id: String },
+    RevokeProjectToken { project: String, id: String },
 }
 
 /// A change with its effect, or why it can't be made. `None` while nothing is picked yet.
@@ -60,6 +62,8 @@ impl Change {
             Self::AppBlock { project, app, agent, blocked } => {
                 service.set_app_block(caller, &project, &app, &agent, blocked, mode).await
             }
+            Self::RevokeToken { id } => service.revoke_token(caller, &id, mode).await,
+            Self::RevokeProjectToken { project, id } => service.revoke_project_token(caller, &project, &id, mode).await,
             Self::AppOwner { project, app, owner } => {
                 service
                     .update_app(caller, &project, &app, &AppPatch { owner: Some(owner), ..AppPatch::default() }, mode)

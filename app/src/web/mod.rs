@@ -133,12 +133,10 @@ async fn serve(route: &'static Route, State(panel): State<Panel>, request: Reque
         }
     }
     let loaded = match visit.stranger() {
-        Some(problem) if !is_post && matches!(problem.code, Code::Unauthenticated | Code::TooManyTries) => {
-            Ok(Page::Elsewhere(paths::with_query(
-                paths::LOGIN,
-                (visit.path() != "/").then_some(("next", visit.url().as_str())),
-            )))
-        }
+        Some(problem) if !is_post && problem.code == Code::Unauthenticated => Ok(Page::Elsewhere(paths::with_query(
+            paths::LOGIN,
+            (visit.path() != "/").then_some(("next", visit.url().as_str())),
+        ))),
         Some(problem) => Err(problem.clone()),
         None => (route.load)(visit.clone()).await,
     };

@@ -12,6 +12,32 @@ wire! {
         pub apps: Vec<AppChange>,
         pub ceilings: Vec<CeilingRise>,
         pub expiries: Vec<ExpiryChange>,
+        #[serde(default)]
+        pub endings: Vec<Ending>,
+    }
+
+    /// A token, an invitation or a session that stops working with a change.
+    pub struct Ending {
+        pub kind: EndingKind,
+        /// Null for a session that the caller may not open.
+        pub id: Option<String>,
+        /// A token's name, the email that is invited, or a session's agent.
+        pub name: String,
+        /// Who made, sent or started it. Null if the caller may not know.
+        pub by: Option<String>,
+        pub project: Option<String>,
+        pub reason: String,
+        /// False for a project token that is only stopped, and works again once someone takes it over.
+        pub for_good: bool,
+    }
+
+    #[derive(Copy, Eq)]
+    #[serde(rename_all = "snake_case")]
+    pub enum EndingKind {
+        PersonalToken,
+        ProjectToken,
+        Invitation,
+        Session,
     }
 
     /// What an agent's ceiling newly allows and the agent doesn't declare. A commit could now give it that.
@@ -75,6 +101,42 @@ wire! {
     pub struct Crowd {
         pub count: usize,
         pub emails: Vec<String>,
+    }
+}
+
+impl EndingKind {
+    pub const ALL: [Self; 4] = [Self::ProjectToken, Self::PersonalToken, Self::Invitation, Self::Session];
+
+    pub fn noun(self) -> &'static str {
+        match self {
+            Self::PersonalToken => "personal token",
+            Self::ProjectToken => "project token",
+            Self::Invitation => "invitation",
+            Self::Session => "session",
+        }
+    }
+}
+
+impl Ending {
+    /// "1 project token and 2 sessions".
+    pub fn counted(endings: &[Self]) -> String {
+        let counted = |kind: EndingKind| {
+            let number = endings.iter().filter(|ending| ending.kind == kind).count();
+            (number > 0).then(|| crate::count(number, kind.noun()))
+        };
+        let parts: Vec<_> = EndingKind::ALL.into_iter().filter_map(counted).collect();
+        match parts.split_last() {
+            Some((last, others)) if !others.is_empty() => format!("{} and {last}", others.join(", ")),
+            _ => parts.concat(),
+        }
+    }
+
+    /// What tells it from others of its kind and name.
+    pub fn details(&self) -> String {
+        let id = self.id.clone().filter(|_| self.kind != EndingKind::Invitation);
+        let by = self.by.as_ref().map(|by| format!("by {}", by.trim_start_matches("user:")));
+        let project = self.project.as_ref().map(|slug| format!("in {slug}"));
+        [id, by, project].into_iter().flatten().collect::<Vec<_>>().join(", ")
     }
 }
 

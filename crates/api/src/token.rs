@@ -26,6 +26,8 @@ wire! {
         pub token: Token,
         /// An email.
         pub issued_by: String,
+        /// False while its issuer can't read the project. Someone who may issue it can take it over.
+        pub works: bool,
         pub agents: Vec<String>,
         /// Those of `agents` that it can't run now, because its issuer can't.
         pub stopped: Vec<String>,
@@ -47,5 +49,7 @@ wire! {
         pub created_at: Timestamp,
         pub expires_at: Option<Timestamp>,
         pub expired: bool,
+        /// The id of the personal token with which it was made. It ends with that one.
+        pub made_with: Option<String>,
     }
 }

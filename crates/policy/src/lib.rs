@@ -26,7 +26,9 @@ pub use git::{DEFAULT_BRANCH, RefDenial, ref_needs};
 pub use grant::{Declared, Grant, GrantKind};
 pub use item::Item;
 pub use permission::{Area, Permission};
-pub use person::{AccountRole, Membership, PersonDenial, PersonPermissions, RunDenial, is_current};
+pub use person::{
+    AccountRole, Membership, PersonDenial, PersonPermissions, RunDenial, held_until, is_current, last_expiry,
+};
 pub use role::{BuiltInRole, complete_custom_role};
 pub use secret::steers_a_process;
 pub use session::{personal_reach, session_may_run};

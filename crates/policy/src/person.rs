@@ -73,6 +73,11 @@ pub struct Membership {
 }
 
 impl Membership {
+    /// Whether it gives anything that `other` doesn't, or for longer.
+    pub fn goes_beyond(self, other: Self) -> bool {
+        !(self.role - other.role).is_empty() || last_expiry([self.expires_at]) > last_expiry([other.expires_at])
+    }
+
     pub fn is_current(self, now: i64) -> bool {
         is_current(self.expires_at, now)
     }
@@ -80,6 +85,24 @@ impl Membership {
 
 pub fn is_current(expires_at: Option<i64>, now: i64) -> bool {
     expires_at.is_none_or(|expiry| now < expiry)
+}
+
+/// The moment from which a person no longer holds a permission. `i64::MAX` is never.
+pub fn held_until(
+    account_role: AccountRole,
+    memberships: impl IntoIterator<Item = Membership>,
+    permission: Permission,
+) -> i64 {
+    if account_role.may_administer().is_ok() {
+        return i64::MAX;
+    }
+    let giving = memberships.into_iter().filter(|membership| membership.role.with_included().contains(permission));
+    last_expiry(giving.map(|membership| membership.expires_at))
+}
+
+/// When the last of some grants ends. `i64::MAX` is never.
+pub fn last_expiry(expiries: impl IntoIterator<Item = Option<i64>>) -> i64 {
+    expiries.into_iter().map(|expiry| expiry.unwrap_or(i64::MAX)).max().unwrap_or(i64::MIN)
 }
 
 /// What one person holds in one project at one moment.

@@ -1,11 +1,11 @@
 //! Agents: what each can do, and the edits of one.
 
-use crate::door::Acting;
+use crate::door::{Acting, Decided};
 use crate::manifests::Draft;
 use crate::paging::Pager;
-use crate::snapshot::{Project, Runners};
+use crate::snapshot::{Project, Runners, timestamp};
 use crate::{Caller, Result, Service, input};
-use api::{AgentPatch, Code, CommitOptions, Issue, List, ListQuery, NewAgent, Problem, Saved, excerpt};
+use api::{AgentPatch, Code, CommitOptions, Issue, List, ListQuery, NewAgent, Problem, RunnerPut, Saved, excerpt};
 use manifest::Edit;
 use policy::{Permission, PermissionSet};
 
@@ -77,11 +77,10 @@ impl Service {
             .and_then(|name| Ok(Draft::Edit(Edit::AddAgent { name, description: description.transpose()? })));
         let slug = slug.to_owned();
         self.detached(caller, move |service, caller| async move {
-            let runner = service.peek(&caller, |acting| match new.let_me_run && !new.dry_run {
-                true => Ok(Some(acting.project(&slug, Permission::MembersManage).and_then(|_| acting.person())?.who())),
-                false => Ok(None),
-            });
-            let runner = runner.await?;
+            let mut runner = None;
+            if new.let_me_run && !new.dry_run {
+                runner = Some(service.peek(&caller, |acting| own_grant(acting, &slug)).await?);
+            }
             let saved = service
                 .save_manifest(
                     &caller,
@@ -90,10 +89,8 @@ impl Service {
                     CommitOptions { base: None, message: new.message, dry_run: new.dry_run },
                 )
                 .await?;
-            if let Some(who) = runner {
-                service
-                    .set_runners(&caller, &slug, new.name.trim(), &[who], Some(Default::default()), crate::Mode::Save)
-                    .await?;
+            if let Some((who, grant)) = runner {
+                service.set_runners(&caller, &slug, new.name.trim(), &[who], Some(grant), crate::Mode::Save).await?;
             }
             Ok(saved)
         })
@@ -113,6 +110,13 @@ impl Service {
     ) -> Result<Saved> {
         self.save_manifest(caller, slug, Ok(Draft::Edit(Edit::MakeDefault { name: name.into() })), options).await
     }
+}
+
+/// The caller, and the longest grant to run an agent that they may give themselves.
+fn own_grant(acting: &Acting, slug: &str) -> Decided<(String, RunnerPut)> {
+    let project = acting.project(slug, Permission::MembersManage)?;
+    let end = acting.end_of_right(project, Permission::MembersManage);
+    Ok((acting.person()?.who(), RunnerPut { expires_at: end.map(|(_, end)| timestamp(end)) }))
 }
 
 /// It suggests another name only to someone who may see them.

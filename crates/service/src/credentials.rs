@@ -19,6 +19,20 @@ pub enum Kind {
 }
 
 impl Kind {
+    const ALL: [Self; 7] = [
+        Self::PersonalToken,
+        Self::ProjectToken,
+        Self::SignIn,
+        Self::SetupLink,
+        Self::SignInLink,
+        Self::Invitation,
+        Self::DemoLink,
+    ];
+
+    pub fn parse(key: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|kind| kind.key() == key)
+    }
+
     fn key(self) -> &'static str {
         match self {
             Self::PersonalToken => "personal_token",
@@ -46,6 +60,8 @@ pub struct NewCredential<'a> {
     pub kind: Kind,
     pub secret: &'a SecretString,
     pub person: Option<Id>,
+    pub made_with: Option<Id>,
+    pub sender: Option<Id>,
     pub project: Option<Id>,
     pub name: &'a str,
     pub agents: &'a [String],
@@ -54,7 +70,17 @@ pub struct NewCredential<'a> {
 
 impl<'a> NewCredential<'a> {
     pub fn new(kind: Kind, secret: &'a SecretString, person: Option<Id>) -> Self {
-        Self { kind, secret, person, project: None, name: "", agents: &[], expires_at: None }
+        Self {
+            kind,
+            secret,
+            person,
+            made_with: None,
+            sender: None,
+            project: None,
+            name: "",
+            agents: &[],
+            expires_at: None,
+        }
     }
 
     pub fn lasting(self, lifetime: Duration) -> Self {
@@ -64,7 +90,7 @@ impl<'a> NewCredential<'a> {
 
 impl Credential {
     pub fn is(&self, kind: Kind) -> bool {
-        self.kind == kind.key()
+        self.kind == Some(kind)
     }
 
     pub fn has_expired(&self, now: Time) -> bool {
@@ -75,21 +101,23 @@ impl Credential {
 impl Snapshot {
     pub fn valid_credential(&self, kind: Kind, digest: &str) -> Option<&Credential> {
         Some(&**self.credentials.find(digest)?)
-            .filter(|credential| credential.is(kind) && !credential.has_expired(now()))
+            .filter(|credential| credential.is(kind) && self.lapse(credential, now()).is_none())
     }
 
     pub fn holder(&self, kind: Kind, digest: &str) -> Option<(&Credential, &Person)> {
         let credential = self.valid_credential(kind, digest)?;
-        Some((credential, self.people.get(credential.person?).filter(|person| person.active)?))
+        Some((credential, self.people.get(credential.person?)?))
     }
 }
 
 impl Plan {
     pub fn issue(&mut self, new: &NewCredential) -> Id {
         let id = new_id();
-        let insert = sql!(
-            "INSERT INTO credentials (id, digest, kind, person_id, project_id, name, agents, created_at, expires_at)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)",
+        let insert =
+            sql!(
+            "INSERT INTO credentials (id, digest, kind, person_id, project_id, name, agents, created_at, expires_at,
+                 made_with, sender_id)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)",
             id,
             digest(new.secret.expose_secret()),
             new.kind.key(),
@@ -98,19 +126,31 @@ impl Plan {
             new.name,
             new.agents.join(" "),
             now(),
-            new.expires_at,
-        );
+            new.expires_at, new.made_with, new.sender, );
         self.write(Part::Credential, id, insert);
         id
     }
 
-    pub fn revoke(&mut self, credential: Id) {
+    /// For a sign-in or a link, on which nothing rests.
+    pub fn delete_credential(&mut self, credential: Id) {
         self.write(Part::Credential, credential, sql!("DELETE FROM credentials WHERE id = $1", credential));
     }
 
-    pub fn revoke_where(&mut self, snapshot: &Snapshot, matches: impl Fn(&Credential) -> bool) {
+    /// The door then ends all that rests on it, and records each.
+    pub fn revoke(&mut self, credential: Id, reason: &'static str) {
+        self.delete_credential(credential);
+        self.undercut.revoked.insert(credential, reason);
+    }
+
+    pub fn delete_credentials(&mut self, snapshot: &Snapshot, matches: impl Fn(&Credential) -> bool) {
         for credential in snapshot.credentials.iter().filter(|credential| matches(credential)) {
-            self.revoke(credential.id);
+            self.delete_credential(credential.id);
+        }
+    }
+
+    pub fn revoke_where(&mut self, snapshot: &Snapshot, reason: &'static str, matches: impl Fn(&Credential) -> bool) {
+        for credential in snapshot.credentials.iter().filter(|credential| matches(credential)) {
+            self.revoke(credential.id, reason);
         }
     }
 }

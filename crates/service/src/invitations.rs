@@ -1,13 +1,14 @@
 //! Inviting a person by a link that works once. They exist from then on, so roles can be given ahead.
 
 use crate::audit::Event;
+use crate::authority::Lapse;
 use crate::credentials::{Kind, NewCredential, digest, new_secret};
 use crate::door::Decided;
 use crate::people::plan_new_person;
 use crate::sign_in::{dead_link, start};
-use crate::snapshot::{Part, Person, Snapshot, timestamp};
+use crate::snapshot::{Part, Person, Snapshot, Time, now, timestamp};
 use crate::store::sql;
-use crate::{Caller, NewPerson, Result, Service, input};
+use crate::{Caller, NewPerson, Result, Service, input, tokens};
 use api::{Invitation, NewInvitation, paths};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::json;
@@ -35,7 +36,7 @@ impl Service {
             let invited = Person { invited: true, ..invited? };
             let id = match pending {
                 Some(person) => {
-                    plan.revoke_where(acting.snapshot, |credential| credential.person == Some(person.id));
+                    plan.delete_credentials(acting.snapshot, |credential| credential.person == Some(person.id));
                     plan.write(
                         Part::Person,
                         person.id,
@@ -47,7 +48,12 @@ impl Service {
                 None => plan_new_person(acting.snapshot, plan, &invited, event).map(|()| invited.id)?,
             };
             let secret = new_secret();
-            let link = NewCredential::new(Kind::Invitation, &secret, Some(id)).lasting(LIFETIME);
+            let link = NewCredential {
+                sender: acting.person_id(),
+                made_with: acting.source_token(),
+                expires_at: tokens::expiry(acting, Some(timestamp(acting.now + LIFETIME.as_micros() as Time)))?,
+                ..NewCredential::new(Kind::Invitation, &secret, Some(id))
+            };
             plan.issue(&link);
             Ok(Invitation {
                 email: invited.email,
@@ -85,9 +91,16 @@ impl Service {
     }
 }
 
+/// Whether someone who is only invited may come in by single sign-on. That needs no link, so its expiry doesn't count.
+pub(crate) fn is_still_invited(snapshot: &Snapshot, person: &Person) -> bool {
+    let mut theirs =
+        snapshot.credentials.iter().filter(|link| link.is(Kind::Invitation) && link.person == Some(person.id));
+    theirs.any(|link| !matches!(snapshot.lapse(link, now()), Some(Lapse::Ended(_))))
+}
+
 fn invitee<'s>(snapshot: &'s Snapshot, token: &str) -> Decided<&'s Person> {
     let holder = snapshot.holder(Kind::Invitation, &digest(token));
     holder
         .map(|(_, person)| person)
-        .ok_or_else(|| dead_link("It was used, or has expired. Sign in, or ask an admin for a new one."))
+        .ok_or_else(|| dead_link("It was used or withdrawn, or has expired. Sign in, or ask an admin for a new one."))
 }

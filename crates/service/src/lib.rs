@@ -4,6 +4,7 @@
 mod agents;
 mod apps;
 mod audit;
+mod authority;
 mod backends;
 mod backup;
 mod batch;

@@ -116,7 +116,7 @@ impl Service {
             for who in &assignment.members {
                 let subject = acting.snapshot.subject_named(who)?;
                 if seen.insert(subject.id()) {
-                    plan_member(acting, plan, project, subject, member.as_ref());
+                    plan_member(acting, plan, project, subject, member.as_ref())?;
                     for agent in BTreeSet::from_iter(&assignment.runs) {
                         runners::plan(acting, plan, project, agent, subject, Some(expires_at))?;
                     }
@@ -139,10 +139,20 @@ pub(crate) fn subjects(snapshot: &Snapshot) -> impl Iterator<Item = Subject<'_>>
         .chain(snapshot.people.iter().map(|person| Subject::Person(person)))
 }
 
-fn plan_member(acting: &Acting, plan: &mut Plan, project: &Project, subject: Subject, new: Option<&Member>) {
+fn plan_member(
+    acting: &Acting,
+    plan: &mut Plan,
+    project: &Project,
+    subject: Subject,
+    new: Option<&Member>,
+) -> Decided<()> {
     let old = project.members.get(&subject.id());
     if old == new {
-        return;
+        return Ok(());
+    }
+    let [had, gets] = [old, new].map(|side| side.map(|member| acting.snapshot.membership(member)));
+    if let Some(gets) = gets.filter(|gets| had.is_none_or(|had| gets.goes_beyond(had))) {
+        acting.require_no_longer(project, Permission::MembersManage, subject.id(), gets.expires_at)?;
     }
     let (action, statement) = match new {
         Some(Member { role, expires_at }) => (
@@ -163,6 +173,7 @@ fn plan_member(acting: &Acting, plan: &mut Plan, project: &Project, subject: Sub
         member.map(|member| json!({ "role": member.role, "expires_at": member.expires_at.map(timestamp) }))
     };
     plan.record(acting.event(action, subject.who()).within(project).changing(side(old), side(new)));
+    Ok(())
 }
 
 fn remove(project: Id, subject: Id) -> crate::store::Statement {

@@ -39,17 +39,27 @@ impl Service {
         .await
     }
 
-    /// For the operator. Ends the person's sign-ins, and lifts a lock-out.
-    pub async fn reset_password(&self, email: &str, password: SecretString) -> Result<()> {
-        let hash = self.0.passwords.hash(password).await?;
-        self.change(&Caller::OPERATOR, |acting, plan| {
+    /// For the operator. Whoever knew the old password may have made tokens and invitations, so those end too,
+    /// with the person's sign-ins and sessions. It lifts a lock-out. Without a password it only answers what would end.
+    pub async fn reset_password(&self, email: &str, password: Option<SecretString>) -> Result<Effect> {
+        let (mode, hash) = match password {
+            Some(password) => (Mode::Save, self.0.passwords.hash(password).await?),
+            None => (Mode::Preview, String::new()),
+        };
+        let effect = self.change_access(&Caller::OPERATOR, mode, |acting, plan| {
             let person = acting.snapshot.person_named(email)?;
             plan.set_password(acting.snapshot, person, &hash);
+            plan.revoke_where(acting.snapshot, "The password of whoever made it was reset.", |credential| {
+                [credential.person, credential.sender].contains(&Some(person.id))
+            });
             plan.record(acting.event("user.reset_password", person.who()));
             Ok(())
-        })
-        .await?;
-        self.forget_failed_sign_ins(&input::normal_email(email)).await
+        });
+        let effect = effect.await?;
+        if mode == Mode::Save {
+            self.forget_failed_sign_ins(&input::normal_email(email)).await?;
+        }
+        Ok(effect)
     }
 
     /// With `group`, only its members.
@@ -117,8 +127,8 @@ impl Service {
                 ),
             );
             // Whoever saw an invitation must not become the holder of a role that was given later.
-            plan.revoke_where(acting.snapshot, |credential| {
-                credential.person == Some(person.id) && (!after.active || credential.is(Kind::Invitation))
+            plan.revoke_where(acting.snapshot, "The person whom it invites was changed.", |credential| {
+                credential.person == Some(person.id) && credential.is(Kind::Invitation)
             });
             plan.record(event.changing(before, after));
             Ok(())
@@ -130,7 +140,7 @@ impl Service {
         self.change_access(caller, mode, |acting, plan| {
             let (person, event) = authorize(acting, "user.delete", email, None)?;
             keep_an_owner(acting.snapshot, person)?;
-            plan.revoke_where(acting.snapshot, |credential| credential.person == Some(person.id));
+
             plan.remove_from_projects(acting.snapshot, person.id);
             person.groups.iter().for_each(|group| plan.touch(Part::Group, *group));
             plan.write(Part::Person, person.id, sql!("DELETE FROM people WHERE id = $1", person.id));
@@ -222,7 +232,7 @@ impl Plan {
             person.id,
             sql!("UPDATE people SET password_hash = $2, invited = 0 WHERE id = $1", person.id, hash),
         );
-        self.revoke_where(snapshot, |credential| {
+        self.delete_credentials(snapshot, |credential| {
             credential.person == Some(person.id) && (credential.is(Kind::SignIn) || credential.is(Kind::Invitation))
         });
     }

@@ -3,9 +3,10 @@
 use crate::credentials::{Kind, NewCredential, new_secret};
 use crate::door::Acting;
 use crate::paging::Pager;
-use crate::snapshot::{Credential, Project, public_id, timestamp};
-use crate::{Caller, Result, Service, input, tokens};
-use api::{IssuedToken, List, ListQuery, NewProjectToken, ProjectToken};
+use crate::snapshot::{Credential, Part, Project, public_id, timestamp};
+use crate::store::sql;
+use crate::{Caller, Mode, Result, Service, input, tokens};
+use api::{Effect, IssuedToken, List, ListQuery, NewProjectToken, ProjectToken};
 use itertools::Itertools;
 use policy::Permission;
 use secrecy::ExposeSecret;
@@ -53,12 +54,14 @@ impl Service {
             input::at_once("agents", agents.len())?;
             agents.iter().try_for_each(|agent| acting.require_run(project, agent))?;
             let expires_at = tokens::expiry(acting, new.expires_at)?;
+            tokens::check_room(acting, issuer)?;
 
             let secret = new_secret();
             let token = NewCredential {
                 name: &name,
                 project: Some(project.id),
                 agents: &agents,
+                made_with: acting.source_token(),
                 expires_at,
                 ..NewCredential::new(Kind::ProjectToken, &secret, Some(issuer.id))
             };
@@ -77,12 +80,43 @@ impl Service {
         .await
     }
 
-    /// The sessions that it started end with it.
-    pub async fn revoke_project_token(&self, caller: &Caller, slug: &str, id: &str) -> Result<()> {
+    /// Makes the caller its issuer, so that it outlasts the former one. Its value and its sessions stay.
+    pub async fn take_over_project_token(&self, caller: &Caller, slug: &str, id: &str) -> Result<ProjectToken> {
         self.change(caller, |acting, plan| {
             let project = acting.project(slug, Permission::CredentialsIssue)?;
+            let issuer = tokens::holder(acting, "token.take_over")?;
+            let old = tokens::find(acting, Kind::ProjectToken, id, |token| token.project == Some(project.id))?;
+            for agent in old.agents.iter().filter(|agent| project.tip.manifest.agents.contains_key(*agent)) {
+                acting.require_right_to_run(project, agent)?;
+            }
+            let expires_at = [old.expires_at, tokens::expiry(acting, None)?].into_iter().flatten().min();
+            let new =
+                Credential { person: Some(issuer.id), made_with: acting.source_token(), expires_at, ..old.clone() };
+            let taken = view(acting, project, &new);
+            if (new.person, new.made_with) != (old.person, old.made_with) {
+                tokens::check_room(acting, issuer)?;
+                let update = sql!(
+                    "UPDATE credentials SET person_id = $2, made_with = $3, expires_at = $4 WHERE id = $1",
+                    new.id,
+                    new.person,
+                    new.made_with,
+                    new.expires_at,
+                );
+                plan.write(Part::Credential, new.id, update);
+                let event = acting.attempt(project, "token.take_over", format!("token:{}", public_id(new.id)));
+                plan.record(event.changing(view(acting, project, old), &taken));
+            }
+            Ok(taken)
+        })
+        .await
+    }
+
+    /// The sessions that it started end with it.
+    pub async fn revoke_project_token(&self, caller: &Caller, slug: &str, id: &str, mode: Mode) -> Result<Effect> {
+        self.change_access(caller, mode, |acting, plan| {
+            let project = acting.project(slug, Permission::CredentialsIssue)?;
             let token = tokens::find(acting, Kind::ProjectToken, id, |token| token.project == Some(project.id))?;
-            plan.revoke(token.id);
+            plan.revoke(token.id, tokens::REVOKED);
             plan.record(
                 acting
                     .attempt(project, "token.revoke", format!("token:{}", public_id(token.id)))
@@ -103,6 +137,7 @@ fn view(acting: &Acting, project: &Project, token: &Credential) -> ProjectToken 
             .and_then(|id| snapshot.people.get(id))
             .map(|issuer| issuer.email.clone())
             .unwrap_or_default(),
+        works: snapshot.lapse(token, acting.now).is_none(),
         stopped: token
             .agents
             .iter()

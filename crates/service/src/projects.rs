@@ -144,13 +144,9 @@ impl Service {
         self.detached(caller, move |service, caller| async move {
             let deleted = service.change(&caller, |acting, plan| {
                 let project = acting.project(&slug, Permission::Delete)?;
-                acting
-                    .snapshot
-                    .sessions
-                    .iter()
-                    .filter(|session| session.project == project.id)
-                    .for_each(|session| plan.touch(Part::Session, session.id));
-                plan.revoke_where(acting.snapshot, |credential| credential.project == Some(project.id));
+                plan.revoke_where(acting.snapshot, "Its project was deleted.", |credential| {
+                    credential.project == Some(project.id)
+                });
                 plan.write(Part::Project, project.id, sql!("DELETE FROM projects WHERE id = $1", project.id));
                 let before = json!({ "name": project.name, "commit": project.tip.commit });
                 plan.record(acting.event("project.delete", format!("project:{slug}")).within(project).deleting(before));

@@ -125,6 +125,9 @@ pub(crate) fn plan(
     if old == grant {
         return Ok(());
     }
+    if let Some(expires_at) = grant.filter(|_| policy::last_expiry(grant) > policy::last_expiry(old)) {
+        acting.require_no_longer(project, Permission::MembersManage, subject.id(), expires_at)?;
+    }
     let (action, statement) = match grant {
         Some(expires_at) => (
             "runner.set",

@@ -42,8 +42,8 @@ impl Service {
         ));
         Ok(Suspension {
             secrets: handed.await?.into_iter().map(|(label,)| label).collect(),
+            ended_sessions: changed.effect.endings.len(),
             effect: changed.effect,
-            ended_sessions: changed.ended_sessions,
         })
     }
 }

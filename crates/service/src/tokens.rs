@@ -4,12 +4,16 @@ use crate::credentials::{Kind, NewCredential, new_secret};
 use crate::door::{Acting, Decided};
 use crate::paging::Pager;
 use crate::snapshot::{Credential, Id, Person, public_id, timestamp};
-use crate::{Caller, Result, Service, input};
-use api::{Code, IssuedToken, List, ListQuery, NewToken, Token, excerpt};
+use crate::{Caller, Mode, Result, Service, input};
+use api::{Code, Effect, IssuedToken, List, ListQuery, NewToken, Token, excerpt};
 use itertools::Itertools;
 use policy::Permission;
 use secrecy::ExposeSecret;
 use serde_json::json;
+
+pub const REVOKED: &str = "It was revoked.";
+/// Each is kept in memory, and a chain of them is followed on every request.
+const MOST_PER_PERSON: usize = 1_000;
 
 impl Service {
     pub async fn list_tokens(&self, caller: &Caller, query: &ListQuery) -> Result<List<Token>> {
@@ -36,11 +40,13 @@ impl Service {
                 new.project.as_deref().map(|slug| acting.project(slug, Permission::CredentialsIssue)).transpose()?;
             let name = input::name(&new.name)?;
             let expires_at = expiry(acting, new.expires_at)?;
+            check_room(acting, person)?;
 
             let secret = new_secret();
             let token = NewCredential {
                 name: &name,
                 project: project.map(|project| project.id),
+                made_with: acting.source_token(),
                 expires_at,
                 ..NewCredential::new(Kind::PersonalToken, &secret, Some(person.id))
             };
@@ -52,19 +58,19 @@ impl Service {
             let event = acting
                 .event("token.create", format!("token:{}", issued.id))
                 .creating(json!({ "name": name, "person": person.email, "expires_at": issued.expires_at }));
-            plan.record(project.into_iter().fold(event, |event, project| event.within(project)));
+            plan.record(event.in_project(project));
             Ok(issued)
         })
         .await
     }
 
-    /// One's own, or for an admin anyone's.
-    pub async fn revoke_token(&self, caller: &Caller, id: &str) -> Result<()> {
-        self.change(caller, |acting, plan| {
+    /// One's own, or for an admin anyone's. The sessions that it started and all that it made end with it.
+    pub async fn revoke_token(&self, caller: &Caller, id: &str, mode: Mode) -> Result<Effect> {
+        self.change_access(caller, mode, |acting, plan| {
             let person = holder(acting, "token.revoke")?;
             let token =
                 find(acting, Kind::PersonalToken, id, |token| token.person == Some(person.id) || acting.is_admin())?;
-            plan.revoke(token.id);
+            plan.revoke(token.id, REVOKED);
             plan.record(
                 acting.event("token.revoke", format!("token:{}", public_id(token.id))).deleting(view(acting, token)),
             );
@@ -80,6 +86,17 @@ pub(crate) fn holder<'s>(acting: &Acting<'s>, action: &'static str) -> Decided<&
     }
     acting.check(acting.account_role().map(drop), &acting.event(action, "account".into()))?;
     acting.person()
+}
+
+pub(crate) fn check_room(acting: &Acting, person: &Person) -> Result<()> {
+    let own =
+        acting.snapshot.credentials.iter().filter(|token| token.person == Some(person.id) && !token.is(Kind::SignIn));
+    if own.count() >= MOST_PER_PERSON {
+        return Err(
+            Code::TooLarge.because(format!("A person has at most {MOST_PER_PERSON} tokens. Revoke some first."))
+        );
+    }
+    Ok(())
 }
 
 /// A token that expires must not be a way to one that doesn't.
@@ -109,5 +126,6 @@ pub(crate) fn view(acting: &Acting, token: &Credential) -> Token {
         created_at: timestamp(token.created_at),
         expires_at: token.expires_at.map(timestamp),
         expired: token.has_expired(acting.now),
+        made_with: token.made_with.map(public_id),
     }
 }

@@ -1,6 +1,6 @@
 use super::serve::origin;
 use super::store::{Store, encryption_key};
-use super::{Outcome, say};
+use super::{Outcome, output, say};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use policy::AccountRole;
 use secrecy::{ExposeSecret, SecretString};
@@ -28,8 +28,13 @@ enum Command {
         #[arg(long)]
         name: Option<String>,
     },
-    /// Set a person's password, and end their sign-ins
-    ResetPassword { email: String },
+    /// Set a person's password, and end their sign-ins, tokens, sessions and invitations
+    ResetPassword {
+        email: String,
+        /// Show what would end, and change nothing
+        #[arg(long)]
+        dry_run: bool,
+    },
     /// Print a link that signs a person in once, within 15 minutes, without a password or the provider
     SignInLink {
         email: String,
@@ -62,10 +67,16 @@ impl Admin {
                 let new = NewPerson { email, name, role, password: Some(read_password()?) };
                 say!("{}", on_store(&config, async |service| service.add_person(new).await).await?.expose_secret())?;
             }
-            Command::ResetPassword { email } => {
-                let password = read_password()?;
-                on_store(&config, async |service| service.reset_password(&email, password).await).await?;
-                eprintln!("The password is set, and their sign-ins have ended. Their tokens still work.");
+            Command::ResetPassword { email, dry_run } => {
+                let password = (!dry_run).then(read_password).transpose()?;
+                let effect = on_store(&config, async |service| service.reset_password(&email, password).await).await?;
+                output::endings(&effect.endings)?;
+                match dry_run {
+                    true => eprintln!(
+                        "This was a dry run: nothing was changed. A project token stays if someone takes it over first."
+                    ),
+                    false => eprintln!("The password is set, and their sign-ins and tokens have ended."),
+                }
             }
             Command::SignInLink { email, public_url } => {
                 config.public_url = public_url.origin().ascii_serialization();

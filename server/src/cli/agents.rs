@@ -235,9 +235,7 @@ fn report(saved: &Saved, is_dry_run: bool) -> io::Result<()> {
 
 fn report_suspension(suspension: &api::Suspension, verdict: &str) -> io::Result<()> {
     output::access_changes(&suspension.effect.agents)?;
-    if suspension.ended_sessions > 0 {
-        say!("Ended {}.", api::count(suspension.ended_sessions, "session"))?;
-    }
+    output::endings(&suspension.effect.endings)?;
     if !suspension.secrets.is_empty() {
         say!("Its sessions were handed these secrets: {}.", suspension.secrets.join(", "))?;
     }

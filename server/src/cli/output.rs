@@ -1,6 +1,6 @@
 //! How a change of access is printed.
 
-use api::AgentChange;
+use api::{AgentChange, Ending};
 use policy::{AccessChange, Item};
 use std::io;
 use terminal::{say, table};
@@ -27,4 +27,19 @@ pub fn gains_and_losses(change: &AccessChange) -> io::Result<()> {
     change.gains.iter().try_for_each(|item| say!("  + {}{}", item.label(), risk(item)))?;
     change.losses.iter().try_for_each(|item| say!("  - {}", item.label()))?;
     change.blocked.iter().try_for_each(|permission| say!("  ! {permission} is declared, but blocked by the ceiling"))
+}
+
+pub fn endings(endings: &[Ending]) -> io::Result<()> {
+    const MOST_SHOWN: usize = 100;
+    if endings.is_empty() {
+        return Ok(());
+    }
+    say!("This ends {}:", Ending::counted(endings))?;
+    let row = |ending: &Ending| [format!("  {}", ending.kind.noun()), ending.name.clone(), ending.details()];
+    table(endings.iter().take(MOST_SHOWN).map(row))?;
+    more(endings.len().saturating_sub(MOST_SHOWN))
+}
+
+fn more(count: usize) -> io::Result<()> {
+    if count == 0 { Ok(()) } else { say!("  and {count} more") }
 }

@@ -67,7 +67,7 @@ async fn a_reset_or_a_deactivation_ends_sign_ins() {
     let admin = app.person("admin", AccountRole::Admin).await;
     app.person("one", AccountRole::Member).await;
     let cookie = app.cookie_of("one").await;
-    app.store.reset_password("one@example.com", "another password".into()).await.unwrap();
+    app.store.reset_password("one@example.com", Some("another password".into())).await.unwrap();
     assert_eq!((is_signed_in(&app, &cookie).await, app.sign_in("one", PASSWORD, NOBODY).await.status), (false, 401));
 
     let cookie = app.sign_in("one", "another password", NOBODY).await.cookie();

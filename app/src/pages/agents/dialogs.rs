@@ -68,8 +68,7 @@ pub async fn suspension(visit: &Visit, project: String, agent: String, suspended
         } else {
             format!("`{}`: consider replacing them", tried.secrets.join("`, `"))
         };
-        note +=
-            &format!(" This ends {}. Its sessions were handed {handed}.", api::count(tried.ended_sessions, "session"));
+        note += &format!(" Its sessions were handed {handed}.");
     }
     change.dialog(visit, format!("Suspend {agent}"), &note, "Suspend").await
 }

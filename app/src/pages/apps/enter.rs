@@ -30,7 +30,7 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
                 </form>
             }
         })),
-        Err(problem) if matches!(problem.code, Code::Unauthenticated | Code::TooManyTries) => {
+        Err(problem) if problem.code == Code::Unauthenticated => {
             Ok(Page::Elsewhere(paths::with_query(paths::LOGIN, [("next", visit.url().as_str())])))
         }
         Err(problem) => Err(problem),

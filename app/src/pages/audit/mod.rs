@@ -101,7 +101,8 @@ pub fn event_table(events: List<Event>) -> AnyView {
 
 /// The page that explains a check as it stands today.
 fn why(project: &Option<String>, actor: &str, action: &str, resource: &str) -> Option<String> {
-    let subject = actor.strip_prefix("agent:").or(actor.strip_prefix("user:"))?;
+    let own_agent = actor.strip_prefix("agent:").filter(|name| !name.contains('/'));
+    let subject = own_agent.or(actor.strip_prefix("user:"))?;
     let is_about_the_resource =
         action == Use::RUN || resource.starts_with("app:") && action == Permission::AppRead.name();
     let target = match Use::parse(action, resource)? {

@@ -1,5 +1,6 @@
 //! A person's own name, password and tokens.
 
+use super::change::Change;
 use super::settings::setting;
 use crate::fault::Fault;
 use crate::ui::{
@@ -20,7 +21,7 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
         (_, Some("name")) => Some(Dialog::new(rename)),
         (_, Some("password")) => Some(Dialog::new(password)),
         (_, Some("token")) => Some(new_token(&visit).await?),
-        (_, Some("revoke")) => revoke(&visit, &tokens.items, "tokens/revoke", Vec::new()),
+        (_, Some("revoke")) => revoke(&visit, &tokens.items, |id| Change::RevokeToken { id }).await,
         _ => None,
     };
     let body = move || {
@@ -33,7 +34,9 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
             .items
             .into_iter()
             .map(|token| {
-                token_row(cell(token.project.clone().unwrap_or("Everything that you can do".into())), token, None)
+                let good_for = cell(token.project.clone().unwrap_or("Everything that you can do".into()));
+                let actions = row_actions(&token.name, None, &[("Revoke", &[("dialog", "revoke"), ("id", &token.id)])]);
+                token_row(token, None, good_for, actions)
             })
             .collect();
         view! {
@@ -49,11 +52,12 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
     Ok(Page::new("Your settings", body).with_dialog(dialog))
 }
 
-pub fn token_row(good_for: AnyView, token: Token, unless: Option<String>) -> Vec<AnyView> {
-    let actions = row_actions(&token.name, unless, &[("Revoke", &[("dialog", "revoke"), ("id", &token.id)])]);
-    let badges = token.expired.then(|| badge(Tone::Warning, "Expired")).into_iter().collect();
+pub fn token_row(token: Token, state: Option<&'static str>, good_for: AnyView, actions: AnyView) -> Vec<AnyView> {
+    let state = token.expired.then_some("Expired").or(state);
+    let badges = state.map(|state| badge(Tone::Warning, state)).into_iter().collect();
+    let source = if token.made_with.is_some() { " with a personal token, and ends with it" } else { "" };
     vec![
-        named(token.name, None, badges, Some(format!("Made {}", utc(token.created_at)))),
+        named(token.name, None, badges, Some(format!("Made {}{source}", utc(token.created_at)))),
         good_for,
         expiry(token.expires_at),
         actions,
@@ -68,18 +72,10 @@ pub fn issued_token(visit: &Visit) -> Option<Dialog> {
     ))
 }
 
-pub fn revoke(
-    visit: &Visit,
-    tokens: &[Token],
-    function: &'static str,
-    mut hidden: Vec<(&'static str, String)>,
-) -> Option<Dialog> {
+pub async fn revoke(visit: &Visit, tokens: &[Token], change: impl FnOnce(String) -> Change) -> Option<Dialog> {
     let token = tokens.iter().find(|token| Some(token.id.as_str()) == visit.param("id"))?;
-    hidden.push(("id", token.id.clone()));
-    let title = format!("Revoke {}", token.name);
-    Some(Dialog::new(move || {
-        view! { <Modal title=title><Form function=function hidden=hidden><p>"Whatever uses it is refused from its next request on."</p><Buttons confirm="Revoke" /></Form></Modal> }
-    }))
+    let note = "Whatever uses it is refused from now on. All that was started or made with it ends too.";
+    Some(change(token.id.clone()).dialog(visit, format!("Revoke {}", token.name), note, "Revoke").await)
 }
 
 fn rename() -> impl IntoView {
@@ -152,11 +148,4 @@ async fn create_token(name: String, project: Option<String>, expires_at: Option<
         expires_at: parse_time("expires_at", expires_at.as_deref())?,
     };
     Ok(visit.service.create_token(&visit.caller, &new).await?)
-}
-
-#[server(prefix = "/fn", endpoint = "tokens/revoke")]
-async fn revoke_token(id: String) -> Result<String, Fault> {
-    let visit = current_visit();
-    visit.service.revoke_token(&visit.caller, &id).await?;
-    Ok(after(paths::OWN_SETTINGS, "saved"))
 }

@@ -2,9 +2,11 @@
 
 use super::setting;
 use crate::fault::Fault;
+use crate::pages::change::Change;
 use crate::pages::own_settings::{issued_token, revoke, token_row};
 use crate::ui::{
-    Action, Choice, Field, Table, after, cell, choices, expiry_field, form_dialog, parse_time, some_of, two_lines,
+    Action, Choice, Field, Table, after, cell, choices, expiry_field, form_dialog, parse_time, question_dialog,
+    row_actions, some_of, two_lines,
 };
 use crate::web::{Dialog, Visit, current_visit};
 use api::{IssuedToken, List, ListQuery, NewProjectToken, Problem, ProjectToken, paths};
@@ -22,12 +24,7 @@ pub async fn section(visit: &Visit) -> Result<Option<impl FnOnce() -> AnyView + 
     let (tokens, new, unless) =
         (list(visit).await?, visit.url_with(&[("dialog", "token")]), visit.lacks(Permission::CredentialsIssue));
     Ok(Some(move || {
-        let row = |token: ProjectToken| {
-            let stopped = (!token.stopped.is_empty())
-                .then(|| format!("It can't run {} now, because {} can't.", token.stopped.join(", "), token.issued_by));
-            token_row(two_lines(cell(some_of(&token.agents, 6)), stopped), token.token, unless.clone())
-        };
-        let rows = tokens.items.into_iter().map(row).collect();
+        let rows = tokens.items.into_iter().map(|token| row(token, unless.clone())).collect();
         let about = "For a service that asks for decisions, or a worker that runs the agents that its token names. A token has no project permissions.";
         view! {
             <div class="card">{setting("Project tokens", about, view! { <Action label="New token" href=new unless=unless /> }.into_any())}</div>
@@ -37,13 +34,54 @@ pub async fn section(visit: &Visit) -> Result<Option<impl FnOnce() -> AnyView + 
     }))
 }
 
+fn row(token: ProjectToken, unless: Option<String>) -> Vec<AnyView> {
+    let issuer = &token.issued_by;
+    let is_stopped = !token.works && !token.token.expired;
+    let standing = match token.stopped.as_slice() {
+        _ if is_stopped => format!("Its issuer, {issuer}, can no longer read this project."),
+        [_, ..] if token.works => format!("It can't run {} now, because {issuer} can't.", some_of(&token.stopped, 6)),
+        _ => format!("Issued by {issuer}"),
+    };
+    let id = token.token.id.as_str();
+    let take_over = ("Take over", &[("dialog", "take-over"), ("id", id)][..]);
+    let revoke = ("Revoke", &[("dialog", "revoke"), ("id", id)][..]);
+    let is_own = current_visit().viewer().is_some_and(|viewer| viewer.person.email == *issuer);
+    let can_be_taken = !token.token.expired && (!is_own || token.token.made_with.is_some());
+    let actions: Vec<_> = can_be_taken.then_some(take_over).into_iter().chain([revoke]).collect();
+    let actions = row_actions(&token.token.name, unless, &actions);
+    let runs = two_lines(cell(some_of(&token.agents, 6)), Some(standing));
+    token_row(token.token, is_stopped.then_some("Stopped"), runs, actions)
+}
+
+fn take_over(project: String, token: ProjectToken) -> Dialog {
+    let consequence = format!(
+        "It will work for as long as you can read this project, and run only agents that you may run. \
+         Its value stays the same, so whoever has that can go on using it. If {} must not, revoke it and make a new one.",
+        token.issued_by
+    );
+    let hidden = vec![("project", project), ("id", token.token.id)];
+    question_dialog(
+        format!("Take over {}", token.token.name),
+        "project-tokens/take-over",
+        hidden,
+        "Take over",
+        consequence,
+    )
+}
+
 pub async fn dialog(visit: &Visit) -> Result<Option<Dialog>, Problem> {
     let project = visit.in_path("project").to_owned();
     Ok(match (issued_token(visit), visit.param("dialog")) {
         (Some(issued), _) => Some(issued),
         (_, Some("revoke")) => {
             let tokens: Vec<_> = list(visit).await?.items.into_iter().map(|token| token.token).collect();
-            revoke(visit, &tokens, "project-tokens/revoke", vec![("project", project)])
+            revoke(visit, &tokens, |id| Change::RevokeProjectToken { project, id }).await
+        }
+        (_, Some("take-over")) => {
+            let mut tokens = list(visit).await?.items.into_iter();
+            tokens
+                .find(|token| Some(token.token.id.as_str()) == visit.param("id"))
+                .map(|token| take_over(project, token))
         }
         (_, Some("token")) => {
             let email = visit.viewer().map(|viewer| viewer.person.email.as_str()).unwrap_or_default();
@@ -99,9 +137,9 @@ async fn create_project_token(
     Ok(visit.service.create_project_token(&visit.caller, &project, &new).await?)
 }
 
-#[server(prefix = "/fn", endpoint = "project-tokens/revoke")]
-async fn revoke_project_token(project: String, id: String) -> Result<String, Fault> {
+#[server(prefix = "/fn", endpoint = "project-tokens/take-over")]
+async fn take_over_project_token(project: String, id: String) -> Result<String, Fault> {
     let visit = current_visit();
-    visit.service.revoke_project_token(&visit.caller, &project, &id).await?;
+    visit.service.take_over_project_token(&visit.caller, &project, &id).await?;
     Ok(after(&paths::settings(&project), "saved"))
 }

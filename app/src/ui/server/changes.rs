@@ -59,7 +59,8 @@ pub fn effect(effect: &Effect, across_projects: bool) -> AnyView {
     let people =
         alike.into_iter().map(|(first, emails)| people_entry(first, &Crowd::of(emails), project(&first.project)));
     listed(
-        view! { {verdict(effect)}{super::replay::replay(&effect.agents)} }.into_any(),
+        view! { {verdict(effect)}{super::endings::endings(&effect.endings)}{super::replay::replay(&effect.agents)} }
+            .into_any(),
         apps.chain(runs).chain(agents).chain(people).chain(ceilings).chain(expiries).take(MOST_SHOWN).collect(),
         total,
     )
@@ -86,7 +87,9 @@ fn verdict(effect: &Effect) -> AnyView {
         _ if effect.expiries.iter().any(|change| change.lasts_longer) => {
             (Tone::Warning, "This widens access: it lasts longer.".into())
         }
-        _ if anyone_loses || !effect.expiries.is_empty() => (Tone::Plain, "This only narrows access.".into()),
+        _ if anyone_loses || !effect.expiries.is_empty() || !effect.endings.is_empty() => {
+            (Tone::Plain, "This only narrows access.".into())
+        }
         _ => (Tone::Plain, "Nobody gains or loses any access.".into()),
     };
     notice(tone, view! { <p><strong>{text}</strong></p> })

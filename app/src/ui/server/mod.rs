@@ -1,5 +1,6 @@
 mod changes;
 mod dialog;
+mod endings;
 mod form;
 mod layout;
 mod list;

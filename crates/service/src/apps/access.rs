@@ -1,6 +1,6 @@
 //! Changing who gets into an App: its mode, its people, and its blocks.
 
-use super::{event, managed, recorded, require_may_widen};
+use super::{event, managed, recorded, require_lasting_right, require_may_widen};
 use crate::door::Acting;
 use crate::snapshot::{App, Id, Part, Project};
 use crate::store::sql;
@@ -46,6 +46,9 @@ impl Service {
             if new.mode.is_wider_than(old.mode) || !new.people.is_subset(&old.people) || is_new_password {
                 require_may_widen(acting, project, old, "app.set_access")?;
             }
+            new.people
+                .difference(&old.people)
+                .try_for_each(|subject| require_lasting_right(acting, project, old, *subject))?;
             plan.write(
                 Part::Apps,
                 project.id,

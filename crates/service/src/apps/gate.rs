@@ -68,7 +68,7 @@ impl Service {
         let admitted = match self.acting(&snapshot, &caller) {
             // A person's cookie opens no App with a password: they are asked for it.
             Ok(acting) if token.is_some() || found.mode != AppMode::Password => {
-                admit(&acting, project, found).map(|()| (acting.actor(), acting.into_noted()))
+                admit(&acting, project, found).map(|()| (acting.actor_in(project), acting.into_noted()))
             }
             Err(Failure::Problem(problem)) => Err(problem.into()),
             _ => match found.mode.admit_person(None, knows_password) {
@@ -151,7 +151,7 @@ impl Service {
     fn gated<'s>(&self, snapshot: &'s Snapshot, slug: &str, app: &str) -> Decided<(&'s Project, &'s App)> {
         let attempt = Event::anonymous(OPEN, format!("app:{}", excerpt(app)));
         let project = snapshot.projects.find(slug);
-        let attempt = project.into_iter().fold(attempt, |attempt, project| attempt.within(project));
+        let attempt = attempt.in_project(project);
         match project.and_then(|project| Some((&**project, project.apps.get(app)?))) {
             _ if project.is_some_and(|project| !project.apps_enabled) => {
                 Err(super::disabled(self.public_url(), attempt))

@@ -100,6 +100,9 @@ impl Service {
             if (&new.url, new.owner) != (&old.url, old.owner) {
                 require_may_widen(acting, project, old, "app.update")?;
             }
+            if let Some(owner) = new.owner.filter(|_| new.owner != old.owner) {
+                require_lasting_right(acting, project, old, owner)?;
+            }
             if new != *old {
                 plan.write(
                     Part::Apps,
@@ -162,6 +165,14 @@ fn require_may_widen(acting: &Acting, project: &Project, app: &App, action: &'st
             event(acting, action, project, app),
         )),
     })
+}
+
+/// A place on an App's list and its ownership never expire. Its owner's right to give them doesn't either.
+fn require_lasting_right(acting: &Acting, project: &Project, app: &App, subject: crate::snapshot::Id) -> Decided<()> {
+    if app.owner.is_some() && app.owner == acting.person_behind().map(|person| person.id) {
+        return Ok(());
+    }
+    acting.require_no_longer(project, Permission::AppWrite, subject, None)
 }
 
 /// An App whose access the caller manages, as its owner or with `project.app.write`.

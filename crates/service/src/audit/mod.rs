@@ -16,6 +16,7 @@ use crate::store::{is_postgres, sql};
 use api::{Code, excerpt};
 use serde::Serialize;
 use sqlx::AnyConnection;
+use std::sync::Arc;
 
 const ANONYMOUS: &str = "anonymous";
 
@@ -79,9 +80,19 @@ impl Event {
         Self { session: Some(public_id(session.id)), ..self }
     }
 
-    pub fn within(self, project: &Project) -> Self {
-        let is_elsewhere = self.project.as_ref().is_some_and(|(id, _)| *id != project.id);
-        Self { project: Some((project.id, project.slug.clone())), agent: self.agent.filter(|_| !is_elsewhere), ..self }
+    /// An agent from another project is named with that project, so that it can't pass for one of this project's.
+    pub fn within(mut self, project: &Project) -> Self {
+        let former = self.project.replace((project.id, project.slug.clone()));
+        if let Some((_, home)) = former.filter(|(id, _)| *id != project.id)
+            && let Some(agent) = self.agent.take()
+        {
+            self.actor = format!("agent:{home}/{agent}");
+        }
+        self
+    }
+
+    pub fn in_project(self, project: Option<&Arc<Project>>) -> Self {
+        project.into_iter().fold(self, |event, project| event.within(project))
     }
 
     pub fn slug(&self) -> Option<&str> {

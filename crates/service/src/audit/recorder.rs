@@ -4,7 +4,6 @@ use super::{ANONYMOUS, Event, Rows, append};
 use crate::batch::Batcher;
 use crate::store::Store;
 use crate::{Result, unavailable};
-use api::Code;
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use std::num::NonZeroU32;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -56,13 +55,11 @@ impl Recorder {
         Ok(is_written)
     }
 
+    /// Past their rate, the refusals of unknown callers are only counted. Their answer is the same.
     pub async fn record_refusal(&self, event: Event) -> Result<()> {
         if event.actor == ANONYMOUS && self.anonymous.check().is_err() {
-            return Err(Code::TooManyTries
-                .because(
-                    "Too many requests have come without a valid credential. Check yours, and try again in a moment.",
-                )
-                .at("credential"));
+            self.counts[1].fetch_add(1, Relaxed);
+            return Ok(());
         }
         self.record(vec![event]).await
     }

@@ -48,7 +48,7 @@ impl Service {
 
     async fn issue_demo_credentials(&self) -> Result<Demo> {
         self.change(&Caller::OPERATOR, |acting, plan| {
-            plan.revoke_where(acting.snapshot, |credential| {
+            plan.revoke_where(acting.snapshot, "The demo was started anew.", |credential| {
                 credential.is(Kind::DemoLink) || credential.name == TOKEN_NAME
             });
             plan.record(acting.event("demo.start", "account".into()));

@@ -127,6 +127,17 @@ impl<'s> Acting<'s> {
         }
     }
 
+    /// As a project's log and Apps are told of them.
+    pub fn actor_in(&self, project: &Project) -> String {
+        self.event("", String::new()).within(project).actor
+    }
+
+    /// The token on which all that they start or make will rest. A sign-in is none, since signing out ends nothing else.
+    pub fn source_token(&self) -> Option<Id> {
+        let presented = self.credential.filter(|credential| !credential.is(Kind::SignIn));
+        presented.map(|token| token.id).or(self.session().and_then(|session| session.source))
+    }
+
     pub fn event(&self, action: &'static str, resource: String) -> Event {
         let token = self.credential.filter(|credential| !credential.is(Kind::SignIn)).map(|token| public_id(token.id));
         let mut event = Event { token, ..Event::new(self.actor(), action, resource) };

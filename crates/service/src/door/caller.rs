@@ -2,6 +2,7 @@
 
 use super::{Acting, Agent, Decided, Failure, Principal};
 use crate::Service;
+use crate::authority::Lapse;
 use crate::credentials::{Kind, digest};
 use crate::snapshot::{Id, Snapshot, now};
 use api::Code;
@@ -94,12 +95,20 @@ impl Service {
                     }
                     return Ok(acting(Principal::Agent(agent), None));
                 }
-                match (snapshot.holder(Kind::PersonalToken, digest), snapshot.holder(Kind::ProjectToken, digest)) {
-                    (Some((token, person)), _) => Ok(acting(Principal::Person(person), Some(token))),
-                    (_, Some((token, _))) => Ok(acting(Principal::ProjectToken(token), Some(token))),
-                    _ => Err(Failure::unauthenticated(
+                let invalid = || {
+                    Failure::unauthenticated(
                         "This token is not valid. It may have expired or been revoked, or its session may have ended.",
+                    )
+                };
+                let token = snapshot.credentials.find(digest).ok_or_else(invalid)?;
+                let person = token.person.and_then(|id| snapshot.people.get(id)).ok_or_else(invalid)?;
+                match (token.kind, snapshot.lapse(token, now())) {
+                    (Some(Kind::PersonalToken), None) => Ok(acting(Principal::Person(person), Some(token))),
+                    (Some(Kind::ProjectToken), None) => Ok(acting(Principal::ProjectToken(token), Some(token))),
+                    (_, Some(Lapse::Stopped)) => Err(Failure::unauthenticated(
+                        "This token is stopped, because its issuer can no longer read the project. A manager can take it over in the project's Settings.",
                     )),
+                    _ => Err(invalid()),
                 }
             }
         }

@@ -13,9 +13,10 @@ pub use plan::Plan;
 pub use refusal::{Decided, Failure};
 
 use crate::audit::{Event, Rows};
-use crate::snapshot::{Snapshot, now};
-use crate::{Result, Service, blocking, effect, sessions, unavailable};
-use api::Effect;
+use crate::snapshot::{Session, Snapshot, now};
+use crate::{Result, Service, authority, blocking, effect, triggers, unavailable};
+use api::{Effect, Ending};
+use plan::Undercut;
 use sqlx::{Any, Transaction};
 use std::sync::Arc;
 
@@ -38,14 +39,15 @@ struct Open {
     before: Arc<Snapshot>,
     /// Loaded only if something needed it.
     after: Option<Snapshot>,
-    ended_sessions: usize,
+    ended_credentials: Vec<Ending>,
+    /// Each with the reason.
+    ended_sessions: Vec<(Session, &'static str)>,
 }
 
 /// What a change of access did, or would do.
 pub struct Changed<T> {
     pub answer: T,
     pub effect: Effect,
-    pub ended_sessions: usize,
 }
 
 impl Service {
@@ -148,8 +150,8 @@ impl Service {
             decided
         };
         let (answer, open) = self.carry_out(planned).await?;
-        let Some(Open { mut transaction, before, after, ended_sessions }) = open else {
-            return Ok(Changed { answer, effect: Effect::default(), ended_sessions: 0 });
+        let Some(Open { mut transaction, before, after, ended_credentials, ended_sessions }) = open else {
+            return Ok(Changed { answer, effect: Effect::default() });
         };
         let after = match after {
             Some(after) => after,
@@ -170,7 +172,13 @@ impl Service {
                 self.replay(caller, agents, [(&before, old), (&after, new)]).await?;
             }
         }
-        Ok(Changed { answer, effect, ended_sessions })
+        effect.endings = ended_credentials;
+        if let Ok(acting) = self.acting(&before, caller) {
+            effect
+                .endings
+                .extend(ended_sessions.iter().map(|(session, reason)| acting.session_ending(session, reason)));
+        }
+        Ok(Changed { answer, effect })
     }
 
     /// A change whose operation finds its own principal, as signing in does.
@@ -209,19 +217,33 @@ impl Service {
                 return Ok((self.answer(decided).await?, None));
             }
         };
-        let cause = plan.cause().filter(|_| sessions::has_any_running(&before));
+        let undercut = std::mem::take(&mut plan.undercut);
+        let may_end_any =
+            undercut.may_end_credentials() || undercut.may_end_sessions() && authority::has_any_running(&before);
+        let cause = plan.cause().filter(|_| may_end_any);
         plan.execute(revision + 1, &mut transaction).await?;
-
-        // Whatever this change ends is ended with it, so that undoing the change revives nothing.
-        let (mut after, mut ended_sessions) = (None, 0);
+        let mut open =
+            Open { transaction, before, after: None, ended_credentials: Vec::new(), ended_sessions: Vec::new() };
         if let Some(cause) = cause {
-            let after =
-                after.insert(self.0.snapshots.uncommitted(&before, &mut transaction).await.map_err(unavailable)?);
-            let mut endings = Plan::default();
-            ended_sessions = sessions::plan_endings(&mut endings, &[&before, after], &cause);
-            endings.execute(revision + 1, &mut transaction).await?;
+            self.end_what_rested_on(&mut open, &undercut, &cause).await?;
         }
-        Ok((answer, Some(Open { transaction, before, after, ended_sessions })))
+        Ok((answer, Some(open)))
+    }
+
+    /// In the change's own transaction, so that undoing the change revives nothing.
+    async fn end_what_rested_on(&self, open: &mut Open, undercut: &Undercut, cause: &Event) -> Result<()> {
+        let after = self.0.snapshots.uncommitted(&open.before, &mut open.transaction).await.map_err(unavailable)?;
+        let sides = [&*open.before, &after];
+        let mut plan = Plan::default();
+        if undercut.may_end_credentials() {
+            open.ended_credentials = authority::plan_credential_endings(&mut plan, sides, &undercut.revoked, cause);
+        }
+        let ended = authority::plan_session_endings(&mut plan, sides, cause);
+        open.ended_sessions = ended.into_iter().map(|(session, reason)| (session.clone(), reason)).collect();
+        triggers::plan_drops(&mut plan, sides, cause);
+        plan.execute_within(after.revision, &mut open.transaction).await?;
+        open.after = Some(after);
+        Ok(())
     }
 
     pub(crate) async fn answer<T>(&self, decided: Decided<T>) -> Result<T> {

@@ -1,4 +1,5 @@
 use crate::audit::{self, Event, Rows};
+use crate::authority::Revoked;
 use crate::snapshot::{Id, Part};
 use crate::store::{Statement, sql};
 use crate::{Result, unavailable};
@@ -11,9 +12,27 @@ use std::collections::BTreeSet;
 pub struct Plan {
     /// Each with the problem, if any, that it is to change no row.
     statements: Vec<(Statement, Option<Problem>)>,
-    may_end_sessions: bool,
+    pub undercut: Undercut,
     touched: BTreeSet<(Part, Id)>,
     events: Vec<Event>,
+}
+
+/// What a change may take the ground from.
+#[derive(Default)]
+pub struct Undercut {
+    pub revoked: Revoked,
+    credentials: bool,
+    sessions: bool,
+}
+
+impl Undercut {
+    pub(super) fn may_end_credentials(&self) -> bool {
+        self.credentials || !self.revoked.is_empty()
+    }
+
+    pub(super) fn may_end_sessions(&self) -> bool {
+        self.sessions || self.may_end_credentials()
+    }
 }
 
 impl Plan {
@@ -32,26 +51,18 @@ impl Plan {
     /// For what a statement changes by cascade.
     pub fn touch(&mut self, part: Part, id: Id) {
         self.touched.insert((part, id));
-        self.may_end_sessions |= matches!(
-            part,
-            Part::Person
-                | Part::Role
-                | Part::Credential
-                | Part::Project
-                | Part::Members
-                | Part::Runners
-                | Part::Suspensions
-        );
+        self.undercut.credentials |= matches!(part, Part::Person | Part::Role | Part::Members);
+        self.undercut.sessions |= matches!(part, Part::Project | Part::Runners | Part::Suspensions);
     }
 
     /// For a change of one session that can end others.
     pub fn may_end_sessions(&mut self) {
-        self.may_end_sessions = true;
+        self.undercut.sessions = true;
     }
 
-    /// If this change can end a session, the event that says who made it.
+    /// The event that says who made this change.
     pub(super) fn cause(&self) -> Option<Event> {
-        self.events.last().filter(|_| self.may_end_sessions).cloned()
+        self.events.last().cloned()
     }
 
     /// The permissions that an agent used come before what it did with them.
@@ -74,6 +85,11 @@ impl Plan {
             }
             sql!("UPDATE revision SET value = $1", revision).execute(connection).await.map_err(unavailable)?;
         }
+        self.execute_within(revision, connection).await
+    }
+
+    /// For the consequences of a change that has raised the revision and has its event.
+    pub(super) async fn execute_within(self, revision: i64, connection: &mut AnyConnection) -> Result<()> {
         for (statement, problem) in self.statements {
             if let (0, Some(problem)) = (statement.execute(connection).await.map_err(unavailable)?, problem) {
                 return Err(problem);

@@ -1,17 +1,15 @@
 //! Sessions: an agent at work, under a token that carries no copy of any grant.
 
-mod endings;
 mod prompts;
 mod start;
 
-pub use endings::{has_any_running, plan_endings};
 pub use prompts::{PromptRow, checked_prompt};
 pub use start::plan_start;
 
 use crate::door::{Acting, Decided, Plan, Principal};
 use crate::snapshot::{Id, Part, Project, Session, Snapshot, Time, public_id, timestamp};
 use crate::store::{Arg, sql};
-use crate::{Caller, Result, Service, paging};
+use crate::{Caller, Result, Service, authority, paging};
 use api::{Code, Identity, List, ListQuery, Problem, Visibility, excerpt};
 use policy::Permission;
 use serde_json::json;
@@ -108,7 +106,7 @@ impl Service {
             let (project, session) = opened(acting, slug, id, stored.as_ref(), Permission::SessionStop)?;
             if session.ended.is_none() && acting.snapshot.sessions.get(session.id).is_some() {
                 let reason = acting.snapshot.why_ended(session, acting.now).unwrap_or("It was stopped.");
-                endings::end(plan, session, reason);
+                authority::end_session(plan, session, reason);
                 plan.record(event(acting, "session.stop", project, session).creating(json!({ "ended": reason })));
             }
             Ok(())
@@ -168,26 +166,29 @@ fn opened<'a>(
 ) -> Decided<(&'a Project, &'a Session)> {
     let project = acting.own_project(slug)?;
     let session = stored.map(|stored| acting.snapshot.sessions.get(stored.id).map_or(stored, AsRef::as_ref));
-    let is_own =
-        |session: &Session| acting.session().is_some_and(|own| own.id == session.id) || is_its_runtime(acting, session);
-    let can_open = |session: &&Session| match acting.principal {
-        _ if session.project != project.id => false,
-        Principal::ProjectToken(_) => is_own(session),
-        _ => {
-            !session.private
-                || is_own(session)
-                || acting.is_admin()
-                || acting.person_id().is_some_and(|person| session.creator == Some(person))
-        }
-    };
     let session = session
-        .filter(can_open)
+        .filter(|session| session.project == project.id && is_visible(acting, session))
         .ok_or_else(|| Code::NotFound.because(format!("There is no session `{}`.", excerpt(id))))?;
-    let is_free = is_own(session) && (permission != Permission::SessionStart || acting.agent().is_none());
+    let is_free = is_own(acting, session) && (permission != Permission::SessionStart || acting.agent().is_none());
     if !is_free {
         acting.require_for(project, permission, || format!("session:{}", public_id(session.id)))?;
     }
     Ok((project, session))
+}
+
+/// Whether they may know of it at all. Opening it may also take a permission.
+pub fn is_visible(acting: &Acting, session: &Session) -> bool {
+    let is_open_to_them = match acting.principal {
+        Principal::ProjectToken(_) => false,
+        Principal::Agent(_) => !session.private,
+        Principal::Person(person) => !session.private || acting.is_admin() || session.creator == Some(person.id),
+        Principal::Operator => true,
+    };
+    is_open_to_them || is_own(acting, session)
+}
+
+fn is_own(acting: &Acting, session: &Session) -> bool {
+    acting.session().is_some_and(|own| own.id == session.id) || is_its_runtime(acting, session)
 }
 
 fn is_its_runtime(acting: &Acting, session: &Session) -> bool {
@@ -241,11 +242,13 @@ fn plan_handover(acting: &Acting, plan: &mut Plan, session: &Session) -> bool {
     if session.behind.is_none() || is_creator {
         return session.behind.is_none();
     }
-    let lineage = |other: &Session| {
-        std::iter::successors(Some(other.id), |id| acting.snapshot.sessions.get(*id)?.parent).any(|id| id == session.id)
-    };
-    for below in acting.snapshot.sessions.iter().filter(|other| lineage(other)) {
+    for below in with_descendants(acting.snapshot, session) {
         plan.write(Part::Session, below.id, sql!("UPDATE sessions SET behind_id = NULL WHERE id = $1", below.id));
     }
     true
+}
+
+fn with_descendants<'s>(snapshot: &'s Snapshot, top: &Session) -> impl Iterator<Item = &'s Session> {
+    let of_project = snapshot.sessions.iter().map(AsRef::as_ref).filter(|session| session.project == top.project);
+    of_project.filter(|session| snapshot.lineage(session).any(|above| above.id == top.id))
 }

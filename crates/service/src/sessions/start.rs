@@ -1,9 +1,12 @@
 //! Starting a session, and switching its agent.
 
-use super::{CHANNEL, HUMAN, PromptRow, TRIGGER, checked_prompt, event, opened, plan_handover, require_running, view};
+use super::{
+    CHANNEL, HUMAN, PromptRow, TRIGGER, checked_prompt, event, opened, plan_handover, require_running, view,
+    with_descendants,
+};
 use crate::credentials::{digest, new_secret};
 use crate::door::{Acting, Decided, Plan, Principal};
-use crate::snapshot::{Id, Part, Project, Session, Time, new_id, public_id};
+use crate::snapshot::{Id, Part, Project, Session, Snapshot, Time, new_id, public_id};
 use crate::store::sql;
 use crate::{Caller, Result, Service, input};
 use api::{Code, NewSession, Problem, StartedSession, Visibility};
@@ -13,7 +16,11 @@ use serde_json::json;
 
 /// So that a loop of children can't fill the server's memory.
 const MOST_DEEP: usize = 16;
-const MOST_RUNNING_IN_A_PROJECT: usize = 10_000;
+const MOST_IN_A_FAMILY: usize = 500;
+const MOST_IN_A_PROJECT: usize = 10_000;
+/// The last places go only to a person who has started few, so that no program can keep people out.
+const KEPT_FOR_PEOPLE: usize = 1_000;
+const FEW: usize = 10;
 
 impl Service {
     pub async fn start_session(&self, caller: &Caller, slug: &str, new: &NewSession) -> Result<StartedSession> {
@@ -47,10 +54,12 @@ impl Service {
             acting.require_run(project, &old.agent)?;
             acting.require_run(project, agent)?;
             let behind = old.behind.filter(|_| !plan_handover(acting, plan, old));
+            let parent = parent_after_switch(acting, project, old)?;
             // From now on it lives by the right of whoever switched it. A session without a person keeps its agent.
             let (sponsor, token) = match (acting.principal, acting.person_behind()) {
                 (Principal::ProjectToken(token), _) => (None, Some(token.id)),
                 (_, Some(person)) => (Some(person.id), None),
+                (_, None) if parent != old.parent => (None, None),
                 (_, None) => (old.sponsor, old.token),
             };
             let secret = new_secret();
@@ -60,15 +69,20 @@ impl Service {
                 behind,
                 sponsor,
                 token,
+                source: acting.source_token(),
+                parent,
                 ..old.clone()
             };
             let update = sql!(
-                "UPDATE sessions SET agent = $2, digest = $3, sponsor_id = $4, token_id = $5 WHERE id = $1",
+                "UPDATE sessions SET agent = $2, digest = $3, sponsor_id = $4, token_id = $5, source_id = $6,
+                     parent_id = $7 WHERE id = $1",
                 new.id,
                 agent,
                 &new.digest,
                 sponsor,
-                token
+                token,
+                new.source,
+                parent
             );
             plan.write(Part::Session, new.id, update);
             plan.may_end_sessions();
@@ -85,6 +99,27 @@ impl Service {
         })
         .await
     }
+}
+
+/// A session that switches another gets its token, so that one becomes its child, and ends with it.
+fn parent_after_switch(acting: &Acting, project: &Project, switched: &Session) -> Decided<Option<Id>> {
+    let snapshot = acting.snapshot;
+    let is_above = |upper: &Session, lower| snapshot.lineage(lower).any(|session| session.id == upper.id);
+    let Some(own) = acting.session().filter(|own| !is_above(own, switched)) else {
+        return Ok(switched.parent);
+    };
+    if is_above(switched, own) {
+        return Err(acting.forbid(
+            Code::AgentNotAccessible,
+            "A session can't switch one that it descends from.",
+            "Switch it with its own token, or with the one that started it.",
+            event(acting, "session.switch", project, switched),
+        ));
+    }
+    let height = |below| snapshot.lineage(below).take_while(|session| session.id != switched.id).count() + 1;
+    let heights = with_descendants(snapshot, switched).map(height).collect::<Vec<_>>();
+    check_family(snapshot, own, heights.len(), heights.iter().copied().max().unwrap_or(1))?;
+    Ok(Some(own.id))
 }
 
 pub fn plan_start(
@@ -133,6 +168,7 @@ pub fn plan_start(
         behind: person,
         sponsor: person,
         token,
+        source: acting.source_token(),
         parent: parent.map(|parent| parent.id),
         holds_personal: false,
         created_at: acting.now,
@@ -156,17 +192,36 @@ pub fn plan_start(
 }
 
 fn check_room(acting: &Acting, project: &Project) -> Result<()> {
-    let sessions = &acting.snapshot.sessions;
-    if std::iter::successors(acting.session(), |session| sessions.get(session.parent?).map(AsRef::as_ref)).count()
-        >= MOST_DEEP
-    {
+    let snapshot = acting.snapshot;
+    if let Some(parent) = acting.session() {
+        check_family(snapshot, parent, 1, 1)?;
+    }
+    if snapshot.sessions.len() < MOST_IN_A_PROJECT - KEPT_FOR_PEOPLE {
+        return Ok(());
+    }
+    let running = snapshot.sessions.iter().filter(|session| session.project == project.id).collect::<Vec<_>>();
+    let has_few = |person| {
+        let own = running.iter().filter(|session| session.sponsor == Some(person) && session.parent.is_none());
+        own.count() < FEW
+    };
+    let kept = if acting.person_id().is_some_and(has_few) { 0 } else { KEPT_FOR_PEOPLE };
+    if running.len() + kept >= MOST_IN_A_PROJECT {
+        let message = format!("This project has {} sessions running. Stop some first.", running.len());
+        return Err(Code::TooManyTries.because(message));
+    }
+    Ok(())
+}
+
+/// Whether `added` more sessions, `height` levels of them, fit below `parent`.
+fn check_family(snapshot: &Snapshot, parent: &Session, added: usize, height: usize) -> Result<()> {
+    if snapshot.lineage(parent).count() + height > MOST_DEEP {
         return Err(Code::TooLarge.because(format!("Sessions nest at most {MOST_DEEP} deep.")));
     }
-    if sessions.len() >= MOST_RUNNING_IN_A_PROJECT
-        && sessions.iter().filter(|session| session.project == project.id).count() >= MOST_RUNNING_IN_A_PROJECT
-    {
-        return Err(Code::TooManyTries
-            .because(format!("This project has {MOST_RUNNING_IN_A_PROJECT} sessions running. Stop some first.")));
+    let first = snapshot.lineage(parent).last().unwrap_or(parent);
+    let may_be_full = snapshot.sessions.len() + added > MOST_IN_A_FAMILY;
+    if may_be_full && with_descendants(snapshot, first).count() + added > MOST_IN_A_FAMILY {
+        let message = format!("A session and all below it are at most {MOST_IN_A_FAMILY} at once. Stop some first.");
+        return Err(Code::TooManyTries.because(message));
     }
     Ok(())
 }
@@ -174,8 +229,8 @@ fn check_room(acting: &Acting, project: &Project) -> Result<()> {
 fn insert(session: &Session) -> crate::store::Statement {
     sql!(
         "INSERT INTO sessions (id, public_id, project_id, agent, digest, private, initiator, started_by, channel, trigger_slug, creator_id,
-             behind_id, sponsor_id, token_id, parent_id, holds_personal, created_at, expires_at)
-         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, 0, $16, $17)",
+             behind_id, sponsor_id, token_id, parent_id, holds_personal, created_at, expires_at, source_id)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, 0, $16, $17, $18)",
         session.id,
         public_id(session.id),
         session.project,
@@ -192,6 +247,5 @@ fn insert(session: &Session) -> crate::store::Statement {
         session.token,
         session.parent,
         session.created_at,
-        session.expires_at,
-    )
+        session.expires_at, session.source, )
 }

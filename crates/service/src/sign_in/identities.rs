@@ -94,7 +94,7 @@ impl Service {
                 sql!("DELETE FROM identities WHERE person_id = $1", person.id),
                 none,
             );
-            plan.revoke_where(acting.snapshot, |credential| {
+            plan.delete_credentials(acting.snapshot, |credential| {
                 credential.person == Some(person.id) && credential.is(Kind::SignIn)
             });
             plan.record(acting.event("user.unlink", person.who()));
@@ -141,13 +141,16 @@ fn plan_link(snapshot: &Snapshot, plan: &mut Plan, provider: &Provider, identity
         }
     };
     if person.invited {
+        if !crate::invitations::is_still_invited(snapshot, &person) {
+            return Err(refused(Some(&person), "Your invitation was withdrawn. Ask an admin for a new one.".into()));
+        }
         let name = name.unwrap_or(person.name.clone());
         plan.write(
             Part::Person,
             person.id,
             sql!("UPDATE people SET invited = 0, name = $2 WHERE id = $1", person.id, name),
         );
-        plan.revoke_where(snapshot, |credential| credential.person == Some(person.id));
+        plan.delete_credentials(snapshot, |credential| credential.person == Some(person.id));
     }
     let link = sql!(
         "INSERT INTO identities (issuer, subject, person_id) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING",

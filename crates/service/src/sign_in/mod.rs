@@ -64,7 +64,7 @@ impl Service {
                 let resource = person.map_or("account".into(), |person| person.who());
                 self.0
                     .recorder
-                    .record(vec![Event::anonymous("sign_in", resource).denied(Code::Unauthenticated)])
+                    .record_refusal(Event::anonymous("sign_in", resource).denied(Code::Unauthenticated))
                     .await?;
                 Err(Code::Unauthenticated.because("The email or the password is wrong."))
             }
@@ -156,7 +156,7 @@ impl Service {
         self.check_sign_in_link(token).await?;
         let person = self.transact(|snapshot, plan| {
             let (link, person) = sign_in_link(snapshot, token)?;
-            plan.revoke(link.id);
+            plan.delete_credential(link.id);
             plan.record(Event::own(person, "sign_in_link.use"));
             Ok(person.clone())
         });
@@ -206,7 +206,7 @@ impl Service {
             .await?;
         self.transact(|snapshot, plan| {
             check_setup_link(snapshot, token)?;
-            plan.revoke_where(snapshot, |credential| credential.is(Kind::SetupLink));
+            plan.delete_credentials(snapshot, |credential| credential.is(Kind::SetupLink));
             plan_new_person(snapshot, plan, &owner, Event::own(&owner, "user.create"))
         })
         .await?;

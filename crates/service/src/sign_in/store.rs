@@ -52,7 +52,7 @@ impl SessionStore for SignIns {
             let person =
                 person.ok_or_else(|| Code::Unauthenticated.because("the account changed during the sign-in"))?;
             let now = now();
-            plan.revoke_where(snapshot, |credential| credential.is(Kind::SignIn) && credential.has_expired(now));
+            plan.delete_credentials(snapshot, |credential| credential.is(Kind::SignIn) && credential.has_expired(now));
             let lifetime = if proof.method == BY_PROVIDER { PROVIDER_SIGN_IN_LIFETIME } else { SIGN_IN_LIFETIME };
             plan.issue(&NewCredential::new(Kind::SignIn, &secret, Some(person.id)).lasting(lifetime));
             plan.record(Event::own(person, "sign_in").creating(json!({ "method": proof.method })));
@@ -77,7 +77,7 @@ impl SessionStore for SignIns {
     async fn delete(&self, id: &session::Id) -> Result<()> {
         let deleted = self.0.transact(|snapshot, plan| {
             if let Some((credential, person)) = snapshot.holder(Kind::SignIn, &digest(&id.to_string())) {
-                plan.revoke(credential.id);
+                plan.delete_credential(credential.id);
                 plan.record(Event::own(person, "sign_out"));
             }
             Ok(())

@@ -1,6 +1,7 @@
 //! Reads parts of the snapshot from SQL. One query serves for one row and for all, by a range of ids.
 
-use super::{App, Credential, Group, Id, Member, Person, Project, Role, RunGrants, Snapshot, Tip};
+use super::{App, Credential, Group, Id, Member, Person, Project, Role, RunGrants, Snapshot, Time, Tip};
+use crate::credentials::Kind;
 use crate::store::{Arg, Statement, sql};
 use policy::{AccountRole, AppMode, BuiltInRole, Permission};
 use serde::de::DeserializeOwned;
@@ -107,26 +108,7 @@ impl Loader<'_> {
                 };
                 self.snapshot.roles.replace(ids, rows.into_iter().map(role));
             }
-            Part::Credential => {
-                let columns = "id, digest, kind, person_id, project_id, name, agents, channel, created_at, expires_at";
-                let rows = self.table("credentials", columns, &ids).await?;
-                let credential = |(
-                    id,
-                    digest,
-                    kind,
-                    person,
-                    project,
-                    name,
-                    agents,
-                    channel,
-                    created_at,
-                    expires_at,
-                ): (_, _, _, _, _, _, String, _, _, _)| {
-                    let agents = agents.split_whitespace().map(Into::into).collect();
-                    Credential { id, digest, kind, person, project, name, agents, channel, created_at, expires_at }
-                };
-                self.snapshot.credentials.replace(ids, rows.into_iter().map(credential));
-            }
+            Part::Credential => self.load_credentials(ids).await?,
             Part::Project => self.load_projects(ids).await?,
             Part::Members => {
                 let rows = self.table("members", "project_id, subject_id, role, expires_at", &ids).await?;
@@ -215,6 +197,43 @@ impl Loader<'_> {
             groups: groups.remove(&id).unwrap_or_default(),
         });
         self.snapshot.people.replace(ids, people);
+        Ok(())
+    }
+
+    async fn load_credentials(&mut self, ids: Ids) -> sqlx::Result<()> {
+        /// In the order of `COLUMNS`.
+        #[derive(serde::Deserialize)]
+        struct Stored {
+            id: Id,
+            digest: String,
+            kind: String,
+            person: Option<Id>,
+            made_with: Option<Id>,
+            sender: Option<Id>,
+            project: Option<Id>,
+            name: String,
+            agents: String,
+            channel: Option<String>,
+            created_at: Time,
+            expires_at: Option<Time>,
+        }
+        const COLUMNS: &str = "id, digest, kind, person_id, made_with, sender_id, project_id, name, agents, channel, created_at, expires_at";
+        let rows = self.table::<Stored>("credentials", COLUMNS, &ids).await?;
+        let credentials = rows.into_iter().map(|row| Credential {
+            id: row.id,
+            digest: row.digest,
+            kind: Kind::parse(&row.kind),
+            person: row.person,
+            made_with: row.made_with,
+            sender: row.sender,
+            project: row.project,
+            name: row.name,
+            agents: row.agents.split_whitespace().map(Into::into).collect(),
+            channel: row.channel,
+            created_at: row.created_at,
+            expires_at: row.expires_at,
+        });
+        self.snapshot.credentials.replace(ids, credentials);
         Ok(())
     }
 

@@ -26,9 +26,12 @@ pub struct Ceiling<'s> {
 
 impl Snapshot {
     pub fn held_by(&self, person: &Person, project: &Project, now: Time) -> PersonPermissions {
-        let memberships =
-            person.subjects().filter_map(|id| project.members.get(id)).map(|member| self.membership(member));
-        PersonPermissions::new(person.active.then_some(person.role), memberships, now)
+        PersonPermissions::new(person.active.then_some(person.role), self.memberships(person, project), now)
+    }
+
+    /// Their own role in a project, and their groups' roles there.
+    pub fn memberships(&self, person: &Person, project: &Project) -> impl Iterator<Item = Membership> {
+        person.subjects().filter_map(|id| project.members.get(id)).map(|member| self.membership(member))
     }
 
     pub fn membership(&self, member: &Member) -> Membership {

@@ -148,11 +148,17 @@ pub struct Member {
     pub expires_at: Option<Time>,
 }
 
+#[derive(Clone)]
 pub struct Credential {
     pub id: Id,
     pub digest: String,
-    pub kind: String,
+    /// `None` for a kind that this version doesn't know.
+    pub kind: Option<crate::credentials::Kind>,
     pub person: Option<Id>,
+    /// The personal token with which it was made.
+    pub made_with: Option<Id>,
+    /// Who sent an invitation.
+    pub sender: Option<Id>,
     pub project: Option<Id>,
     pub name: String,
     /// For a project token: the agents that it may run, and the last channel that it served.

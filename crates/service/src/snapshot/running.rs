@@ -1,10 +1,9 @@
 //! The rows that agents act through: sessions, queued runs, secrets, connectors and Backends.
 
 use super::load::{Ids, Loader};
-use super::{Credential, Id, Project, Snapshot, Time};
+use super::{Id, Time};
 use crate::sessions::INITIATORS;
 use api::ConnectionKind;
-use policy::RunDenial;
 use sqlx::any::AnyRow;
 use sqlx::{FromRow, Row};
 
@@ -30,6 +29,8 @@ pub struct Session {
     /// The person, or else the project token, whose right to run its agent keeps it alive.
     pub sponsor: Option<Id>,
     pub token: Option<Id>,
+    /// The token with which it, or the first session above it, was started or last switched.
+    pub source: Option<Id>,
     pub parent: Option<Id>,
     /// Its runtime was handed a personal secret when it last fetched its environment.
     pub holds_personal: bool,
@@ -71,53 +72,6 @@ pub struct Backend {
     pub sealed: Vec<u8>,
 }
 
-impl Snapshot {
-    /// `None` while it runs. Time only ever ends a session, and a change that ends one marks it.
-    pub fn why_ended(&self, session: &Session, now: Time) -> Option<&'static str> {
-        let Some(project) = self.projects.get(session.project) else {
-            return Some("Its project was deleted.");
-        };
-        let parent =
-            session.parent.map(|id| self.sessions.get(id).filter(|parent| self.why_ended(parent, now).is_none()));
-        let may_still_run = match (session.sponsor, session.token) {
-            (Some(person), _) => {
-                self.people.get(person).is_some_and(|person| self.may_run(person, project, &session.agent, now).is_ok())
-            }
-            (None, Some(token)) => self
-                .credentials
-                .get(token)
-                .is_some_and(|token| self.token_may_run(token, project, &session.agent, now).is_ok()),
-            (None, None) => parent
-                .flatten()
-                .is_some_and(|parent| policy::session_may_run(&parent.agent, &session.agent, None).is_ok()),
-        };
-        Some(match project.tip.manifest.agents.get(&session.agent) {
-            _ if session.expires_at <= now => "It expired.",
-            None => "Its agent left the manifest.",
-            Some(agent) if !agent.enabled => "Its agent was switched off.",
-            _ if project.suspended.contains(&session.agent) => "Its agent was suspended.",
-            _ if parent.is_some_and(|parent| parent.is_none()) => "Its parent ended.",
-            _ if !may_still_run => "Whoever started it may no longer run its agent.",
-            _ => return None,
-        })
-    }
-
-    /// A project token runs the agents that it names, for as long as its issuer could.
-    pub fn token_may_run(
-        &self,
-        token: &Credential,
-        project: &Project,
-        agent: &str,
-        now: Time,
-    ) -> Result<(), RunDenial> {
-        let is_named = token.project == Some(project.id)
-            && !token.has_expired(now)
-            && token.agents.iter().any(|named| named == agent);
-        let issuer = token.person.and_then(|id| self.people.get(id)).filter(|_| is_named);
-        self.may_run(issuer.ok_or(RunDenial::NotGranted)?, project, agent, now)
-    }
-}
-
 impl FromRow<'_, AnyRow> for Session {
     fn from_row(row: &AnyRow) -> sqlx::Result<Self> {
         let initiator: String = row.try_get("initiator")?;
@@ -135,6 +89,7 @@ impl FromRow<'_, AnyRow> for Session {
             behind: row.try_get("behind_id")?,
             sponsor: row.try_get("sponsor_id")?,
             token: row.try_get("token_id")?,
+            source: row.try_get("source_id")?,
             parent: row.try_get("parent_id")?,
             holds_personal: row.try_get::<i64, _>("holds_personal")? != 0,
             created_at: row.try_get("created_at")?,

@@ -18,6 +18,7 @@ use manifest::{Schedule, Trigger};
 use policy::Permission;
 use serde_json::json;
 use std::collections::HashMap;
+use std::sync::Arc;
 
 const MOST_QUEUED: usize = 100;
 /// A worker asks every second or two. It is written down only this often.
@@ -185,10 +186,15 @@ fn queue(
 }
 
 /// Drops each queued run whose trigger is gone or stopped, or now runs another agent.
-pub fn plan_drops(plan: &mut Plan, snapshot: &Snapshot, cause: &Event) {
-    for project in snapshot.projects.iter() {
+pub fn plan_drops(plan: &mut Plan, [before, after]: [&Snapshot; 2], cause: &Event) {
+    let is_changed =
+        |project: &Arc<Project>| before.projects.get(project.id).is_none_or(|old| !Arc::ptr_eq(old, project));
+    for project in after.projects.iter().filter(|project| !project.runs.is_empty() && is_changed(project)) {
+        let triggers: HashMap<_, _> =
+            project.tip.manifest.triggers.iter().map(|trigger| (&trigger.slug, trigger)).collect();
         let is_wanted = |run: &&Run| {
-            find(project, &run.trigger)
+            triggers
+                .get(&run.trigger)
                 .is_some_and(|trigger| trigger.agent == run.agent && stoppage(project, trigger).is_none())
         };
         for run in project.runs.iter().filter(|run| !is_wanted(run)) {

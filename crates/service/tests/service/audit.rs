@@ -75,8 +75,8 @@ async fn anonymous_callers_cannot_fill_the_log_but_people_are_not_limited() {
     }
     let codes = requests.join_all().await;
     let answered = |code| codes.iter().filter(|answer| **answer == code).count();
-    assert!(answered(Code::TooManyTries) > 100);
-    assert_eq!(world.events("authenticate").await.len(), answered(Code::Unauthenticated));
+    assert_eq!(answered(Code::Unauthenticated), 400);
+    assert!((200..300).contains(&world.events("authenticate").await.len()));
     assert_eq!((world.events("project.read").await.len(), answered(Code::NotFound)), (400, 400));
 }
 

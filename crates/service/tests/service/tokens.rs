@@ -31,8 +31,8 @@ async fn a_token_is_revoked_by_its_person_or_an_admin_on_every_replica() {
     for revoker in [&world.member, &world.owner] {
         let issued = world.create_token(&world.member, &token(None)).await.unwrap();
         replica.get_project(&Caller::with_token(&issued.token), "p").await.unwrap();
-        refused(world.revoke_token(&world.manager, &issued.id).await, Code::NotFound);
-        world.revoke_token(revoker, &issued.id).await.unwrap();
+        refused(world.revoke_token(&world.manager, &issued.id, Mode::Save).await, Code::NotFound);
+        world.revoke_token(revoker, &issued.id, Mode::Save).await.unwrap();
         refused(replica.get_project(&Caller::with_token(&issued.token), "p").await, Code::Unauthenticated);
     }
 }

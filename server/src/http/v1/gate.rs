@@ -57,9 +57,6 @@ fn holds_a_token(authorization: &str) -> bool {
 /// A proxy drops the body of its subrequest, so the code and the whole problem are in headers too.
 fn refusal(problem: Problem) -> Response {
     let problem = match problem.code {
-        Code::TooManyTries if problem.field.as_deref() == Some("credential") => {
-            Code::Unauthenticated.because("Sign in, or send a valid token.")
-        }
         code if matches!(code.status(), 401 | 403) => problem,
         _ => Code::Unavailable.because(problem.message),
     };

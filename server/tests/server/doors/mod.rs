@@ -32,9 +32,17 @@ impl Walk {
         let tip = app.get(&owner, "/v1/projects/p").await.json()["commit"].as_str().unwrap().to_owned();
         let made =
             async |path, body| app.json(&owner, "POST", path, body).await.json()["id"].as_str().unwrap().to_owned();
+        let admin = app.store.person("admin", AccountRole::Admin).await;
+        let admin = Credential::token(&admin.token);
         let ids = [
             ("{session}", made("/v1/projects/p/sessions", r#"{"agent": "a"}"#).await),
-            ("{project token}", made("/v1/projects/p/tokens", r#"{"name": "a"}"#).await),
+            (
+                "{project token}",
+                app.json(&admin, "POST", "/v1/projects/p/tokens", r#"{"name": "a"}"#).await.json()["id"]
+                    .as_str()
+                    .unwrap()
+                    .to_owned(),
+            ),
             ("{id}", made("/v1/tokens", r#"{"name": "a"}"#).await),
             ("TIP", tip),
             (

@@ -6,11 +6,17 @@ use axum::body::Bytes;
 use axum::extract::{FromRequest, Multipart, Request};
 use axum::http::{StatusCode, header};
 
+/// Each takes far more memory than its bytes do.
+const MOST_FIELDS: usize = 10_000;
+
 /// The fields that could be read come back even with a problem, so that they aren't lost.
 pub async fn read(request: Request) -> (Params, Option<Problem>) {
     let content_type = request.headers().get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok());
     if !content_type.is_some_and(|value| value.starts_with("multipart/")) {
         return match Bytes::from_request(request, &()).await {
+            Ok(body) if body.split(|byte| *byte == b'&').nth(MOST_FIELDS).is_some() => {
+                (Params::default(), Some(too_many_fields()))
+            }
             Ok(body) => (Params::parse(&body), None),
             Err(rejection) => (Params::default(), Some(unreadable(rejection.status()))),
         };
@@ -24,6 +30,9 @@ async fn read_parts(request: Request, fields: &mut Params) -> Result<(), Problem
     let mut parts = Multipart::from_request(request, &()).await.map_err(|rejection| unreadable(rejection.status()))?;
     let mut outcome = Ok(());
     while let Some(part) = parts.next_field().await.map_err(|error| unreadable(error.status()))? {
+        if fields.0.len() == MOST_FIELDS {
+            return Err(too_many_fields());
+        }
         let name = part.name().unwrap_or_default().to_owned();
         let bytes = part.bytes().await.map_err(|error| unreadable(error.status()).at(&name))?;
         // The only file that the panel takes is a manifest.
@@ -33,6 +42,10 @@ async fn read_parts(request: Request, fields: &mut Params) -> Result<(), Problem
         }
     }
     outcome
+}
+
+fn too_many_fields() -> Problem {
+    Code::TooLarge.because(format!("A form has at most {MOST_FIELDS} fields."))
 }
 
 fn unreadable(status: StatusCode) -> Problem {

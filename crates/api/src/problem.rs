@@ -22,6 +22,7 @@ wire! {
         CrossSiteRequest,
         NotFound,
         MethodNotAllowed,
+        RequestTimeout,
         AlreadyExists,
         InUse,
         LastOwner,
@@ -33,7 +34,7 @@ wire! {
         RefRefused,
         MergeConflict,
         NotOpen,
- RuntimeOffline,
+        RuntimeOffline,
         TooLarge,
         ManifestInvalid,
         /// The manifest is written in a way that can't be edited without touching something else.
@@ -85,6 +86,7 @@ impl Code {
             | Self::CrossSiteRequest => 403,
             Self::NotFound => 404,
             Self::MethodNotAllowed => 405,
+            Self::RequestTimeout => 408,
             Self::AlreadyExists
             | Self::InUse
             | Self::LastOwner

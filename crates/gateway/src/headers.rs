@@ -1,23 +1,34 @@
 //! Which headers cross the gateway.
 
 use crate::mask::Mask;
-use http::{HeaderMap, HeaderName, HeaderValue};
+use http::{HeaderMap, HeaderName, HeaderValue, header};
 
 const OF_ONE_HOP: [&str; 6] = ["connection", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade"];
 
 pub fn outbound(from: &HeaderMap) -> HeaderMap {
-    // Without `accept-encoding` the answer comes plain, so the credential can be masked in it.
-    const OURS: [&str; 6] = ["host", "authorization", "cookie", "expect", "forwarded", "accept-encoding"];
+    const OURS: [&str; 5] = ["host", "authorization", "cookie", "expect", "forwarded"];
     const STARTS: [&str; 6] = ["proxy-", "x-beeuni-", "x-forwarded-", "x-real-ip", "x-original-url", "x-rewrite-url"];
-    kept(from, |name, value| {
+    let mut sent = kept(from, |name, value| {
         let holds_a_token = memchr::memmem::find(value.as_bytes(), b"beeuni_").is_some();
         !OURS.contains(&name) && !STARTS.iter().any(|start| name.starts_with(start)) && !holds_a_token
-    })
+    });
+    // A plain answer can be searched for the credential.
+    sent.insert(header::ACCEPT_ENCODING, HeaderValue::from_static("identity"));
+    sent
+}
+
+pub fn is_encoded(answer: &HeaderMap) -> bool {
+    let codings = answer.get_all(header::CONTENT_ENCODING).iter().chain(answer.get_all(header::TRANSFER_ENCODING));
+    let is_plain = |coding: &[u8]| {
+        ["", "identity", "chunked"].iter().any(|plain| coding.trim_ascii().eq_ignore_ascii_case(plain.as_bytes()))
+    };
+    !codings.flat_map(|value| value.as_bytes().split(|byte| *byte == b',')).all(is_plain)
 }
 
 /// An upstream's answer is served from Beeuni's origin, so it may set nothing for that origin.
 pub fn inbound(from: &HeaderMap, mask: &Mask) -> HeaderMap {
-    const OF_THE_ORIGIN: [&str; 6] = [
+    const OF_THE_ORIGIN: [&str; 7] = [
+        "refresh",
         "set-cookie",
         "strict-transport-security",
         "content-security-policy",

@@ -3,18 +3,19 @@
 
 mod guard;
 mod headers;
+mod links;
 mod mask;
 mod target;
 
 pub use guard::Guard;
 pub use ipnet::IpNet;
+pub use mask::Mask;
 pub use reqwest::Body;
 pub use target::below;
 
 use bytes::Bytes;
 use futures_util::stream::{self, BoxStream, StreamExt};
 use http::{HeaderName, HeaderValue, Request, Response};
-use mask::Mask;
 use secrecy::{ExposeSecret, SecretString};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -23,6 +24,7 @@ use url::Url;
 pub const MAX_ANSWER_BYTES: u64 = 256 << 20;
 /// A whole call may take this many times as long as a silence.
 const TOTAL_TIMEOUTS: u32 = 10;
+const MOST_IDLE_CONNECTIONS: usize = 64;
 const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// Each completes "The connector …". None holds the URL's query or a credential.
@@ -36,6 +38,8 @@ pub enum Error {
     TimedOut,
     #[error("answered with more than {} MB", MAX_ANSWER_BYTES >> 20)]
     TooLarge,
+    #[error("answered in an encoding that Beeuni can't search for the credential")]
+    Encoded,
     #[error("failed: {0}")]
     Failed(String),
 }
@@ -45,7 +49,23 @@ pub struct Credential {
     pub value: SecretString,
 }
 
-pub type Answer = Response<BoxStream<'static, Result<Bytes, Error>>>;
+/// Where one call goes.
+pub struct Destination {
+    /// The connector's URL.
+    pub base: Url,
+    /// At or below `base`.
+    pub url: Url,
+    pub credential: Option<Credential>,
+    /// Where the caller reaches `base` through Beeuni, without a `/` at the end.
+    pub address: String,
+}
+
+/// The body of an upstream's answer.
+pub enum Answer {
+    /// All of it came at once, as most do.
+    Whole(Bytes),
+    Streamed(BoxStream<'static, Result<Bytes, Error>>),
+}
 
 pub struct Gateway {
     guard: Arc<Guard>,
@@ -71,17 +91,12 @@ impl Gateway {
     }
 
     /// Passes a request on with the credential added, and streams the answer back with it masked.
-    pub async fn forward(
-        &self,
-        url: Url,
-        request: Request<Body>,
-        credential: Option<Credential>,
-    ) -> Result<Answer, Error> {
-        self.check(&url)?;
+    pub async fn forward(&self, to: Destination, request: Request<Body>) -> Result<Response<Answer>, Error> {
+        self.check(&to.url)?;
         let (head, body) = request.into_parts();
         let mut sent = headers::outbound(&head.headers);
-        let mask = Mask::new(credential.as_ref().map_or("", |credential| credential.value.expose_secret()));
-        if let Some(Credential { header, value }) = credential {
+        let mask = Mask::new(to.credential.as_ref().map_or("", |credential| credential.value.expose_secret()));
+        if let Some(Credential { header, value }) = &to.credential {
             let mut value = HeaderValue::from_str(value.expose_secret())
                 .map_err(|_| Error::Failed("its credential is not a header value".into()))?;
             value.set_sensitive(true);
@@ -90,13 +105,20 @@ impl Gateway {
         let has_body = [http::header::CONTENT_LENGTH, http::header::TRANSFER_ENCODING]
             .iter()
             .any(|name| head.headers.contains_key(name));
-        let request = self.client()?.request(head.method, url).headers(sent).timeout(self.silence * TOTAL_TIMEOUTS);
+        let request =
+            self.client()?.request(head.method, to.url.clone()).headers(sent).timeout(self.silence * TOTAL_TIMEOUTS);
         let upstream = if has_body { request.body(body) } else { request }.send().await?;
         if upstream.content_length().is_some_and(|length| length > MAX_ANSWER_BYTES) {
             return Err(Error::TooLarge);
         }
 
-        let (status, received) = (upstream.status(), headers::inbound(upstream.headers(), &mask));
+        // The client has undone gzip and deflate, which some upstreams use unasked.
+        if to.credential.is_some() && headers::is_encoded(upstream.headers()) {
+            return Err(Error::Encoded);
+        }
+        let (status, length) = (upstream.status(), upstream.content_length());
+        let mut received = headers::inbound(upstream.headers(), &mask);
+        links::rewrite(&mut received, &to);
         let chunks = stream::try_unfold(Some((upstream, mask, 0)), |state| async {
             let Some((mut upstream, mut mask, total)) = state else { return Ok(None) };
             match upstream.chunk().await? {
@@ -107,8 +129,11 @@ impl Gateway {
         });
         // The status waits for the first of the body, so that until then a failure can take its place.
         let mut chunks = chunks.boxed().fuse();
-        let first = chunks.next().await.transpose()?;
-        let mut answer = Response::new(stream::iter(first.map(Ok)).chain(chunks).boxed());
+        let first = chunks.next().await.transpose()?.unwrap_or_default();
+        let mut answer = Response::new(match length == Some(first.len() as u64) {
+            true => Answer::Whole(first),
+            false => Answer::Streamed(stream::iter([Ok(first)]).chain(chunks).boxed()),
+        });
         (*answer.status_mut(), *answer.headers_mut()) = (status, received);
         Ok(answer)
     }
@@ -124,6 +149,7 @@ impl Gateway {
             let builder = reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none());
             Ok(builder
                 .dns_resolver(self.guard.clone())
+                .pool_max_idle_per_host(MOST_IDLE_CONNECTIONS)
                 .connect_timeout(self.silence)
                 .read_timeout(self.silence)
                 .build()?)

@@ -10,8 +10,11 @@ use std::process::{Command, Stdio};
 
 /// Packs `tips`, and every other commit and tag, since a closed request or an event may name one that no ref has.
 pub fn export<'a>(folder: &Path, tips: impl Iterator<Item = &'a String>, pack: File) -> Result<()> {
-    let (others, mut list) =
-        (list_objects(&mut git(folder), &["commit", "tag"])?, io::BufWriter::new(tempfile::tempfile()?));
+    let mut others = Vec::new();
+    list_objects(&mut git(folder), |object| {
+        others.extend(matches!(object.kind, "commit" | "tag").then_some(object.id))
+    })?;
+    let mut list = io::BufWriter::new(tempfile::tempfile()?);
     tips.cloned().chain(others.iter().map(ToString::to_string)).try_for_each(|id| writeln!(list, "{id}"))?;
     list.rewind()?;
     let list = list.into_inner().map_err(io::Error::from)?;

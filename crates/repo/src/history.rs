@@ -1,14 +1,9 @@
-//! How commits relate: merging, comparing, and walking back.
+//! How commits relate: comparing, and walking back.
 
-use crate::{Author, Error, Repository, Result};
-use git2::{Delta, DiffOptions, Patch};
-use std::collections::{BTreeSet, HashSet};
-
-pub enum Merged {
-    Commit(String),
-    Conflicts(Vec<String>),
-    AlreadyIn,
-}
+use crate::walk::{Differences, Leaf};
+use crate::{Repository, Result};
+use git2::Patch;
+use std::collections::HashSet;
 
 pub struct ChangedFile {
     pub path: String,
@@ -35,27 +30,6 @@ impl Repository {
         Ok(self)
     }
 
-    /// Always makes a merge commit, which says who merged. No ref moves.
-    pub fn merge(&self, into: Option<&str>, head: &str, author: &Author, message: &str) -> Result<Merged> {
-        let theirs = self.commit(head)?;
-        let Some(into) = into else { return Ok(Merged::Commit(theirs.id().to_string())) };
-        if self.contains(into, head)? {
-            return Ok(Merged::AlreadyIn);
-        }
-        let ours = self.commit(into)?;
-        let mut index = self.0.merge_commits(&ours, &theirs, None)?;
-        if index.has_conflicts() {
-            let mut paths = BTreeSet::new();
-            for conflict in index.conflicts()? {
-                let conflict = conflict?;
-                let sides = [conflict.ancestor, conflict.our, conflict.their].into_iter().flatten();
-                paths.extend(sides.map(|entry| String::from_utf8_lossy(&entry.path).into_owned()));
-            }
-            return Ok(Merged::Conflicts(paths.into_iter().collect()));
-        }
-        self.write_commit(index.write_tree_to(&self.0)?, &[&ours, &theirs], author, message).map(Merged::Commit)
-    }
-
     /// Whether `ancestor` is `commit`, or in its history.
     pub fn contains(&self, commit: &str, ancestor: &str) -> Result<bool> {
         Ok(commit == ancestor || self.0.graph_descendant_of(commit.parse()?, ancestor.parse()?)?)
@@ -71,28 +45,41 @@ impl Repository {
 
     /// The first `most` files that differ, and how many do in all.
     pub fn changed_files(&self, before: Option<&str>, after: &str, most: usize) -> Result<(Vec<ChangedFile>, usize)> {
-        const LARGEST_FILE: i64 = 512 << 10;
-        let old = before.map(|before| self.commit(before)?.tree().map_err(Error::from)).transpose()?;
-        let mut options = DiffOptions::new();
-        options.max_size(LARGEST_FILE).include_typechange(true);
-        let diff = self.0.diff_tree_to_tree(old.as_ref(), Some(&self.commit(after)?.tree()?), Some(&mut options))?;
+        let old = before.map(|before| self.commit(before)).transpose()?.map(|commit| commit.tree_id());
+        let (mut files, mut count) = (Vec::new(), 0);
         let mut room: usize = 1 << 20;
-        let mut describe = |(index, delta): (usize, git2::DiffDelta)| {
-            let patch = if room > 0 { Patch::from_diff(&diff, index)? } else { None };
-            let text = patch.map(|mut patch| patch.to_buf()).transpose()?;
-            let text = String::from_utf8_lossy(text.as_deref().unwrap_or_default());
-            room = room.saturating_sub(text.len());
-            Ok(ChangedFile {
-                path: String::from_utf8_lossy(delta.new_file().path_bytes().unwrap_or_default()).into(),
-                change: match delta.status() {
-                    Delta::Added => "added",
-                    Delta::Deleted => "removed",
+        let describe = |path: &[u8], leaves: [Option<Leaf>; 2]| {
+            count += 1;
+            if files.len() < most {
+                let patch = if room > 0 { self.patch(leaves)? } else { None };
+                room = room.saturating_sub(patch.as_ref().map_or(0, String::len));
+                let change = match leaves {
+                    [None, _] => "added",
+                    [_, None] => "removed",
                     _ => "changed",
-                },
-                patch: text.find("\n@@").map(|start| text[start + 1..].into()),
-            })
+                };
+                files.push(ChangedFile { path: String::from_utf8_lossy(path).into(), change, patch });
+            }
+            Ok(())
         };
-        Ok((diff.deltas().enumerate().take(most).map(&mut describe).collect::<Result<_>>()?, diff.deltas().len()))
+        self.walk([old, Some(self.commit(after)?.tree_id())], &mut Differences(describe))?;
+        Ok((files, count))
+    }
+
+    fn patch(&self, leaves: [Option<Leaf>; 2]) -> Result<Option<String>> {
+        const LARGEST_FILE: usize = 512 << 10;
+        let mut contents = [Vec::new(), Vec::new()];
+        for (content, leaf) in contents.iter_mut().zip(leaves) {
+            *content = match leaf {
+                None => continue,
+                Some(leaf) if !leaf.is_here() => format!("Subproject commit {}\n", leaf.id).into(),
+                Some(leaf) if self.size_of(leaf.id)? > LARGEST_FILE => return Ok(None),
+                Some(leaf) => self.0.find_blob(leaf.id)?.content().into(),
+            };
+        }
+        let text = Patch::from_buffers(&contents[0], None, &contents[1], None, None)?.to_buf()?;
+        let text = String::from_utf8_lossy(&text);
+        Ok(text.find("\n@@").map(|start| text[start + 1..].into()))
     }
 
     /// Its parent is the one among `preferred`, or else the first.

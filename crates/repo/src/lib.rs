@@ -5,14 +5,17 @@
 
 mod copy;
 mod history;
+mod merge;
 mod refs;
 mod transport;
 mod trees;
+mod walk;
 
 pub use copy::{export, import};
-pub use history::{ChangedFile, Logged, Merged};
+pub use history::{ChangedFile, Logged};
+pub use merge::Merged;
 pub use refs::{RefMove, Refs, is_valid_ref_name};
-pub use transport::{Quarantine, join_packs, upload_pack};
+pub use transport::{Quarantine, is_out_of_allowance, join_packs, stored_bytes, upload_pack};
 
 use git2::{ConfigLevel, ErrorCode, FileMode, MergeFileInput, Oid, RepositoryInitOptions, Signature};
 use std::path::Path;
@@ -35,8 +38,24 @@ pub enum Error {
     TooLarge(String),
     #[error("That is not a path that git allows, or a file or folder is in its way")]
     BadPath,
-    #[error("a commit has at most {} files, {} folders deep", trees::MOST_FILES, trees::MOST_FOLDERS_DEEP)]
+    #[error(
+        "a commit has at most {} files, {} folders deep, with {} MB of paths",
+        trees::MOST_FILES, trees::MOST_FOLDERS_DEEP, trees::MOST_PATH_BYTES >> 20
+    )]
     TreeTooLarge,
+    #[error(
+        "a commit or tag, with its message, is at most {} MB, and the list of one folder {} MB",
+        transport::LARGEST_COMMIT >> 20, transport::LARGEST_TREE >> 20
+    )]
+    ObjectTooLarge,
+    #[error(
+        "checking it would take over {limit} MB at once. Push older commits first, in parts, \
+         and a larger file with `git -c core.bigFileThreshold={limit}m push`",
+        limit = transport::LARGEST_ALLOCATION >> 20
+    )]
+    TooLargeToCheck,
+    #[error("its two sides are too large to merge here")]
+    TooLargeToMerge,
     #[error("git: {0}")]
     Git(#[from] git2::Error),
     #[error("git folder: {0}")]
@@ -122,6 +141,10 @@ impl Repository {
 
     /// `None` if the commit has no such file.
     pub fn read(&self, commit: &str, file: &str) -> Result<Option<Vec<u8>>> {
+        self.read_up_to(commit, file, MAX_FILE_BYTES)
+    }
+
+    pub fn read_up_to(&self, commit: &str, file: &str, most_bytes: usize) -> Result<Option<Vec<u8>>> {
         let tree = self.commit(commit)?.tree()?;
         let entry = match is_plain(file).then(|| tree.get_path(Path::new(file))) {
             Some(Ok(entry)) => entry,
@@ -133,28 +156,14 @@ impl Repository {
         if ![FileMode::Blob, FileMode::BlobExecutable].map(i32::from).contains(&entry.filemode()) {
             return Err(Error::NotAFile(file.into()));
         }
-        if self.0.odb()?.read_header(entry.id())?.0 > MAX_FILE_BYTES {
+        if self.size_of(entry.id())? > most_bytes {
             return Err(Error::TooLarge(file.into()));
         }
         Ok(Some(self.0.find_blob(entry.id())?.content().to_vec()))
     }
 
-    /// The path of every file, sorted.
-    pub fn files(&self, commit: &str) -> Result<Vec<String>> {
-        let mut paths = Vec::new();
-        let mut folders = vec![(String::new(), self.commit(commit)?.tree_id())];
-        while let Some((folder, tree)) = folders.pop() {
-            for entry in &self.0.find_tree(tree)? {
-                let path = format!("{folder}{}", String::from_utf8_lossy(entry.name_bytes()));
-                match entry.kind() {
-                    Some(git2::ObjectType::Tree) => folders.push((path + "/", entry.id())),
-                    Some(git2::ObjectType::Blob) => paths.push(path),
-                    _ => {}
-                }
-            }
-        }
-        paths.sort_unstable();
-        Ok(paths)
+    fn size_of(&self, object: Oid) -> Result<usize> {
+        Ok(self.0.odb()?.read_header(object)?.0)
     }
 
     /// Takes a whole id or an unambiguous start of one.

@@ -1,7 +1,7 @@
 //! The system's `git`, which makes and checks packs.
 
 use crate::refs::SET_ASIDE;
-use crate::{Repository, Result};
+use crate::{Error, Repository, Result};
 use git2::Oid;
 use std::fs::{self, File};
 use std::io::{self, BufRead};
@@ -10,32 +10,54 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 const INCOMING: &str = "incoming-";
+/// libgit2 reads a commit, a tag or a tree whole, however little of it is needed.
+pub(crate) const LARGEST_COMMIT: usize = 1 << 20;
+pub(crate) const LARGEST_TREE: usize = 8 << 20;
+/// git streams a larger file, unless it comes as a delta.
+pub(crate) const LARGEST_ALLOCATION: usize = 128 << 20;
 
 /// It sees none of the server's variables, and no configuration but the repository's.
 pub(crate) fn git(folder: &Path) -> Command {
     let mut git = Command::new("git");
     git.current_dir(folder).env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
     git.env("GIT_DIR", ".").env("GIT_CONFIG_NOSYSTEM", "1").args(["-c", "core.fsync=all"]);
+    git.args(["-c", "core.bigFileThreshold=32m", "-c", "pack.windowMemory=64m"]);
     git.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
     git
 }
 
 /// By git, since libgit2 fails on an empty pack, which a push of no new commit leaves.
-pub(crate) fn list_objects(git: &mut Command, kinds: &[&str]) -> Result<Vec<Oid>> {
-    git.args([
-        "cat-file",
-        "--batch-all-objects",
-        "--unordered",
-        "--buffer",
-        "--batch-check=%(objecttype) %(objectname)",
-    ]);
-    let (mut git, mut found) = (git.stdout(Stdio::piped()).spawn()?, Vec::new());
+pub(crate) fn list_objects(git: &mut Command, mut visit: impl FnMut(Listed)) -> Result<()> {
+    git.args(["cat-file", "--batch-all-objects", "--unordered", "--buffer", "--batch-check"]);
+    let mut git = git.stdout(Stdio::piped()).spawn()?;
     for line in git.stdout.take().into_iter().flat_map(|output| io::BufReader::new(output).lines()) {
-        found.extend(
-            line?.split_once(' ').filter(|(kind, _)| kinds.contains(kind)).and_then(|(_, id)| id.parse::<Oid>().ok()),
-        );
+        if let [id, kind, size] = line?.split(' ').collect::<Vec<_>>()[..] {
+            visit(Listed { id: id.parse()?, kind, size: size.parse().map_err(io::Error::other)? });
+        }
     }
-    git.wait()?.success().then_some(found).ok_or_else(|| io::Error::other("git can't list the objects").into())
+    git.wait()?.success().then_some(()).ok_or_else(|| io::Error::other("git can't list the objects").into())
+}
+
+pub(crate) struct Listed<'a> {
+    pub id: Oid,
+    pub kind: &'a str,
+    size: usize,
+}
+
+/// Whether git says that it stopped at `LARGEST_ALLOCATION`.
+pub fn is_out_of_allowance(complaint: &str) -> bool {
+    complaint.contains("attempting to allocate")
+}
+
+/// The size of a repository's packs and loose objects.
+pub fn stored_bytes(folder: &Path) -> Result<u64> {
+    let mut bytes = 0;
+    for part in fs::read_dir(folder.join("objects"))? {
+        // A repack or a quarantine may remove anything meanwhile.
+        let files = fs::read_dir(part?.path()).into_iter().flatten().flatten();
+        bytes += files.filter_map(|file| file.metadata().ok()).map(|file| file.len()).sum::<u64>();
+    }
+    Ok(bytes)
 }
 
 /// Answers one request of a clone or fetch. `protocol` is the client's `Git-Protocol` header.
@@ -80,13 +102,30 @@ impl Quarantine {
         git
     }
 
+    /// Like `index_pack`, for a pack whose few bytes may unpack to any size.
+    pub fn index_push(&self) -> Command {
+        let mut git = self.index_pack();
+        git.env("GIT_ALLOC_LIMIT", LARGEST_ALLOCATION.to_string());
+        git
+    }
+
     /// Lets `repository` read these objects too.
     pub fn show_to(&self, repository: &Repository) -> Result<()> {
         Ok(repository.0.odb()?.add_disk_alternate(&self.objects.path().to_string_lossy())?)
     }
 
-    pub(crate) fn trees(&self) -> Result<Vec<Oid>> {
-        list_objects(git(&self.repository).env("GIT_OBJECT_DIRECTORY", self.objects.path()), &["tree"])
+    /// Refuses a commit, tag or tree that is too large to read. Answers the trees.
+    pub fn check_sizes(&self) -> Result<Vec<Oid>> {
+        let (mut trees, mut all_fit) = (Vec::new(), true);
+        list_objects(git(&self.repository).env("GIT_OBJECT_DIRECTORY", self.objects.path()), |object| {
+            all_fit &= match object.kind {
+                "blob" => true,
+                "tree" => object.size <= LARGEST_TREE,
+                _ => object.size <= LARGEST_COMMIT,
+            };
+            trees.extend((object.kind == "tree").then_some(object.id));
+        })?;
+        all_fit.then_some(trees).ok_or(Error::ObjectTooLarge)
     }
 
     pub fn admit(&self) -> Result<()> {

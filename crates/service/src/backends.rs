@@ -10,6 +10,7 @@ use policy::Permission;
 use secrecy::ExposeSecret;
 use serde_json::json;
 
+const MOST_IN_A_PROJECT: usize = 200;
 const PROBE_EVERY: Time = 30_000_000;
 const PROBES_AT_ONCE: usize = 16;
 
@@ -48,6 +49,11 @@ impl Service {
                 return Err(Code::AlreadyExists
                     .because(format!("There is already a Backend `{name}`."))
                     .at("name")
+                    .into());
+            }
+            if project.backends.len() >= MOST_IN_A_PROJECT {
+                return Err(Code::TooLarge
+                    .because(format!("A project has at most {MOST_IN_A_PROJECT} Backends."))
                     .into());
             }
             let backend = Backend { id, url, sealed: self.0.vault.seal(&place(id), &new.admin_key)? };

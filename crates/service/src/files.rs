@@ -10,6 +10,9 @@ use policy::{DEFAULT_BRANCH, Permission};
 use repo::{FileCommit, RefMove, Repository};
 use std::path::PathBuf;
 
+/// A larger one is read in its caller's turn.
+const SMALL_FILE: usize = 128 << 10;
+
 impl Service {
     pub async fn list_files(
         &self,
@@ -20,26 +23,35 @@ impl Service {
     ) -> Result<List<File>> {
         let (folder, commit) = self.readable_tip(caller, slug, branch, format!("project:{slug}")).await?;
         let pager = Pager::new(query)?;
-        let paths = blocking(move || {
-            commit.map_or(Ok(Vec::new()), |commit| Repository::open(&folder)?.files(&commit)).map_err(unavailable)
+        let after = query.cursor.clone().unwrap_or_default();
+        self.heavy(caller, move || {
+            let list = |commit: String| {
+                Repository::open(&folder)?.files(&commit, &after, pager.limit() + 1, |path| pager.wants(path, &[]))
+            };
+            let paths = commit.map_or(Ok(Vec::new()), list).map_err(unreadable)?;
+            Ok(pager.page(paths.into_iter().map(|path| File { path }), |file| file.path.clone()))
         })
-        .await?;
-        Ok(pager.page(paths.into_iter().filter(|path| pager.wants(path, &[])).map(|path| File { path }), |file| {
-            file.path.clone()
-        }))
+        .await
     }
 
     pub async fn read_file(&self, caller: &Caller, slug: &str, branch: Option<&str>, path: String) -> Result<Vec<u8>> {
         let (folder, commit) = self.readable_tip(caller, slug, branch, format!("file:{}", excerpt(&path))).await?;
-        blocking(move || match commit.map_or(Ok(None), |commit| Repository::open(&folder)?.read(&commit, &path)) {
+        let missing = Code::NotFound.because(format!("There is no file `{}`.", excerpt(&path)));
+        let commit = commit.ok_or_else(|| missing.clone())?;
+        let read = move |most_bytes| match Repository::open(&folder)
+            .and_then(|repository| repository.read_up_to(&commit, &path, most_bytes))
+        {
             Ok(Some(content)) => Ok(content),
-            Ok(None) | Err(repo::Error::NotAFile(_)) => {
-                Err(Code::NotFound.because(format!("There is no file `{}`.", excerpt(&path))))
+            Ok(None) | Err(repo::Error::NotAFile(_)) => Err(missing),
+            Err(error) => Err(unreadable(error)),
+        };
+        let read_small = read.clone();
+        match blocking(move || read_small(SMALL_FILE)).await {
+            Err(problem) if problem.code == Code::TooLarge => {
+                self.heavy(caller, move || read(repo::MAX_FILE_BYTES)).await
             }
-            Err(error @ repo::Error::TooLarge(_)) => Err(Code::TooLarge.because(format!("{error}."))),
-            Err(error) => Err(unavailable(error)),
-        })
-        .await
+            small => small,
+        }
     }
 
     /// Commits one file, and lands it as a push would.
@@ -53,7 +65,7 @@ impl Service {
     ) -> Result<Landed> {
         let mut push =
             Push { slug: slug.into(), needs: Permission::FileWrite, action: "file.write", moves: Vec::new() };
-        self.detached(caller, move |service, caller| async move {
+        self.detached_heavy(caller, move |service, caller| async move {
             let find = service.peek(&caller, |acting| {
                 acting.project(&push.slug, push.needs)?;
                 let own = acting.session().map(|session| format!("session/{}", public_id(session.id)));
@@ -123,5 +135,13 @@ impl Service {
             }
         };
         Ok((self.0.repositories.folder(&project), commit))
+    }
+}
+
+fn unreadable(error: repo::Error) -> Problem {
+    match error {
+        repo::Error::TooLarge(_) => Code::TooLarge.because(format!("{error}.")),
+        repo::Error::TreeTooLarge => Code::TooLarge.because(format!("This branch is past a limit: {error}.")),
+        error => unavailable(error),
     }
 }

@@ -19,6 +19,8 @@ use tokio::sync::OwnedMutexGuard;
 
 pub struct Repositories {
     root: PathBuf,
+    pub most_bytes: u64,
+    pub sizes: Mutex<HashMap<Id, crate::quota::Measured>>,
     /// Landings of one project queue here, so that only one a replica waits on the file lock.
     queues: Mutex<HashMap<Id, Arc<tokio::sync::Mutex<()>>>>,
 }
@@ -29,8 +31,8 @@ pub fn repository_name(slug: &str, id: Id) -> String {
 }
 
 impl Repositories {
-    pub fn new(root: PathBuf) -> Self {
-        Self { root, queues: Mutex::default() }
+    pub fn new(root: PathBuf, most_bytes: u64) -> Self {
+        Self { root, most_bytes, sizes: Mutex::default(), queues: Mutex::default() }
     }
 
     pub fn folder(&self, project: &Project) -> PathBuf {

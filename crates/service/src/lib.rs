@@ -24,6 +24,7 @@ mod input;
 mod insight;
 mod invitations;
 mod landing;
+mod limits;
 mod manifests;
 mod members;
 mod overview;
@@ -31,6 +32,7 @@ mod paging;
 mod people;
 mod project_tokens;
 mod projects;
+mod quota;
 mod roles;
 mod runners;
 mod secrets;
@@ -47,13 +49,15 @@ mod vault;
 
 pub use agents::AgentDetail;
 pub use apps::{AppOffer, Entry};
+pub use authority::Transfer;
 pub use backup::{BackupError, Copied, back_up, key_beside, restore};
 pub use blueprints::AgentBlueprint;
 pub use decisions::Sought;
 pub use demo::Demo;
 pub use door::{Caller, Mode};
-pub use gateway::{Body as UpstreamBody, IpNet};
+pub use gateway::IpNet;
 pub use git::Fetch;
+pub use limits::Slot;
 pub use members::Pool;
 pub use people::NewPerson;
 pub use projects::Viewer;
@@ -90,11 +94,14 @@ pub struct Serving {
     pub allow_upstream: Vec<IpNet>,
     /// How long a connector may be silent.
     pub upstream_timeout: Duration,
-    /// Requests a second, for one session.
+    /// Requests a second, for a session and its children together.
     pub session_rate: NonZeroU32,
+    /// How many requests one agent may have under way.
+    pub agent_requests: NonZeroU32,
     /// How long a session lasts from its start or its last renewal.
     pub session_lifetime: Duration,
     pub max_push_bytes: u64,
+    pub max_repository_bytes: u64,
     pub single_sign_on: Option<SingleSignOn>,
     pub takes_passwords: bool,
     /// In days. Without it every event is kept.
@@ -108,8 +115,10 @@ impl Default for Serving {
             allow_upstream: Vec::new(),
             upstream_timeout: Duration::from_secs(30),
             session_rate: NonZeroU32::MIN.saturating_add(199),
+            agent_requests: NonZeroU32::MIN.saturating_add(255),
             session_lifetime: Duration::from_secs(3_600),
             max_push_bytes: 1 << 30,
+            max_repository_bytes: 8 << 30,
             single_sign_on: None,
             takes_passwords: true,
             audit_retention: None,
@@ -144,7 +153,7 @@ struct Parts {
     session_lifetime: snapshot::Time,
     max_push_bytes: u64,
     changed_agents: manifests::ChangedAgents,
-    session_rate: governor::DefaultKeyedRateLimiter<snapshot::Id>,
+    limits: limits::Limits,
     probed: Mutex<HashMap<snapshot::Id, backends::Probed>>,
     workers_noted: Mutex<HashMap<(snapshot::Id, String), snapshot::Time>>,
 }
@@ -160,11 +169,12 @@ impl Service {
         let serving = config.serving.clone().unwrap_or_default();
         Ok(Self(Arc::new(Parts {
             vault,
+            limits: limits::Limits::new(&serving),
             gateway: gateway::Gateway::new(
                 gateway::Guard { allowed: serving.allow_upstream },
                 serving.upstream_timeout,
             ),
-            session_rate: governor::RateLimiter::keyed(governor::Quota::per_second(serving.session_rate)),
+
             session_lifetime: serving.session_lifetime.as_micros() as snapshot::Time,
             max_push_bytes: serving.max_push_bytes,
             changed_agents: Default::default(),
@@ -173,7 +183,7 @@ impl Service {
             public_url: config.public_url.clone(),
             snapshots: snapshot::Snapshots::load(store.clone()).await?,
             recorder: audit::Recorder::new(store.clone()),
-            repositories: landing::Repositories::new(config.repositories()),
+            repositories: landing::Repositories::new(config.repositories(), serving.max_repository_bytes),
             passwords: sign_in::Passwords::default(),
             takes_passwords: serving.takes_passwords,
             provider: serving
@@ -223,7 +233,10 @@ impl Service {
         }
         tokio::join!(
             repeat(|| self.queue_due_runs(snapshot::now())),
-            repeat(|| self.mark_ended_sessions()),
+            repeat(async || {
+                self.0.limits.forget_idle_callers();
+                self.mark_ended_sessions().await
+            }),
             repeat(|| self.probe_backends()),
             repeat(async || {
                 self.index_events().await?;

@@ -20,6 +20,10 @@ impl Pager {
         Ok(Self { after: None, ..Self::new(query)? })
     }
 
+    pub fn limit(&self) -> usize {
+        self.limit
+    }
+
     /// Whether an item belongs on this page or a later one. Its key is searched too.
     pub fn wants(&self, key: &str, texts: &[&str]) -> bool {
         let holds = |text: &&str| text.to_lowercase().contains(&self.needle);

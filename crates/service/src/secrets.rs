@@ -14,7 +14,8 @@ use std::collections::BTreeMap;
 
 const MAX_VALUE_BYTES: usize = 64 << 10;
 /// Each is kept in memory, and a session may receive them all.
-pub const MOST_PER_OWNER: usize = 1_000;
+const MOST_PER_OWNER: usize = 1_000;
+const MOST_BYTES_PER_OWNER: usize = 4 << 20;
 
 impl Service {
     /// The project's, or the caller's own. Names only.
@@ -56,17 +57,15 @@ impl Service {
             let (project, owner) = writable(acting, slug, name, put.personal)?;
             check(name, &put.value)?;
             let existed = project.secrets.contains_key(&(owner, name.into()));
-            if !existed && owned_by(&project.secrets, owner).count() >= MOST_PER_OWNER {
-                return Err(Code::TooLarge.because(format!("A project, or a person in it, has at most {MOST_PER_OWNER} secrets.")).into());
-            }
+            let sealed = self.0.vault.seal(&place(project.id, owner, name), &put.value)?;
+            let held = owned_by(&project.secrets, owner).map(|(name, secret)| (name, secret.sealed.len()));
+            check_room("secrets", held, name, sealed.len())?;
             let upsert = sql!(
                 "INSERT INTO secrets (project_id, owner_id, name, sealed, updated_at) VALUES ($1, $2, $3, $4, $5)
                  ON CONFLICT (project_id, owner_id, name) DO UPDATE SET sealed = excluded.sealed, updated_at = excluded.updated_at",
                 project.id,
                 owner,
-                name,
-                self.0.vault.seal(&place(project.id, owner, name), &put.value)?,
-                acting.now,
+                name, sealed, acting.now,
             );
             plan.write(Part::Secrets, project.id, upsert);
             let facts = json!({ "personal": put.personal });
@@ -213,6 +212,25 @@ fn check(name: &str, value: &str) -> Result<()> {
         ));
     }
     check_value("value", value)
+}
+
+/// `held` has the name and size of each of one owner's secrets, or connectors. One that doesn't grow always fits.
+pub(crate) fn check_room<'p>(
+    nouns: &str,
+    held: impl Iterator<Item = (&'p String, usize)>,
+    name: &str,
+    size: usize,
+) -> Result<()> {
+    let (same, others): (Vec<_>, Vec<_>) = held.partition(|(held, _)| *held == name);
+    let grows = same.iter().all(|(_, old_size)| size > *old_size);
+    let bytes = size + others.iter().map(|(_, size)| size).sum::<usize>();
+    if grows && (others.len() >= MOST_PER_OWNER || bytes > MOST_BYTES_PER_OWNER) {
+        return Err(Code::TooLarge.because(format!(
+            "A project, or a person in it, has at most {MOST_PER_OWNER} {nouns}, of {} MB together.",
+            MOST_BYTES_PER_OWNER >> 20
+        )));
+    }
+    Ok(())
 }
 
 pub(crate) fn check_value(field: &str, value: &str) -> Result<()> {

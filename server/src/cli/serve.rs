@@ -16,6 +16,9 @@ pub const DEFAULT_ADDRESS: &str = "127.0.0.1:4747";
 /// How long requests in progress get to finish after a signal.
 const GRACE: Duration = Duration::from_secs(10);
 
+/// How many connections the address of the metrics takes.
+const SCRAPERS: usize = 16;
+
 #[derive(clap::Args)]
 pub struct Serve {
     #[command(flatten)]
@@ -32,15 +35,21 @@ pub struct Serve {
     /// How long a connector may be silent. A whole call may take ten times that
     #[arg(long, env = "BEEUNI_UPSTREAM_TIMEOUT", value_name = "SECONDS", default_value_t = Serving::default().upstream_timeout.as_secs(), value_parser = clap::value_parser!(u64).range(1..=3600))]
     upstream_timeout: u64,
-    /// The most requests a second for one session
+    /// The most requests a second for a session and its children together
     #[arg(long, env = "BEEUNI_SESSION_RATE", value_name = "N", default_value_t = Serving::default().session_rate)]
     session_rate: NonZeroU32,
+    /// The most requests that one agent has under way, open calls included. Never over a third of all connections
+    #[arg(long, env = "BEEUNI_AGENT_REQUESTS", value_name = "N", default_value_t = Serving::default().agent_requests)]
+    agent_requests: NonZeroU32,
     /// How long a session lasts unless its runtime renews it
     #[arg(long, env = "BEEUNI_SESSION_LIFETIME", value_name = "SECONDS", default_value_t = Serving::default().session_lifetime.as_secs(), value_parser = clap::value_parser!(u64).range(1..=86_400))]
     session_lifetime: u64,
     /// The largest push
     #[arg(long, env = "BEEUNI_MAX_PUSH", value_name = "MB", default_value_t = 1024)]
     max_push: u32,
+    /// The largest repository. Agents may fill three quarters of it
+    #[arg(long, env = "BEEUNI_MAX_REPOSITORY", value_name = "MB", default_value_t = 8192)]
+    max_repository: u32,
     /// A proxy whose X-Forwarded-For is believed [default: loopback, if --public-url is given]
     #[arg(long, env = "BEEUNI_TRUSTED_PROXY", value_name = "CIDR", value_delimiter = ',', value_parser = range)]
     trusted_proxy: Vec<IpNet>,
@@ -75,11 +84,15 @@ impl Serve {
             (None, address) if address.ip().is_unspecified() => format!("http://localhost:{}", address.port()),
             (None, address) => format!("http://{address}"),
         };
+        let capacity = http::connection_capacity();
+        let share_of_an_agent = NonZeroU32::new(capacity as u32 / 3).unwrap_or(NonZeroU32::MIN);
         let serving = Serving {
             encryption_key: super::store::encryption_key(),
             allow_upstream: self.allow_upstream.clone(),
             upstream_timeout: Duration::from_secs(self.upstream_timeout),
             session_rate: self.session_rate,
+            agent_requests: self.agent_requests.min(share_of_an_agent),
+            max_repository_bytes: u64::from(self.max_repository) << 20,
             session_lifetime: Duration::from_secs(self.session_lifetime),
             max_push_bytes: u64::from(self.max_push) << 20,
             single_sign_on: self.single_sign_on.settings(),
@@ -95,14 +108,21 @@ impl Serve {
                 .await
                 .map_err(|error| format!("can't serve metrics on {address}: {error}"))?;
             scraped_at = Some(listener.local_addr()?);
-            tokio::spawn(http::serve(listener, metrics.router(service.clone()), std::future::pending()));
+            tokio::spawn(http::serve(
+                listener,
+                service.clone(),
+                metrics.router(service.clone()),
+                SCRAPERS,
+                std::future::pending(),
+            ));
         }
         self.greet(&service, scraped_at).await?;
         let housekeeping = tokio::spawn(service.clone().keep_house());
 
         let router = http::router(&service, http::Options { is_demo: self.demo, proxies: self.proxies()?, metrics });
         let (stop, stopped) = tokio::sync::oneshot::channel::<()>();
-        let server = tokio::spawn(http::serve(listener, router, async { _ = stopped.await }));
+        let server =
+            tokio::spawn(http::serve(listener, service.clone(), router, capacity, async { _ = stopped.await }));
         tokio::select! {
             _ = terminate.recv() => {}
             _ = interrupt.recv() => {}

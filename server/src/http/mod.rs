@@ -1,24 +1,27 @@
 //! Puts the panel, the API and the embedded files behind one set of protections.
 
 mod assets;
+mod bodies;
 mod connections;
+mod crowd;
 mod git;
 mod metrics;
 mod observe;
 mod problem;
 pub mod v1;
 
-pub use connections::serve;
+pub use connections::{connection_capacity, serve};
 pub use metrics::Metrics;
 
 use api::{Code, paths};
 use axum::Router;
 use axum::extract::State;
+use axum::http::request::Parts;
 use axum::http::{HeaderName, HeaderValue, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use problem::Failed;
-use service::{SIGN_IN_LIFETIME, Service, SignIns};
+use service::{Caller, SIGN_IN_LIFETIME, Service, SignIns};
 use std::sync::Arc;
 use tower::util::MapResponseLayer;
 use tower_http::catch_panic::CatchPanicLayer;
@@ -40,8 +43,7 @@ pub struct Options {
 pub fn router(service: &Service, options: Options) -> Router {
     let is_https = service.public_url().starts_with("https://");
     let sign_ins = SessionManagerLayer::new(SignIns(service.clone()))
-        // With this prefix a browser lets no other host of the domain set the cookie.
-        .with_name(if is_https { "__Host-beeuni" } else { "beeuni" })
+        .with_name(cookie_name(service))
         .with_secure(is_https)
         .with_same_site(SameSite::Lax)
         .with_expiry(Expiry::OnInactivity(time::Duration::seconds(SIGN_IN_LIFETIME.as_secs() as i64)));
@@ -72,6 +74,17 @@ pub fn router(service: &Service, options: Options) -> Router {
                     .into_response()
             }),
         ))
+}
+
+/// With the prefix a browser lets no other host of the domain set the cookie.
+fn cookie_name(service: &Service) -> &'static str {
+    if service.public_url().starts_with("https://") { "__Host-beeuni" } else { "beeuni" }
+}
+
+/// Whoever a request says it comes from, in any of the ways that some route takes. Only for sharing out memory.
+fn caller_of(service: &Service, head: &Parts) -> Caller {
+    let sign_in = || v1::cookie(&head.headers, cookie_name(service))?.parse().ok().map(Caller::with_session_id);
+    git::token(&head.headers).map(|token| Caller::with_token(&token)).or_else(sign_in).unwrap_or(Caller::ANONYMOUS)
 }
 
 async fn health(State(service): State<Service>) -> Result<&'static str, Failed> {

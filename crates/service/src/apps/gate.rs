@@ -68,7 +68,7 @@ impl Service {
         let admitted = match self.acting(&snapshot, &caller) {
             // A person's cookie opens no App with a password: they are asked for it.
             Ok(acting) if token.is_some() || found.mode != AppMode::Password => {
-                admit(&acting, project, found).map(|()| (acting.actor_in(project), acting.into_noted()))
+                admit(&acting, project, found).map(|()| (acting.actor_in(project), acting.take_noted()))
             }
             Err(Failure::Problem(problem)) => Err(problem.into()),
             _ => match found.mode.admit_person(None, knows_password) {

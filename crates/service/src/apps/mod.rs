@@ -19,6 +19,8 @@ use policy::{Access, AppMode, GrantKind, Item, Permission};
 use serde_json::json;
 use std::sync::Arc;
 
+const MOST_IN_A_PROJECT: usize = 2_000;
+
 impl Service {
     pub async fn list_apps(&self, caller: &Caller, slug: &str, query: &ListQuery) -> Result<List<api::App>> {
         self.read(caller, |acting| {
@@ -57,8 +59,10 @@ impl Service {
             if project.apps.contains_key(&app.slug) {
                 return Err(Code::AlreadyExists.because(format!("There is already an App `{}`.", app.slug)).at("slug").into());
             }
-            let insert = sql!(
-                "INSERT INTO apps (id, project_id, slug, name, url, mode, owner_id) VALUES ($1, $2, $3, $4, $5, $6, $7)",
+            if project.apps.len() >= MOST_IN_A_PROJECT {
+                return Err(Code::TooLarge.because(format!("A project has at most {MOST_IN_A_PROJECT} Apps.")).into());
+            }
+            let insert = sql!( "INSERT INTO apps (id, project_id, slug, name, url, mode, owner_id) VALUES ($1, $2, $3, $4, $5, $6, $7)",
                 app.id,
                 project.id,
                 &app.slug,

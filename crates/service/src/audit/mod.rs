@@ -116,6 +116,12 @@ impl Event {
         Self { denied: Some(code), resource: excerpt(&self.resource), before: None, after: None, ..self }
     }
 
+    /// About how many bytes its row takes.
+    pub fn size(&self) -> usize {
+        const USUAL: usize = 200;
+        USUAL + self.resource.len() + [&self.before, &self.after].into_iter().flatten().map(String::len).sum::<usize>()
+    }
+
     /// In the order of `append`'s columns, after the revision that must still hold.
     fn write_row(&self, decided_at: Option<i64>, json: &mut Vec<u8>) {
         let is_a_check = || self.denied.is_some() || policy::Use::parse(self.action, &self.resource).is_some();

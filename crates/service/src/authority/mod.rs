@@ -4,6 +4,8 @@
 mod endings;
 mod standing;
 mod temporary;
+mod transfer;
 
 pub use endings::{Revoked, end_session, has_any_running, plan_credential_endings, plan_session_endings};
 pub use standing::Lapse;
+pub use transfer::Transfer;

@@ -16,7 +16,7 @@ use serde_json::json;
 impl Service {
     pub async fn merge_change_request(&self, caller: &Caller, slug: &str, number: i64, seen: Merge) -> Result<Landed> {
         let slug = slug.to_owned();
-        self.detached(caller, move |service, caller| async move {
+        self.detached_heavy(caller, move |service, caller| async move {
             let (project, _) = service.locate(&caller, &slug, Permission::GitopsMerge, number).await?;
             let mut landing =
                 Landing::begin(&service, &project).await.map_err(|_| unverified("the repository doesn't open"))?;
@@ -95,7 +95,10 @@ pub(super) fn merged(
     author: &Author,
 ) -> Result<std::result::Result<String, Vec<String>>> {
     let message = format!("{} (#{})\n\nOpened-by: {}", request.title, request.number, request.author);
-    match repository.merge(tip.commit.as_deref(), &request.head_commit, author, &message).map_err(unverified)? {
+    match repository
+        .merge(tip.commit.as_deref(), &request.head_commit, author, &message)
+        .map_err(manifests::unmergeable)?
+    {
         Merged::Commit(commit) => Ok(Ok(commit)),
         Merged::Conflicts(paths) => Ok(Err(paths)),
         Merged::AlreadyIn => {

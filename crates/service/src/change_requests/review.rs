@@ -1,7 +1,7 @@
 //! What a change request does to access. An open one is merged in memory, by the code that would land it.
 
 use super::{Stored, merge, not_open, resource, still};
-use crate::manifests::{Prepared, unverified};
+use crate::manifests::{Prepared, unmergeable, unverified};
 use crate::snapshot::{Project, Tip};
 use crate::{Caller, Result, Service, blocking, effect};
 use api::{ChangeRequestState, FileChange, Review, TriggerChange};
@@ -118,7 +118,7 @@ fn try_merge(
     };
     let (files, file_count) = match repository.changed_files(before.commit.as_deref(), &commit, MOST_FILES) {
         Ok(changed) => changed,
-        Err(error) => return Ok(without_result(unverified(error), Vec::new())),
+        Err(error) => return Ok(without_result(unmergeable(error), Vec::new())),
     };
     let prepared = Prepared::of_commit(repository, &before, &commit, is_agent);
     let mut files: Vec<_> = files

@@ -72,7 +72,7 @@ pub async fn fill(service: &Service) -> Result<()> {
                     let subject = acting.as_if(Principal::Agent(agent));
                     let events = match Target::Item(item).check(&subject, project) {
                         Err(Failure::Refusal(refusal)) => vec![refusal.1],
-                        _ => subject.into_noted(),
+                        _ => subject.take_noted(),
                     };
                     let time = acting.now - ago * DAY + (index * 600 + second * 7) * 1_000_000;
                     let past =

@@ -164,12 +164,12 @@ impl<'s> Acting<'s> {
         let mut noted = self.noted.borrow_mut();
         // Opening the project is part of every action, and worth an event only by itself.
         if self.agent().is_some() {
-            noted.retain(|earlier| earlier.action != policy::Permission::Read.name());
+            noted.pop_if(|earlier| earlier.action == policy::Permission::Read.name());
         }
         noted.push(event);
     }
 
-    pub fn into_noted(self) -> Vec<Event> {
-        self.noted.into_inner()
+    pub fn take_noted(&self) -> Vec<Event> {
+        self.noted.take()
     }
 }

@@ -4,10 +4,10 @@ use super::{Acting, Agent, Decided, Failure, Principal};
 use crate::Service;
 use crate::authority::Lapse;
 use crate::credentials::{Kind, digest};
+use crate::limits::Slot;
 use crate::snapshot::{Id, Snapshot, now};
-use api::Code;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 
 /// What one request presented. It says nothing yet of who that is: each operation finds out anew.
 #[derive(Clone, Debug)]
@@ -19,7 +19,8 @@ enum Presented {
     StoreAccess,
     Token {
         digest: String,
-        is_counted: Arc<AtomicBool>,
+        /// A session's request is counted once, and then holds a slot until it is over.
+        slot: Arc<OnceLock<Slot>>,
     },
     SignIn {
         digest: String,
@@ -36,13 +37,15 @@ impl Caller {
     pub const OPERATOR: Self = Self(Presented::StoreAccess);
 
     pub fn with_token(token: &str) -> Self {
-        Self(Presented::Token { digest: digest(token), is_counted: Arc::default() })
+        Self(Presented::Token { digest: digest(token), slot: Arc::default() })
     }
 
     pub fn with_session(session: &tower_sessions::Session) -> Self {
-        session
-            .id()
-            .map_or(Self::ANONYMOUS, |id| Self(Presented::SignIn { digest: digest(&id.to_string()), has_read: None }))
+        session.id().map_or(Self::ANONYMOUS, Self::with_session_id)
+    }
+
+    pub fn with_session_id(id: tower_sessions::session::Id) -> Self {
+        Self(Presented::SignIn { digest: digest(&id.to_string()), has_read: None })
     }
 
     /// For a request that changes nothing and is answered at once. It sees all that was answered before it came.
@@ -81,19 +84,16 @@ impl Service {
             Presented::StoreAccess => Ok(acting(Principal::Operator, None)),
             Presented::SignIn { digest, .. } => signed_in(Some(digest)),
             Presented::SignInById(id) => signed_in(snapshot.credentials.get(*id).map(|sign_in| &sign_in.digest)),
-            Presented::Token { digest, is_counted } => {
+            Presented::Token { digest, slot } => {
                 if let Some(agent) =
                     snapshot.sessions.find(digest).and_then(|session| Agent::of_session(snapshot, session, now()))
                 {
-                    let is_new_request = !is_counted.swap(true, Ordering::Relaxed);
-                    if is_new_request
-                        && agent.session.is_some_and(|session| self.0.session_rate.check_key(&session.id).is_err())
-                    {
-                        return Err(Code::TooManyTries
-                            .because("This session is sending too many requests a second. Slow down.")
-                            .into());
+                    let acting = acting(Principal::Agent(agent), None);
+                    if slot.get().is_none() {
+                        self.0.limits.rates.count_request(&acting)?;
+                        _ = slot.set(self.0.limits.agent_requests.take_now(acting.party())?);
                     }
-                    return Ok(acting(Principal::Agent(agent), None));
+                    return Ok(acting);
                 }
                 let invalid = || {
                     Failure::unauthenticated(

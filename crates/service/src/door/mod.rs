@@ -57,15 +57,16 @@ impl Service {
     }
 
     pub(crate) async fn read<T>(&self, caller: &Caller, operation: impl FnOnce(&Acting) -> Decided<T>) -> Result<T> {
-        let (decided, events) = self.decide(&*self.snapshot_for(caller).await?, caller, operation);
-        let answer = self.answer(decided).await?;
+        let decided = self.decide(&*self.snapshot_for(caller).await?, caller, operation);
+        let (answer, events) = self.answer(decided).await?;
         self.0.recorder.record(events).await?;
         Ok(answer)
     }
 
     /// Like `read`, for an early step of an operation whose last step records it.
     pub(crate) async fn peek<T>(&self, caller: &Caller, operation: impl FnOnce(&Acting) -> Decided<T>) -> Result<T> {
-        let (decided, _) = self.decide(&*self.snapshot_for(caller).await?, caller, operation);
+        let snapshot = self.snapshot_for(caller).await?;
+        let decided = self.acting(&snapshot, caller).and_then(|acting| operation(&acting));
         self.answer(decided).await
     }
 
@@ -78,7 +79,7 @@ impl Service {
     ) -> Result<T> {
         let decided =
             self.0.snapshots.at_hand().and_then(|snapshot| match self.decide(&snapshot, caller, &operation) {
-                (Ok(answer), events) if !events.is_empty() => {
+                Ok((answer, events)) if !events.is_empty() => {
                     Some((answer, Rows::of(&events, Some(snapshot.revision))))
                 }
                 _ => None,
@@ -97,11 +98,12 @@ impl Service {
         snapshot: &Snapshot,
         caller: &Caller,
         operation: impl FnOnce(&Acting) -> Decided<T>,
-    ) -> (Decided<T>, Vec<Event>) {
-        match self.acting(snapshot, caller) {
-            Ok(acting) => (operation(&acting), acting.into_noted()),
-            Err(failure) => (Err(failure), Vec::new()),
-        }
+    ) -> Decided<(T, Vec<Event>)> {
+        let acting = self.acting(snapshot, caller)?;
+        let answer = operation(&acting)?;
+        let noted = acting.take_noted();
+        self.0.limits.rates.count_stored(&acting, noted.iter().map(Event::size).sum())?;
+        Ok((answer, noted))
     }
 
     /// Decides under the writers' lock, so that what it saw still holds when it commits.
@@ -110,19 +112,24 @@ impl Service {
         caller: &Caller,
         operation: impl FnOnce(&Acting, &mut Plan) -> Decided<T>,
     ) -> Result<T> {
-        self.transact(|snapshot, plan| self.plan(snapshot, caller, plan, operation)).await
+        let _turn = self.0.limits.changes.wait(self.party(caller), 1).await?;
+        self.transact(|snapshot, plan| self.plan(snapshot, caller, plan, operation).map(|(answer, _)| answer)).await
     }
 
+    /// Also answers the events of the permissions that an agent used, which the plan has too.
     fn plan<T>(
         &self,
         snapshot: &Snapshot,
         caller: &Caller,
         plan: &mut Plan,
         operation: impl FnOnce(&Acting, &mut Plan) -> Decided<T>,
-    ) -> Decided<T> {
-        let (decided, events) = self.decide(snapshot, caller, |acting| operation(acting, plan));
-        plan.record_first(events);
-        decided
+    ) -> Decided<(T, Vec<Event>)> {
+        let acting = self.acting(snapshot, caller)?;
+        let answer = operation(&acting, plan)?;
+        let noted = acting.take_noted();
+        plan.record_first(noted.clone());
+        self.0.limits.rates.count_stored(&acting, plan.size())?;
+        Ok((answer, noted))
     }
 
     /// A change of access. Its effect is found by making it and comparing, so a preview can't
@@ -142,14 +149,9 @@ impl Service {
         mode: Mode,
         operation: impl FnOnce(&Acting, &mut Plan) -> Decided<T>,
     ) -> Result<Changed<T>> {
-        let mut noted = Vec::new();
-        let planned = |snapshot: &Snapshot, plan: &mut Plan| {
-            let decided;
-            (decided, noted) = self.decide(snapshot, caller, |acting| operation(acting, plan));
-            plan.record_first(noted.clone());
-            decided
-        };
-        let (answer, open) = self.carry_out(planned).await?;
+        let _turn = self.0.limits.changes.wait(self.party(caller), 1).await?;
+        let ((answer, noted), open) =
+            self.carry_out(|snapshot, plan| self.plan(snapshot, caller, plan, operation)).await?;
         let Some(Open { mut transaction, before, after, ended_credentials, ended_sessions }) = open else {
             return Ok(Changed { answer, effect: Effect::default() });
         };

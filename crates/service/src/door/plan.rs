@@ -74,6 +74,12 @@ impl Plan {
         self.events.push(event);
     }
 
+    /// About how many bytes it stores.
+    pub(super) fn size(&self) -> usize {
+        let statements = self.statements.iter().map(|(statement, _)| statement.size());
+        statements.chain(self.events.iter().map(Event::size)).sum()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.statements.is_empty() && self.events.is_empty()
     }

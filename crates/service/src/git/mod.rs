@@ -1,59 +1,57 @@
 //! Clones and pushes. The protocol's framing is the server's; its packs are the system git's.
 
+mod fetch;
+mod process;
 mod push;
 
+pub use fetch::Fetch;
 pub use push::Push;
 
+use crate::audit::Event;
 use crate::landing::Landing;
 use crate::snapshot::Project;
-use crate::{Caller, Result, Service, blocking, unavailable};
+use crate::{Caller, Result, Service, Transfer, blocking, unavailable};
 use api::{Code, excerpt};
+use bytes::Bytes;
+use futures_util::{Stream, StreamExt};
 use policy::Permission;
+use process::Git;
 use repo::{Quarantine, RefMove};
-use serde_json::json;
-use std::collections::{BTreeMap, HashSet};
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
-use tokio::process::{Child, ChildStdout, Command};
+use std::collections::BTreeMap;
+use std::io;
+use std::time::Duration;
+use tokio::io::{AsyncRead, AsyncReadExt};
+use tokio_util::io::StreamReader;
 
-/// One request of a clone or fetch.
-pub struct Fetch {
-    /// The client's `Git-Protocol` header.
-    pub protocol: String,
-    /// `None` asks for the advertisement that begins it.
-    pub request: Option<Vec<u8>>,
-    /// The objects that `request` asks for.
-    pub wants: HashSet<String>,
-}
+/// For sending a push and for checking its pack.
+const LONGEST_PUSH: Duration = Duration::from_secs(3_600);
 
 impl Service {
-    pub async fn upload_pack(&self, caller: &Caller, slug: &str, fetch: Fetch) -> Result<ChildStdout> {
-        let project = self.peek(caller, |acting| Ok(acting.project(slug, Permission::GitopsRead)?.clone())).await?;
-        if fetch.request.is_none() {
-            Landing::begin(self, &project).await?.bring_refs_up().await?;
-        }
-        let refs = if fetch.wants.is_empty() { BTreeMap::new() } else { self.refs(project.id).await? };
-        let wanted: BTreeMap<_, _> = refs.into_iter().filter(|(_, target)| fetch.wants.contains(target)).collect();
-        self.read(caller, |acting| {
-            acting.project(slug, Permission::GitopsRead)?;
-            if !fetch.wants.is_empty() {
-                let event = acting.attempt(&project, "git.fetch", format!("project:{slug}"));
-                acting.note(event.creating(json!({ "refs": wanted, "objects": fetch.wants.len() })));
-            }
-            Ok(())
-        })
-        .await?;
-
-        let folder = self.0.repositories.folder(&project);
-        let mut git = spawn(repo::upload_pack(&folder, &fetch.protocol, fetch.request.is_none()))?;
-        let (mut input, output) =
-            git.stdin.take().zip(git.stdout.take()).ok_or_else(|| unavailable("git has no pipes"))?;
-        // If the client hangs up, git ends on its closed output.
-        tokio::spawn(async move {
-            _ = input.write_all(&fetch.request.unwrap_or_default()).await;
-            drop(input);
-            _ = git.wait().await;
+    /// The body of a push, which fails once the right to push is gone, and ends well past any limit.
+    pub async fn open_push<B: Stream<Item = io::Result<Bytes>>>(
+        &self,
+        caller: &Caller,
+        slug: &str,
+        body: B,
+    ) -> Result<impl AsyncRead + use<B>> {
+        let find = self.peek(caller, |acting| {
+            let project = acting.project(slug, Permission::GitopsPush)?;
+            Ok((project.clone(), acting.attempt(project, "git.push", format!("project:{slug}"))))
         });
-        Ok(output)
+        let (project, attempt) = find.await?;
+        let transfer = self.watch_project(caller, attempt, &project, Permission::GitopsPush);
+        let turn = transfer.run(self.0.limits.pushes.wait(self.party(caller), 1)).await?;
+        let body = transfer.guard(body).map(move |chunk| (&turn, chunk).1).take_until(tokio::time::sleep(LONGEST_PUSH));
+        // git shows the refusal of a push that is too large only if it could send all of it.
+        Ok(StreamReader::new(body).take(self.0.max_push_bytes.saturating_mul(4).max(1 << 30)))
+    }
+
+    fn watch_project(&self, caller: &Caller, attempt: Event, project: &Project, needs: Permission) -> Transfer {
+        let (slug, id) = (project.slug.clone(), project.id);
+        self.watch(caller, attempt, move |acting| {
+            let is_same = acting.project(&slug, needs)?.id == id;
+            is_same.then_some(()).ok_or_else(|| Code::NotFound.because("The project has been deleted.").into())
+        })
     }
 
     pub async fn refs_to_push_to(&self, caller: &Caller, slug: &str) -> Result<BTreeMap<String, String>> {
@@ -72,7 +70,7 @@ impl Service {
         let project = self.peek(caller, |acting| push.authorize_refs(acting).cloned()).await?;
         let complaint = "The pack is damaged, cut off, or lacks part of its history.";
         let quarantine = self.take_in(caller, &project, &push, pack, complaint).await?;
-        self.detached(caller, move |service, caller| async move {
+        self.detached_heavy(caller, move |service, caller| async move {
             let landing = Landing::begin(&service, &project).await?;
             service.land_and_tidy(&caller, &project, landing, &push, quarantine).await?;
             Ok(project.tip.commit.is_some() || push.new_tip().is_some())
@@ -89,10 +87,17 @@ impl Service {
         complaint: &str,
     ) -> Result<Quarantine> {
         let quarantine = Quarantine::new(&self.0.repositories.folder(project)).map_err(unavailable)?;
-        if push.moves.iter().any(|moved| moved.new.is_some())
-            && let Err(problem) = receive(&quarantine, pack, self.0.max_push_bytes, complaint).await
-        {
-            return self.peek(caller, |acting| Err(push.refusal(acting, project, problem))).await;
+        if push.moves.iter().all(|moved| moved.new.is_none()) {
+            return Ok(quarantine);
+        }
+        let received = async {
+            let length = receive(&quarantine, pack, self.0.max_push_bytes, complaint).await?;
+            self.reserve_space(caller, project, length).await
+        };
+        let late =
+            |_| Code::RequestTimeout.because("A push takes at most an hour. Push older commits first, in parts.");
+        if let Err(problem) = tokio::time::timeout(LONGEST_PUSH, received).await.map_err(late).flatten() {
+            return self.peek(caller, |acting| Err(push.refusal(acting, push.authorize_refs(acting)?, problem))).await;
         }
         Ok(quarantine)
     }
@@ -112,33 +117,35 @@ impl Service {
     }
 }
 
-fn spawn(git: std::process::Command) -> Result<Child> {
-    Command::from(git).kill_on_drop(true).spawn().map_err(|error| unavailable(format!("can't run `git`: {error}")))
-}
-
+/// Answers the pack's length.
 async fn receive(
     quarantine: &Quarantine,
     pack: impl AsyncRead + Unpin,
     most_bytes: u64,
     complaint: &str,
-) -> Result<()> {
-    let mut git = spawn(quarantine.index_pack())?;
-    let (mut input, errors) = git.stdin.take().zip(git.stderr.take()).ok_or_else(|| unavailable("git has no pipes"))?;
+) -> Result<u64> {
+    let mut git = Git::spawn(quarantine.index_push())?;
+    let (mut input, errors) =
+        git.child.stdin.take().zip(git.child.stderr.take()).ok_or_else(|| unavailable("git has no pipes"))?;
     let feed = async move { tokio::io::copy(&mut pack.take(most_bytes + 1), &mut input).await };
     let mut said = Vec::new();
     let listen = async { errors.take(64 << 10).read_to_end(&mut said).await };
     let (fed, _) = tokio::join!(feed, listen);
-    if fed.is_ok_and(|length| length > most_bytes) {
+    let length = fed.unwrap_or_default();
+    if length > most_bytes {
         let limit = most_bytes >> 20;
         return Err(
             Code::TooLarge.because(format!("A push is at most {limit} MB. Push older commits first, in parts."))
         );
     }
-    let ended = git.wait().await.map_err(unavailable)?;
+    let ended = git.child.wait().await.map_err(unavailable)?;
     if ended.success() {
-        return Ok(());
+        return Ok(length);
     }
     let said = String::from_utf8_lossy(&said);
+    if repo::is_out_of_allowance(&said) {
+        return Err(Code::TooLarge.because(format!("This push is past a limit: {}.", repo::Error::TooLargeToCheck)));
+    }
     // The fault is ours, not the pack's.
     if ended.code().is_none()
         || ["No space left on device", "Disk quota exceeded", "File too large", "Out of diskspace"]

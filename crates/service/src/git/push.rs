@@ -1,7 +1,8 @@
 //! The rules of a push, which a file that is written through the API passes too.
 
+use crate::audit::Event;
 use crate::change_requests::Opening;
-use crate::door::{Acting, Decided, Failure};
+use crate::door::{Acting, Decided, Failure, Plan};
 use crate::landing::Landing;
 use crate::manifests::{self, Prepared};
 use crate::snapshot::{Part, Project, public_id};
@@ -14,6 +15,9 @@ use repo::{Quarantine, RefMove, Repository};
 use serde_json::{Map, json};
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
+
+const MOST_REFS: usize = 100_000;
+const MOST_REFS_IN_EVENT: usize = 50;
 
 pub struct Push {
     pub slug: String,
@@ -65,13 +69,23 @@ impl Push {
         Failure::refusal(problem, self.event(acting, project))
     }
 
-    fn event(&self, acting: &Acting, project: &Project) -> crate::audit::Event {
-        let side = |target: fn(&RefMove) -> &Option<String>| json!({ "refs": Map::from_iter(self.moves.iter().map(|moved| (moved.name.clone(), json!(target(moved))))) });
+    fn event(&self, acting: &Acting, project: &Project) -> Event {
         let resource = match self.moves.as_slice() {
             [only] => format!("ref:{}", excerpt(&only.name)),
             _ => format!("project:{}", self.slug),
         };
-        acting.attempt(project, self.action, resource).changing(side(|moved| &moved.old), side(|moved| &moved.new))
+        acting.attempt(project, self.action, resource)
+    }
+
+    /// Every move is recorded, and many take several events, so that none is large.
+    fn record(&self, acting: &Acting, plan: &mut Plan, project: &Project) {
+        for moves in self.moves.chunks(MOST_REFS_IN_EVENT) {
+            let side = |target: fn(&RefMove) -> &Option<String>| {
+                let refs = Map::from_iter(moves.iter().map(|moved| (moved.name.clone(), json!(target(moved)))));
+                json!({ "refs": refs })
+            };
+            plan.record(self.event(acting, project).changing(side(|moved| &moved.old), side(|moved| &moved.new)));
+        }
     }
 
     pub(super) fn new_tip(&self) -> Option<&String> {
@@ -98,10 +112,14 @@ impl Service {
         let fits = landing.with_repository(move |repository| {
             shown.show_to(repository).map_err(unavailable)?;
             check_names(&moves, &refs)?;
+            let trees = shown.check_sizes().map_err(unfit)?;
             if !is_trusted {
-                repository.check_trees(&shown).map_err(unfit_tree)?;
+                repository.check_trees(&shown, &trees).map_err(unfit)?;
             }
-            moves.iter().try_for_each(|moved| check_target(repository, moved))
+            moves
+                .iter()
+                .unique_by(|moved| (&moved.new, moved.name.starts_with("refs/heads/"), moved.name == DEFAULT_BRANCH))
+                .try_for_each(|moved| check_target(repository, moved))
         });
         let fits = fits.await;
         let admit = async |landing: &Landing| {
@@ -156,7 +174,7 @@ impl Service {
                         plan.write(Part::Git, present.id, keep);
                     }
                 }
-                plan.record(push.event(acting, present));
+                push.record(acting, plan, present);
                 Ok(tip.map(|tip| tip.manifest.issues.clone()).unwrap_or_default())
             })
             .await
@@ -222,6 +240,10 @@ fn check_names(moves: &[RefMove], refs: &BTreeMap<String, String>) -> Result<()>
         );
     }
     let deleted: HashSet<_> = moves.iter().filter(|moved| moved.new.is_none()).map(|moved| &moved.name).collect();
+    let added = moves.iter().filter(|moved| moved.old.is_none()).count();
+    if added > deleted.len() && refs.len() + added - deleted.len() > MOST_REFS {
+        return Err(Code::TooLarge.because(format!("A repository has at most {MOST_REFS} refs. Delete some first.")));
+    }
     let mut taken: BTreeMap<_, _> =
         refs.keys().filter(|name| !deleted.contains(name)).map(|name| (name.to_lowercase(), name)).collect();
     for RefMove { name, .. } in moves.iter().filter(|moved| moved.old.is_none() && moved.new.is_some()) {
@@ -236,9 +258,11 @@ fn check_names(moves: &[RefMove], refs: &BTreeMap<String, String>) -> Result<()>
     Ok(())
 }
 
-fn unfit_tree(error: repo::Error) -> Problem {
+fn unfit(error: repo::Error) -> Problem {
     match error {
-        repo::Error::TreeTooLarge => Code::TooLarge.because(format!("This push is past a limit: {error}.")),
+        repo::Error::TreeTooLarge | repo::Error::ObjectTooLarge => {
+            Code::TooLarge.because(format!("This push is past a limit: {error}."))
+        }
         error => unavailable(error),
     }
 }
@@ -252,7 +276,7 @@ fn check_target(repository: &Repository, RefMove { name, old, new }: &RefMove) -
         Some(Err(repo::Error::UnknownCommit)) => {
             return Err(refused_ref(name, "is a branch, so it must point at a commit"));
         }
-        checked => checked.transpose().map_err(unfit_tree)?,
+        checked => checked.transpose().map_err(unfit)?,
     };
     match old.as_ref().filter(|_| name == DEFAULT_BRANCH) {
         Some(old) if !repository.contains(new, old).map_err(unavailable)? => {

@@ -8,7 +8,7 @@ mod propose;
 
 pub use describe::{checked_message, record_change};
 pub use history::ChangedAgents;
-pub use prepare::{Draft, Prepared, text_at, unverified};
+pub use prepare::{Draft, Prepared, text_at, unmergeable, unverified};
 
 use crate::door::{Acting, Decided};
 use crate::landing::Landing;
@@ -75,7 +75,7 @@ impl Service {
         options: CommitOptions,
     ) -> Result<Saved> {
         let slug = slug.to_owned();
-        self.detached(caller, move |service, caller| async move {
+        self.detached_heavy(caller, move |service, caller| async move {
             let needed = if options.dry_run { Permission::AgentRead } else { Permission::AgentWrite };
             let find = || {
                 service.peek(&caller, |acting| {

@@ -135,6 +135,16 @@ impl Prepared {
     }
 }
 
+/// For a failure to merge or compare two commits.
+pub fn unmergeable(error: repo::Error) -> Problem {
+    match error {
+        repo::Error::TooLargeToMerge => Code::TooLarge
+            .because("It and `main` are too large to merge here. Merge `main` into its branch, or propose it anew."),
+        repo::Error::TreeTooLarge => Code::TooLarge.because(format!("It is past a limit: {error}.")),
+        error => unverified(error),
+    }
+}
+
 /// Logs why git couldn't be read. What can't be checked doesn't land.
 pub fn unverified(cause: impl std::fmt::Display) -> Problem {
     tracing::error!("{cause}");

@@ -17,7 +17,7 @@ impl Service {
         options: CommitOptions,
     ) -> Result<ChangeRequest> {
         let (slug, needs) = (slug.to_owned(), Permission::ReviewSubmit);
-        self.detached(caller, move |service, caller| async move {
+        self.detached_heavy(caller, move |service, caller| async move {
             let find = || service.peek(&caller, |acting| Ok((acting.project(&slug, needs)?.clone(), acting.author())));
             let (project, _) = find().await?;
             // Its review spells out what the agent holds.

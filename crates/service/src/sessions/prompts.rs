@@ -96,6 +96,24 @@ impl Service {
         self.prompts(session, withholds, query).await
     }
 
+    /// How many of the prompts that follow `after` make a page of a modest size. At least one.
+    async fn prompts_that_fit(&self, session: Id, after: i64, limit: usize) -> Result<usize> {
+        const PAGE_CHARACTERS: i64 = 1 << 20;
+        let select = sql!(
+            "SELECT CAST(LENGTH(text) AS BIGINT) FROM prompts WHERE session_id = $1 AND id > $2 ORDER BY id LIMIT $3",
+            session,
+            after,
+            limit as i64,
+        );
+        let mut total = 0;
+        let lengths = self.0.store.fetch::<(i64,)>(select).await?;
+        let overflow = lengths.into_iter().position(|(length,)| {
+            total += length;
+            total > PAGE_CHARACTERS
+        });
+        Ok(overflow.unwrap_or(limit).max(1))
+    }
+
     pub(crate) async fn prompts(&self, session: Id, withholds: bool, query: &ListQuery) -> Result<List<Prompt>> {
         let limit = paging::limit(query.limit)?;
         let after = query
@@ -103,6 +121,7 @@ impl Service {
             .as_deref()
             .map_or(Ok(0), str::parse::<i64>)
             .map_err(|_| Problem::bad_field("cursor", paging::BAD_CURSOR))?;
+        let limit = limit.min(self.prompts_that_fit(session, after, limit).await?);
         let select = sql!(
             "SELECT id, time, author, text, payload FROM prompts WHERE session_id = $1 AND id > $2 AND after_handover <= $3 ORDER BY id LIMIT $4",
             session,

@@ -14,6 +14,7 @@ pub use store::SignIns;
 use crate::audit::Event;
 use crate::credentials::{Kind, NewCredential, digest, new_secret};
 use crate::door::{Decided, Failure};
+use crate::limits::Party;
 use crate::people::{NewPerson, plan_new_person};
 use crate::snapshot::{Credential, Person, Snapshot};
 use crate::{Caller, Result, Service, input, unavailable};
@@ -110,7 +111,9 @@ impl Service {
         hash: Option<String>,
         from: IpAddr,
     ) -> Result<bool> {
+        let turn = self.0.limits.changes.wait(Party::Strangers, 1).await?;
         let attempt = Attempt::begin(&self.0.store, account, from).await?;
+        drop(turn);
         let is_right = self.0.passwords.verify(password, hash).await?;
         if is_right {
             attempt.succeed().await?;

@@ -91,6 +91,16 @@ impl Statement {
         serde_json::from_str(&self.fetch_packed(columns, connection).await?).map_err(sqlx::Error::decode)
     }
 
+    /// The bytes of its arguments.
+    pub fn size(&self) -> usize {
+        let size = |arg: &Arg| match arg {
+            Arg::Integer(_) => size_of::<i64>(),
+            Arg::Text(text) => text.as_ref().map_or(0, String::len),
+            Arg::Bytes(bytes) => bytes.len(),
+        };
+        self.args.iter().map(size).sum()
+    }
+
     /// Answers how many rows it changed.
     pub async fn execute(self, connection: &mut AnyConnection) -> sqlx::Result<u64> {
         Ok(self.query().execute(connection).await?.rows_affected())

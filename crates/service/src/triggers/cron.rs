@@ -1,69 +1,114 @@
 //! Queues each due run once. The next due time is in the database and moves in the same transaction,
-//! so replicas and restarts can't repeat a run. Those missed while nothing ran count as one.
+//! so replicas and restarts can't repeat a run. Those missed while nothing ran, or nothing had room, count as one.
 
-use super::{queue, resource};
+use super::{Backlog, queue, resource, stoppage};
 use crate::audit::Event;
 use crate::door::Plan;
-use crate::snapshot::{Part, Project, Snapshot, Time, timestamp};
+use crate::snapshot::{Part, Project, Time, timestamp};
 use crate::store::sql;
-use crate::{Result, Service};
+use crate::{Result, Service, blocking};
+use itertools::Itertools;
 use manifest::{Schedule, Trigger};
 use serde_json::json;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+
+/// For one project in one round, so that no project keeps the writers' lock for long. The rest wait their turn.
+const MOST_STEPS: usize = 100;
+
+/// What the clock has to do. `schedule` is the expression and time zone.
+enum Step<'p> {
+    Schedule { trigger: &'p Trigger, schedule: String },
+    Queue { trigger: &'p Trigger, schedule: String },
+    Unschedule { slug: &'p String },
+}
+
+/// By schedule, when it is next due.
+type NextTimes = HashMap<String, Option<Time>>;
 
 impl Service {
     pub(crate) async fn queue_due_runs(&self, now: Time) -> Result<()> {
-        let plan_all = |snapshot: &Snapshot, plan: &mut Plan| {
-            snapshot.projects.iter().for_each(|project| plan_project(plan, project, now))
-        };
-        let mut tried = Plan::default();
-        plan_all(&*self.0.snapshots.current().await?, &mut tried);
-        if tried.is_empty() {
-            return Ok(());
+        let snapshot = self.0.snapshots.current().await?;
+        // Finding the times takes longest, so it comes before the lock.
+        let find = blocking(move || {
+            Ok(snapshot
+                .projects
+                .iter()
+                .filter_map(|project| Some((project.id, next_times(project, now)?)))
+                .collect_vec())
+        });
+        for (id, times) in find.await? {
+            self.transact(|snapshot, plan| {
+                snapshot.projects.get(id).inspect(|project| plan_steps(plan, project, &times, now));
+                Ok(())
+            })
+            .await?;
         }
-        self.transact(|snapshot, plan| {
-            plan_all(snapshot, plan);
-            Ok(())
-        })
-        .await
+        Ok(())
     }
 }
 
-fn plan_project(plan: &mut Plan, project: &Project, now: Time) {
-    let mut scheduled = HashSet::new();
-    for trigger in project.tip.manifest.triggers.iter().filter(|trigger| trigger.enabled) {
+/// `None` if the project has nothing to do.
+fn next_times(project: &Project, now: Time) -> Option<NextTimes> {
+    let steps = steps(project, now);
+    let mut times = NextTimes::new();
+    for step in &steps {
+        if let Step::Schedule { trigger, schedule } | Step::Queue { trigger, schedule } = step {
+            let next = || trigger.schedule.next_after(timestamp(now)).map(|next| next.as_microsecond());
+            times.entry(schedule.clone()).or_insert_with(next);
+        }
+    }
+    (!steps.is_empty()).then_some(times)
+}
+
+/// A trigger that can't run has no schedule, and one whose queue is full stays due. Neither writes anything.
+fn steps(project: &Project, now: Time) -> Vec<Step<'_>> {
+    let backlog = Backlog::of(project);
+    let (mut scheduled, mut steps) = (HashSet::new(), Vec::new());
+    for trigger in project.tip.manifest.triggers.iter().filter(|trigger| stoppage(project, trigger).is_none()) {
         let Schedule::Cron { expression, timezone } = &trigger.schedule else { continue };
         scheduled.insert(&trigger.slug);
         let schedule = format!("{expression} {timezone}");
-        let event = |action| Event::by_the_clock(action, resource(trigger)).within(project);
-        match project.schedules.get(&trigger.slug).filter(|due| due.schedule == schedule) {
-            None => plan.record(event("trigger.schedule").creating(json!({ "schedule": schedule }))),
-            Some(due) if due.next_at.is_none_or(|next_at| now < next_at) => continue,
-            Some(_) => {
-                if let Err(problem) = queue(plan, project, trigger, None, event("trigger.queue")) {
-                    plan.record(event("trigger.queue").denied(problem.code));
-                }
+        match project.schedules.get(&trigger.slug).filter(|due| due.schedule == schedule).map(|due| due.next_at) {
+            None => steps.push((Time::MIN, Step::Schedule { trigger, schedule })),
+            Some(Some(due)) if due <= now && backlog.has_room_for(trigger) => {
+                steps.push((due, Step::Queue { trigger, schedule }))
             }
+            Some(_) => {}
         }
-        plan_next(plan, project, trigger, schedule, now);
     }
-    for slug in project.schedules.keys().filter(|slug| !scheduled.contains(slug)) {
-        plan.write(
-            Part::Schedules,
-            project.id,
-            sql!("DELETE FROM schedules WHERE project_id = $1 AND slug = $2", project.id, slug),
-        );
-        plan.record(Event::by_the_clock("trigger.unschedule", format!("trigger:{slug}")).within(project));
-    }
+    let stale = project.schedules.keys().filter(|slug| !scheduled.contains(slug));
+    steps.extend(stale.map(|slug| (Time::MIN, Step::Unschedule { slug })));
+    steps.sort_by_key(|(due, _)| *due);
+    steps.into_iter().take(MOST_STEPS).map(|(_, step)| step).collect()
 }
 
-fn plan_next(plan: &mut Plan, project: &Project, trigger: &Trigger, schedule: String, now: Time) {
-    let upsert = sql!(
-        "INSERT INTO schedules (project_id, slug, schedule, next_at) VALUES ($1, $2, $3, $4) ON CONFLICT (project_id, slug) DO UPDATE SET schedule = $3, next_at = $4",
-        project.id,
-        &trigger.slug,
-        schedule,
-        trigger.schedule.next_after(timestamp(now)).map(|next| next.as_microsecond()),
-    );
-    plan.write(Part::Schedules, project.id, upsert);
+fn plan_steps(plan: &mut Plan, project: &Project, times: &NextTimes, now: Time) {
+    for step in steps(project, now) {
+        let (trigger, schedule) = match &step {
+            Step::Schedule { trigger, schedule } | Step::Queue { trigger, schedule } => (trigger, schedule),
+            Step::Unschedule { slug } => {
+                let delete = sql!("DELETE FROM schedules WHERE project_id = $1 AND slug = $2", project.id, *slug);
+                plan.write(Part::Schedules, project.id, delete);
+                plan.record(Event::by_the_clock("trigger.unschedule", format!("trigger:{slug}")).within(project));
+                continue;
+            }
+        };
+        // One that a commit has added since the times were found waits for the next round.
+        let Some(next_at) = times.get(schedule) else { continue };
+        let event = |action| Event::by_the_clock(action, resource(trigger)).within(project);
+        if matches!(step, Step::Schedule { .. }) {
+            plan.record(event("trigger.schedule").creating(json!({ "schedule": schedule })));
+        } else if let Err(problem) = queue(plan, project, trigger, None, event("trigger.queue")) {
+            plan.record(event("trigger.queue").denied(problem.code));
+        }
+        let upsert = sql!(
+            "INSERT INTO schedules (project_id, slug, schedule, next_at) VALUES ($1, $2, $3, $4)
+             ON CONFLICT (project_id, slug) DO UPDATE SET schedule = $3, next_at = $4",
+            project.id,
+            &trigger.slug,
+            schedule,
+            *next_at,
+        );
+        plan.write(Part::Schedules, project.id, upsert);
+    }
 }

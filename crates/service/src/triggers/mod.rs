@@ -21,6 +21,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 const MOST_QUEUED: usize = 100;
+/// Past this many in a project, only a trigger that has none gets a run queued.
+const MOST_QUEUED_IN_A_PROJECT: usize = 2_000;
 /// A worker asks every second or two. It is written down only this often.
 const WORKER_NOTED_EVERY: Time = 30_000_000;
 
@@ -36,9 +38,12 @@ impl Service {
                     .iter()
                     .filter(|trigger| pager.wants(&trigger.slug, &[&trigger.agent]))
                     .sorted_by_key(|trigger| &trigger.slug);
+                let backlog = Backlog::of(project);
                 Ok((
                     project.id,
-                    pager.page(found.map(|trigger| view(acting, project, trigger)), |trigger| trigger.slug.clone()),
+                    pager.page(found.map(|trigger| view(acting, project, &backlog, trigger)), |trigger| {
+                        trigger.slug.clone()
+                    }),
                 ))
             })
             .await?;
@@ -64,7 +69,7 @@ impl Service {
                 Code::NotFound.because(format!("There is no trigger `{}`, or it has errors.", excerpt(trigger)))
             })?;
             acting.require_run(project, &trigger.agent)?;
-            Ok(queue(plan, project, trigger, None, acting.attempt(project, "trigger.fire", resource(trigger)))?)
+            Ok(queue_asked(plan, project, trigger, None, acting.attempt(project, "trigger.fire", resource(trigger)))?)
         })
         .await
     }
@@ -152,7 +157,24 @@ fn stoppage(project: &Project, trigger: &Trigger) -> Option<&'static str> {
     }
 }
 
-fn queue(
+/// How many runs wait, for each of a project's triggers.
+struct Backlog<'p> {
+    by_trigger: HashMap<&'p String, usize>,
+    total: usize,
+}
+
+impl<'p> Backlog<'p> {
+    fn of(project: &'p Project) -> Self {
+        Self { by_trigger: project.runs.iter().counts_by(|run| &run.trigger), total: project.runs.len() }
+    }
+
+    fn has_room_for(&self, trigger: &Trigger) -> bool {
+        self.by_trigger.get(&trigger.slug).is_none_or(|own| *own < MOST_QUEUED && self.total < MOST_QUEUED_IN_A_PROJECT)
+    }
+}
+
+/// For a run that someone asks for now.
+fn queue_asked(
     plan: &mut Plan,
     project: &Project,
     trigger: &Trigger,
@@ -162,12 +184,20 @@ fn queue(
     if let Some(reason) = stoppage(project, trigger) {
         return Err(Code::TriggerDisabled.because(format!("`{}` can't run. {reason}", trigger.slug)));
     }
-    if project.runs.iter().filter(|run| run.trigger == trigger.slug).count() >= MOST_QUEUED {
-        return Err(Code::TooManyTries.because(format!(
-            "`{}` has {MOST_QUEUED} runs waiting. Start a worker for `{}`.",
-            trigger.slug, trigger.agent
-        )));
+    if !Backlog::of(project).has_room_for(trigger) {
+        let message = format!("`{}` has too many runs waiting. Start a worker for `{}`.", trigger.slug, trigger.agent);
+        return Err(Code::TooManyTries.because(message));
     }
+    queue(plan, project, trigger, payload, event)
+}
+
+fn queue(
+    plan: &mut Plan,
+    project: &Project,
+    trigger: &Trigger,
+    payload: Option<&str>,
+    event: Event,
+) -> Result<QueuedRun> {
     let id = new_id();
     let insert = sql!(
         "INSERT INTO queued_runs (id, project_id, slug, agent, queued_at) VALUES ($1, $2, $3, $4, $5)",
@@ -210,7 +240,7 @@ pub fn plan_drops(plan: &mut Plan, [before, after]: [&Snapshot; 2], cause: &Even
     }
 }
 
-fn view(acting: &Acting, project: &Project, trigger: &Trigger) -> api::Trigger {
+fn view(acting: &Acting, project: &Project, backlog: &Backlog, trigger: &Trigger) -> api::Trigger {
     let (kind, cron, timezone, secret_env) = match trigger.schedule.clone() {
         Schedule::Cron { expression, timezone } => ("cron", Some(expression), Some(timezone), None),
         Schedule::Webhook { secret_env } => ("webhook", None, None, Some(secret_env)),
@@ -224,7 +254,10 @@ fn view(acting: &Acting, project: &Project, trigger: &Trigger) -> api::Trigger {
         agent: trigger.agent.clone(),
         prompt: trigger.prompt.clone(),
         enabled: trigger.enabled,
-        problem: stopped.or(lacks_secret.then_some("The secret that signs it is not set.")).map(Into::into),
+        problem: stopped
+            .or(lacks_secret.then_some("The secret that signs it is not set."))
+            .or((!backlog.has_room_for(trigger)).then_some("Too many runs are waiting for a worker."))
+            .map(Into::into),
         next_run: trigger.schedule.next_after(timestamp(acting.now)).filter(|_| stopped.is_none()),
         queued: queued.len(),
         oldest_queued: queued.first().map(|run| timestamp(run.queued_at)),

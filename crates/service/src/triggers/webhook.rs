@@ -1,9 +1,10 @@
 //! Webhooks, signed as Standard Webhooks are: an HMAC-SHA256 of `id.timestamp.body`.
 
-use super::{find, queue, resource};
+use super::{find, queue_asked, resource};
 use crate::audit::Event;
 use crate::credentials::digest;
 use crate::door::{Decided, Failure};
+use crate::limits::Party;
 use crate::sessions::{TRIGGER, checked_prompt};
 use crate::snapshot::{Part, Project, SHARED, Snapshot, Time, now};
 use crate::store::sql;
@@ -36,6 +37,7 @@ impl Service {
             .map_err(|_| Code::BadInput.because("A webhook's body must be UTF-8."))?;
         checked_prompt(payload)?;
 
+        let _turn = self.0.limits.changes.wait(Party::Strangers, 1).await?;
         self.transact(|snapshot, plan| {
             let (project, trigger) = self.verified(snapshot, slug, trigger, delivery)?;
             plan.write(
@@ -56,7 +58,7 @@ impl Service {
                 remember,
                 Code::Replayed.because("A delivery with this `webhook-id` was already received."),
             );
-            Ok(queue(plan, project, trigger, Some(payload), event(project, trigger))?)
+            Ok(queue_asked(plan, project, trigger, Some(payload), event(project, trigger))?)
         })
         .await
     }

@@ -7,24 +7,22 @@ use super::v1::{basic_password, bearer, text};
 use api::{Code, Problem};
 use axum::Router;
 use axum::body::{Body, Bytes};
-use axum::extract::{DefaultBodyLimit, FromRequestParts, Path, RawQuery};
+use axum::extract::{DefaultBodyLimit, FromRequest, FromRequestParts, Path, RawQuery, Request};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, HeaderValue, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
-use futures_util::TryStreamExt;
+use futures_util::{StreamExt, TryStreamExt, stream};
 use packets::Commands;
 use service::{Caller, Fetch, Service};
-use std::io::Cursor;
 use std::time::Duration;
-use tokio::io::{AsyncRead, AsyncReadExt};
-use tokio_util::io::{ReaderStream, StreamReader};
 use tower_http::decompression::RequestDecompressionLayer;
 use tower_http::timeout::RequestBodyTimeoutLayer;
 
 /// git may say nothing for this long while it compresses a push.
 const LONGEST_SILENCE: Duration = Duration::from_secs(300);
-const MAX_FETCH_REQUEST: usize = 10 << 20;
+/// It holds a want for each of the most refs that a repository has.
+const MAX_FETCH_REQUEST: usize = 6 << 20;
 
 pub fn router(service: &Service) -> Router {
     let fetching = post(upload_pack).layer(RequestDecompressionLayer::new());
@@ -67,14 +65,11 @@ impl FromRequestParts<Service> for Visit {
     type Rejection = Refused;
 
     async fn from_request_parts(parts: &mut Parts, service: &Service) -> Result<Self, Refused> {
-        let token = bearer(&parts.headers, "authorization")
-            .map(Into::into)
-            .or(text(&parts.headers, "authorization").and_then(basic_password));
         // git always asks without a credential first. That is no refusal worth an event.
-        let token = token.ok_or_else(|| {
+        let token = token(&parts.headers).ok_or_else(|| {
             Code::Unauthenticated.because("Give a Beeuni token as the password, under any user name.")
         })?;
-        let caller = Caller::with_token(token.trim());
+        let caller = Caller::with_token(&token);
         service.authenticate(&caller).await?;
         let Path(repository) = Path::<String>::from_request_parts(parts, service)
             .await
@@ -83,14 +78,15 @@ impl FromRequestParts<Service> for Visit {
     }
 }
 
+pub fn token(headers: &HeaderMap) -> Option<String> {
+    let as_password = || Some(basic_password(text(headers, "authorization")?)?.trim().to_owned());
+    bearer(headers, "authorization").map(Into::into).or_else(as_password)
+}
+
 fn answer(kind: &str, body: impl Into<Body>) -> Response {
     // nginx would otherwise hold a clone's progress back.
     ([("content-type", format!("application/x-{kind}")), ("x-accel-buffering", "no".into())], body.into())
         .into_response()
-}
-
-fn streamed(output: impl AsyncRead + Send + 'static) -> Body {
-    Body::from_stream(ReaderStream::with_capacity(output, 64 << 10))
 }
 
 fn protocol(headers: &HeaderMap) -> String {
@@ -104,9 +100,11 @@ async fn advertise(
 ) -> Result<Response, Refused> {
     let body = match query.as_deref().and_then(|query| query.strip_prefix("service=")) {
         Some(name @ "git-upload-pack") => {
-            let fetch = Fetch { protocol: protocol(&headers), request: None, wants: Default::default() };
+            let turn = service.wait_to_fetch(&caller).await?;
+            let fetch = Fetch { protocol: protocol(&headers), request: None, wants: Default::default(), turn };
             let start = if fetch.protocol.contains("version=2") { Vec::new() } else { packets::service_header(name) };
-            (name, streamed(Cursor::new(start).chain(service.upload_pack(&caller, &slug, fetch).await?)))
+            let output = service.upload_pack(&caller, &slug, fetch).await?;
+            (name, Body::from_stream(stream::iter([Ok(start.into())]).chain(output)))
         }
         Some(name @ "git-receive-pack") => (
             name,
@@ -122,16 +120,21 @@ async fn advertise(
 async fn upload_pack(
     Visit { service, caller, slug }: Visit,
     headers: HeaderMap,
-    request: Bytes,
+    request: Request,
 ) -> Result<Response, Refused> {
+    // Before the body is unpacked, which may make a thousand times as much of it.
+    let turn = service.wait_to_fetch(&caller).await?;
+    let too_large = |_| Code::TooLarge.because("This request is too large, or didn't arrive whole.");
+    let request = Bytes::from_request(request, &()).await.map_err(too_large)?;
     let wants =
         packets::wants(&request).await.ok_or_else(|| Code::BadInput.because("This is not a request of git's."))?;
-    let fetch = Fetch { protocol: protocol(&headers), request: Some(request.into()), wants };
-    Ok(answer("git-upload-pack-result", streamed(service.upload_pack(&caller, &slug, fetch).await?)))
+    let fetch = Fetch { protocol: protocol(&headers), request: Some(request), wants, turn };
+    Ok(answer("git-upload-pack-result", Body::from_stream(service.upload_pack(&caller, &slug, fetch).await?)))
 }
 
-async fn receive_pack(Visit { service, caller, slug }: Visit, body: Body) -> Response {
-    let mut input = StreamReader::new(body.into_data_stream().map_err(std::io::Error::other));
+async fn receive_pack(Visit { service, caller, slug }: Visit, body: Body) -> Result<Response, Refused> {
+    let body = body.into_data_stream().map_err(std::io::Error::other);
+    let mut input = std::pin::pin!(service.open_push(&caller, &slug, body).await?);
     let report = match Commands::read(&mut input).await {
         // Before a large push, git tries its credential with an empty one.
         Ok(commands) if commands.moves.is_empty() => Vec::new(),
@@ -139,6 +142,6 @@ async fn receive_pack(Visit { service, caller, slug }: Visit, body: Body) -> Res
         Err(problem) => packets::fatal(&problem),
     };
     // git shows an answer only once it has sent everything.
-    _ = tokio::io::copy_buf(&mut input, &mut tokio::io::sink()).await;
-    answer("git-receive-pack-result", report)
+    _ = tokio::io::copy(&mut input, &mut tokio::io::sink()).await;
+    Ok(answer("git-receive-pack-result", report))
 }

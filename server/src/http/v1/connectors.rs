@@ -6,6 +6,7 @@ use axum::http::StatusCode;
 use axum::response::Response;
 use axum::routing::any;
 use axum::{Json, Router};
+use futures_util::TryStreamExt;
 use serde::Deserialize;
 use service::Service;
 use utoipa_axum::routes;
@@ -98,6 +99,6 @@ pub async fn call(
 ) -> Result<Response, Failed> {
     // As it was sent: the router's own `path` is decoded.
     let path = request.uri().path().splitn(8, '/').nth(7).unwrap_or_default().to_owned();
-    let request = request.map(|body| service::UpstreamBody::wrap_stream(body.into_data_stream()));
+    let request = request.map(|body| body.into_data_stream().map_err(std::io::Error::other));
     Ok(service.call_connector(&caller, &called.slug, &called.connector, &path, request).await?.map(Body::from_stream))
 }

@@ -123,7 +123,7 @@ fn cookies(headers: &HeaderMap) -> impl Iterator<Item = &str> {
         .map(str::trim)
 }
 
-fn cookie(headers: &HeaderMap, name: &str) -> Option<String> {
+pub fn cookie(headers: &HeaderMap, name: &str) -> Option<String> {
     cookies(headers)
         .filter_map(|cookie| Cookie::parse_encoded(cookie).ok())
         .find(|cookie| cookie.name() == name)

@@ -23,6 +23,8 @@ mod sessions;
 mod tokens;
 mod triggers;
 
+pub(super) use gate::cookie;
+
 use super::problem::{Failed, from_rejection};
 use api::Code;
 use axum::extract::{DefaultBodyLimit, FromRequestParts};
@@ -116,7 +118,7 @@ impl FromRequestParts<Service> for Call {
 
     async fn from_request_parts(parts: &mut Parts, service: &Service) -> Result<Self, Failed> {
         let caller = bearer(&parts.headers, "authorization").map_or(Caller::ANONYMOUS, Caller::with_token);
-        // A stranger's body is never read, and their request never takes the writers' lock.
+        // A stranger's body is never parsed, and their request never takes the writers' lock.
         if !parts.method.is_safe() {
             service.authenticate(&caller).await?;
         }

@@ -1,14 +1,15 @@
 //! Connectors, the project's and people's own: a URL and a credential that sessions use and never see.
 
+mod call;
+
 use crate::door::{Acting, Decided, Plan};
 use crate::paging::Pager;
-use crate::secrets::{MOST_PER_OWNER, check_value, granted_to, whose};
+use crate::secrets::{check_room, check_value, granted_to, whose};
 use crate::snapshot::{Connector, Id, Part, Project, SHARED, owned_by};
 use crate::store::sql;
-use crate::{Caller, Result, Service, input, unavailable};
+use crate::{Caller, Result, Service, input};
 use api::{Code, ConnectionKind, ConnectionPut, ConnectorPut, HeaderCredential, List, ListQuery, Problem, excerpt};
-use futures_util::{StreamExt, TryStreamExt};
-use http::{HeaderName, HeaderValue, Method, Request};
+use http::{HeaderName, HeaderValue};
 use policy::{GrantKind, Permission};
 use serde_json::json;
 
@@ -112,48 +113,6 @@ impl Service {
         .await
     }
 
-    /// `path` is what follows `/call/`, as it was sent.
-    pub async fn call_connector(
-        &self,
-        caller: &Caller,
-        slug: &str,
-        connector: &str,
-        path: &str,
-        request: Request<gateway::Body>,
-    ) -> Result<gateway::Answer> {
-        let (method, query) = (request.method().clone(), request.uri().query().map(String::from));
-        let prepared = self.read_quickly(caller, |acting| {
-            let project = acting.project(slug, Permission::Read)?;
-            let agent = acting.require_grant(project, GrantKind::Connectors, connector)?;
-            let (owner, found) =
-                reachable(project, agent.personal_reach(), connector).ok_or_else(|| unknown(connector))?;
-            let url = gateway::below(&found.url.parse().map_err(unavailable)?, path, query.as_deref());
-            // TRACE would have the upstream echo the credential.
-            let url = url.filter(|_| ![Method::TRACE, Method::CONNECT].contains(&method)).ok_or_else(|| {
-                let problem =
-                    Code::BadInput.because("A call stays below the connector's URL, and is neither TRACE nor CONNECT.");
-                crate::door::Failure::refusal(problem, acting.attempt(project, "connector.use", resource(connector)))
-            })?;
-            let open = |header: &String| -> Result<_> {
-                Ok(gateway::Credential {
-                    header: header.parse().map_err(unavailable)?,
-                    value: self.0.vault.unseal(&place(project.id, owner, connector, &found.url), &found.sealed)?,
-                })
-            };
-            Ok((url, found.header.as_ref().map(open).transpose()?))
-        });
-        let (url, credential) = prepared.await?;
-        let answer = self.0.gateway.forward(url, request, credential).await.map_err(|error| {
-            let code =
-                if matches!(error, gateway::Error::TimedOut) { Code::UpstreamTimeout } else { Code::UpstreamFailed };
-            code.because(format!("The connector `{connector}` {error}."))
-        })?;
-        let name = format!("{slug}/{connector}");
-        let report =
-            move |error: &gateway::Error| tracing::warn!("The connector `{name}` {error}, so its answer was cut off");
-        Ok(answer.map(|chunks| chunks.inspect_err(report).boxed()))
-    }
-
     fn sealed(
         &self,
         project: &Project,
@@ -207,11 +166,8 @@ fn store(
     new: &Connector,
 ) -> Decided<api::Connector> {
     let old = project.connectors.get(&(owner, slug.into()));
-    if old.is_none() && owned_by(&project.connectors, owner).count() >= MOST_PER_OWNER {
-        return Err(Code::TooLarge
-            .because(format!("A project, or a person in it, has at most {MOST_PER_OWNER} connectors."))
-            .into());
-    }
+    let held = owned_by(&project.connectors, owner).map(|(slug, connector)| (slug, connector.sealed.len()));
+    check_room("connectors", held, slug, new.sealed.len())?;
     let upsert = sql!(
         "INSERT INTO connectors (project_id, owner_id, slug, kind, url, header, sealed) VALUES ($1, $2, $3, $4, $5, $6, $7)
          ON CONFLICT (project_id, owner_id, slug) DO UPDATE SET kind = excluded.kind, url = excluded.url, header = excluded.header, sealed = excluded.sealed",

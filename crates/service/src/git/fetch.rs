@@ -1,0 +1,77 @@
+//! Clones and fetches.
+
+use super::process::Git;
+use crate::landing::Landing;
+use crate::limits::Slot;
+use crate::{Caller, Result, Service, unavailable};
+use bytes::Bytes;
+use futures_util::{Stream, StreamExt};
+use itertools::Itertools;
+use policy::{DEFAULT_BRANCH, Permission};
+use serde_json::json;
+use std::collections::{BTreeMap, HashSet};
+use std::io;
+use tokio::io::AsyncWriteExt;
+use tokio_util::io::ReaderStream;
+
+const ACTION: &str = "git.fetch";
+/// An event names this many refs, the default branch first, and counts the rest.
+const MOST_REFS_IN_EVENT: usize = 20;
+
+/// One request of a clone or fetch.
+pub struct Fetch {
+    /// The client's `Git-Protocol` header.
+    pub protocol: String,
+    /// `None` asks for the advertisement that begins it.
+    pub request: Option<Bytes>,
+    /// The objects that `request` asks for.
+    pub wants: HashSet<String>,
+    /// From `wait_to_fetch`.
+    pub turn: Slot,
+}
+
+impl Service {
+    pub async fn wait_to_fetch(&self, caller: &Caller) -> Result<Slot> {
+        self.0.limits.fetches.wait(self.party(caller), 1).await
+    }
+
+    pub async fn upload_pack(
+        &self,
+        caller: &Caller,
+        slug: &str,
+        fetch: Fetch,
+    ) -> Result<impl Stream<Item = io::Result<Bytes>> + use<>> {
+        let Fetch { protocol, request, wants, turn } = fetch;
+        let project = self.peek(caller, |acting| Ok(acting.project(slug, Permission::GitopsRead)?.clone())).await?;
+        if request.is_none() {
+            Landing::begin(self, &project).await?.bring_refs_up().await?;
+        }
+        let refs = if wants.is_empty() { BTreeMap::new() } else { self.refs(project.id).await? };
+        let wanted = refs
+            .iter()
+            .filter(|(_, target)| wants.contains(*target))
+            .sorted_by_key(|(name, _)| *name != DEFAULT_BRANCH);
+        let ref_count = wanted.len();
+        let named: BTreeMap<_, _> = wanted.take(MOST_REFS_IN_EVENT).collect();
+        let attempt = self.read(caller, |acting| {
+            acting.project(slug, Permission::GitopsRead)?;
+            let attempt = acting.attempt(&project, ACTION, format!("project:{slug}"));
+            if !wants.is_empty() {
+                acting.note(
+                    attempt.clone().creating(json!({ "refs": named, "ref_count": ref_count, "objects": wants.len() })),
+                );
+            }
+            Ok(attempt)
+        });
+        let transfer = self.watch_project(caller, attempt.await?, &project, Permission::GitopsRead);
+
+        let folder = self.0.repositories.folder(&project);
+        let mut git = Git::spawn(repo::upload_pack(&folder, &protocol, request.is_none()))?;
+        let pipes = git.child.stdin.take().zip(git.child.stdout.take());
+        let (mut input, output) = pipes.ok_or_else(|| unavailable("git has no pipes"))?;
+        tokio::spawn(async move { input.write_all(&request.unwrap_or_default()).await });
+        // git is killed, and the turn passed on, once nobody reads on.
+        let kept = (git, turn);
+        Ok(transfer.carry(ReaderStream::with_capacity(output, 64 << 10).map(move |chunk| (&kept, chunk).1)))
+    }
+}

@@ -1,0 +1,82 @@
+//! How much of one thing may be under way at once, for each party and for all together.
+
+use crate::snapshot::{Id, locked};
+use crate::{Result, unavailable};
+use api::{Code, Problem};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+const LONGEST_WAIT: Duration = Duration::from_secs(60);
+
+/// Those who share one allowance.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum Party {
+    /// All who have no valid credential.
+    Strangers,
+    Operator,
+    Person(Id),
+    ProjectToken(Id),
+    /// All of its sessions.
+    Agent {
+        project: Id,
+        name: String,
+    },
+}
+
+pub struct Slots {
+    /// What they are for, in the plural.
+    of: &'static str,
+    for_each: u32,
+    by_party: Mutex<foldhash::HashMap<Party, Arc<Semaphore>>>,
+    for_all: Option<Arc<Semaphore>>,
+}
+
+/// Taken until it is dropped.
+#[derive(Debug)]
+pub struct Slot {
+    _of_party: OwnedSemaphorePermit,
+    _of_all: Option<OwnedSemaphorePermit>,
+}
+
+impl Slots {
+    pub fn new(of: &'static str, for_each: u32, for_all: Option<u32>) -> Self {
+        let for_all = for_all.map(|count| Arc::new(Semaphore::new(count as usize)));
+        Self { of, for_each, by_party: Mutex::default(), for_all }
+    }
+
+    /// A party waits in its own queue first, so that it never has more than its share in the common one.
+    pub async fn wait(&self, party: Party, count: u32) -> Result<Slot> {
+        let count = count.min(self.for_each);
+        let take = async {
+            let of_party = self.of_party(party).acquire_many_owned(count).await.map_err(unavailable)?;
+            let of_all = match self.for_all.clone() {
+                Some(all) => Some(all.acquire_many_owned(count).await.map_err(unavailable)?),
+                None => None,
+            };
+            Ok(Slot { _of_party: of_party, _of_all: of_all })
+        };
+        let crowded =
+            || Code::TooManyTries.because(format!("Too many {} are waiting. Try again in a moment.", self.of));
+        tokio::time::timeout(LONGEST_WAIT, take).await.map_err(|_| crowded())?
+    }
+
+    /// For slots that have no common limit.
+    pub fn take_now(&self, party: Party) -> Result<Slot> {
+        let of_party = self.of_party(party).try_acquire_owned().map_err(|_| self.all_taken())?;
+        Ok(Slot { _of_party: of_party, _of_all: None })
+    }
+
+    pub fn forget_idle(&self) {
+        locked(&self.by_party).retain(|_, semaphore| Arc::strong_count(semaphore) > 1);
+    }
+
+    fn of_party(&self, party: Party) -> Arc<Semaphore> {
+        locked(&self.by_party).entry(party).or_insert_with(|| Arc::new(Semaphore::new(self.for_each as usize))).clone()
+    }
+
+    fn all_taken(&self) -> Problem {
+        Code::TooManyTries
+            .because(format!("This agent has {} {} under way. Wait for some to end.", self.for_each, self.of))
+    }
+}

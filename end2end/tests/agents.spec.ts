@@ -71,3 +71,48 @@ test("an unknown page has a real 404", async ({ demo, signIn, expectedStatuses }
     await expect(page.getByRole("heading", { name: "Not found" })).toBeVisible();
   }
 });
+
+test("an agent is renamed with its restrictions, described, and switched off and on", async ({ demo, signIn }) => {
+  await demo.api("PUT", "/projects/reports/agents/report-writer/ceiling", { role: "member" });
+  const session = await demo.api("POST", "/projects/reports/sessions", { agent: "report-writer", visibility: "shared" });
+  const page = await signIn("Manager", `${AGENTS}/report-writer/settings`);
+  const dialog = page.getByRole("dialog");
+  await press(page, "Rename");
+  await hydrated(page);
+  await page.getByLabel("New name").fill("chart-builder");
+  await expect(page.getByLabel("New name")).toHaveAccessibleDescription(/already declared/);
+  await page.getByLabel("New name").fill("weekly-report");
+  await expect(dialog).toContainText("It takes the place of report-writer, so it starts with the ceiling member.");
+  await expect(page.getByRole("list", { name: "What ends" })).toContainText(session.id);
+  await press(page, "Rename");
+  await expect(page.getByRole("heading", { name: "weekly-report" })).toBeVisible();
+  await expect(page.getByText("Ceiling: Member")).toBeVisible();
+
+  await press(page, "Edit description");
+  await hydrated(page);
+  await page.getByLabel("Description", { exact: true }).fill("Writes: less # and better");
+  await expect(dialog).toContainText("Writes: less # and better");
+  await press(page, "Commit");
+  await press(page, "Switch off");
+  await expect(dialog).toContainText("Can no longer start");
+  await press(page, "Commit");
+  await expect(page.getByText("Off", { exact: true })).toBeVisible();
+  await press(page, "Switch on");
+  await press(page, "Commit");
+  await press(page, "History");
+  await expect(row(page, "Rename the agent report-writer to weekly-report")).toContainText("It was report-writer.");
+  await expect(row(page, "Add beeuni.yaml")).toBeVisible();
+  expect(demo.git("reports", "log", "-3", "--format=%s")).toBe(
+    "Switch weekly-report on\nSwitch weekly-report off\nDescribe weekly-report\n",
+  );
+});
+
+test("a rename works without JavaScript", async ({ demo, newWindow }) => {
+  const page = await newWindow({ javaScriptEnabled: false });
+  await page.goto(demo.printed(/Demo Manager +(\S+)/));
+  await page.goto(`${demo.url}${AGENTS}/chart-builder/settings?dialog=rename`);
+  await page.getByLabel("New name").fill("charts");
+  await press(page, "Show the effect");
+  await press(page, "Rename");
+  await expect(page.getByRole("heading", { name: "charts" })).toBeVisible();
+});

@@ -35,6 +35,10 @@ const PAGES = {
   "change-requests": "/projects/reports/change-requests",
   "change-request": "/projects/reports/change-requests/1",
   "agent-history": `${AGENTS}/report-writer/history`,
+  "agent-settings": `${AGENTS}/report-writer/settings`,
+  "agent-rename": `${AGENTS}/chart-builder/settings?dialog=rename&name=charts`,
+  "agent-describe": `${AGENTS}/report-writer/settings?dialog=describe`,
+  "agent-off": `${AGENTS}/report-writer/settings?dialog=off`,
   blueprint: `${AGENTS}/support-digest/blueprint`,
   check: "/projects/reports/check?subject=chart-builder&target=project.file.write",
   trim: `${AGENTS}/ops-assistant/connectors?connectors=pick&connector=helpdesk&dialog=review`,
@@ -58,7 +62,7 @@ const MEMBER_PAGES = {
   propose: `${AGENTS}/report-writer/permissions?permissions=pick&permission=project.file.read&permission=project.trigger.read&dialog=review`,
 };
 
-/** Pages that the demo has only once something has been merged, closed or locked. */
+/** Pages that the demo has only once something has been made, merged, closed or locked. */
 async function endedStates(demo) {
   const project = (method, path, body?) => demo.api(method, `/projects/reports/${path}`, body);
   const propose = () => project("PATCH", "agents/docs-gardener", { connectors: ["warehouse"], propose: true });
@@ -69,7 +73,11 @@ async function endedStates(demo) {
     head_commit: merged.head_commit,
   });
   await project("PUT", "apps/data-dictionary/access", { mode: "password", password: "hidden-password" });
+  const token = await project("POST", "tokens", { name: "Nightly job", agents: ["report-writer"] });
+  await project("POST", "sessions", { agent: "report-writer" });
   return {
+    "revoke-token": `/settings?dialog=revoke&id=${(await project("GET", "tokens?q=Nightly+job")).items[0].made_with}`,
+    "take-over": `/projects/reports/settings?dialog=take-over&id=${token.id}`,
     "closed-request": `/projects/reports/change-requests/${closed.number}`,
     "merged-request": `/projects/reports/change-requests/${merged.number}`,
     revert: `${AGENTS}/docs-gardener/history?dialog=revert&id=${commit}`,

@@ -63,7 +63,7 @@ fn any_given() -> impl Strategy<Value = Given> {
 
 fn any_grant(names: Vec<String>) -> impl Strategy<Value = Grant> {
     let most = names.len();
-    prop_oneof![1 => Just(Grant::All), 4 => subsequence(names, 0..=most).prop_map(Grant::Only)]
+    prop_oneof![1 => Just(Grant::All), 4 => subsequence(names, 0..=most).prop_map(Grant::only)]
 }
 
 fn any_account() -> impl Strategy<Value = Account> {

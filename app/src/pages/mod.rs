@@ -80,6 +80,7 @@ pub static PAGES: &[crate::web::Route] = routes! {
     "/projects/{project}/customize/agents/{agent}/activity" => agent::activity::page,
     "/projects/{project}/customize/agents/{agent}/history" => agent::history::page,
     "/projects/{project}/customize/agents/{agent}/blueprint" => agent::blueprint::page,
+    "/projects/{project}/customize/agents/{agent}/settings" => agent::settings::page,
     "/projects/{project}/change-requests" => change_requests::list,
     "/projects/{project}/change-requests/{number}" => change_requests::review::page,
     "/projects/{project}/triggers" => triggers::page,

@@ -5,7 +5,7 @@ use crate::params::Params;
 use api::{Code, Problem};
 use axum::Json;
 use axum::body::{Body, to_bytes};
-use axum::extract::{Request, State};
+use axum::extract::{DefaultBodyLimit, Request, State};
 use axum::http::{Method, header};
 use axum::response::{IntoResponse, Response};
 use leptos::prelude::*;
@@ -57,11 +57,11 @@ async fn call(visit: &Visit, name: &str, fields: &Params) -> Result<Value, Probl
     let body = form_urlencoded::Serializer::new(String::new()).extend_pairs(&fields.0).finish();
     let request =
         Request::post(path).header(header::CONTENT_TYPE, "application/x-www-form-urlencoded").body(Body::from(body));
+    let mut request = request.map_err(|error| broken(&error))?;
+    // The form has passed its route's limit, which is above axum's own.
+    DefaultBodyLimit::disable().apply(&mut request);
     let visit = visit.clone();
-    let response = leptos_axum::handle_server_fns_with_context(
-        move || provide_context(visit.clone()),
-        request.map_err(|error| broken(&error))?,
-    );
+    let response = leptos_axum::handle_server_fns_with_context(move || provide_context(visit.clone()), request);
     let (head, body) = response.await.into_response().into_parts();
     let body = to_bytes(body, usize::MAX).await.map_err(|error| broken(&error))?;
     let answer = match head.status.is_success() {

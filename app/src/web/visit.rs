@@ -14,7 +14,8 @@ use tower_cookies::Cookies;
 use tower_sessions::Session;
 
 const BACK: &str = "back";
-const DIALOG_FIELDS: [&str; 20] = [
+const DIALOG_FIELDS: [&str; 21] = [
+    "description",
     "needs",
     "of",
     "dialog",

@@ -56,6 +56,8 @@ wire! {
         pub secrets: Option<Grant>,
         pub apps: Option<Grant>,
         pub enabled: Option<bool>,
+        /// An empty one removes it.
+        pub description: Option<String>,
         /// The commit that the edit started from.
         pub base: Option<String>,
         pub message: Option<String>,
@@ -76,6 +78,19 @@ wire! {
         #[serde(default)]
         pub let_me_run: bool,
         pub message: Option<String>,
+        #[serde(default)]
+        pub dry_run: bool,
+    }
+
+    #[derive(Default)]
+    #[serde(deny_unknown_fields)]
+    pub struct AgentRename {
+        /// The new name.
+        pub name: String,
+        /// The commit that the edit started from.
+        pub base: Option<String>,
+        pub message: Option<String>,
+        /// Answers what would happen, and commits nothing.
         #[serde(default)]
         pub dry_run: bool,
     }

@@ -74,6 +74,31 @@ wire! {
         /// In a preview or a review, if the agent loses something.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pub replay: Option<crate::Replay>,
+        /// If it is new, and takes the place of an agent that an admin or an App's owner had restricted.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub inherits: Option<Inheritance>,
+    }
+
+    /// What a new name starts under, because the same commit renames or removes other agents.
+    pub struct Inheritance {
+        /// The first few of those.
+        pub from: Vec<String>,
+        /// A role's key.
+        pub ceiling: Option<String>,
+        pub suspended: bool,
+        /// The slugs of Apps.
+        pub blocked_from: Vec<String>,
+    }
+
+    /// What a change of the manifest does.
+    #[derive(Default)]
+    pub struct ManifestEffect {
+        pub access: Vec<AgentChange>,
+        /// How many further agents change than `access` lists.
+        #[serde(default)]
+        pub more_agents: usize,
+        #[serde(default)]
+        pub endings: Vec<Ending>,
     }
 
     /// Who may newly run an agent, and who no longer may.
@@ -104,6 +129,29 @@ wire! {
     }
 }
 
+impl Inheritance {
+    /// `None` if there is no restriction to take along.
+    pub fn in_words(&self) -> Option<String> {
+        const MOST_APPS: usize = 10;
+        let apps = self.blocked_from.iter().take(MOST_APPS).map(|app| format!("a block from the App `{app}`"));
+        let more = (self.blocked_from.len() > MOST_APPS).then(|| "further blocks".into());
+        let ceiling = self.ceiling.as_ref().map(|role| format!("the ceiling `{role}`"));
+        let suspension = self.suspended.then(|| "a suspension".into());
+        let parts: Vec<String> = ceiling.into_iter().chain(suspension).chain(apps).chain(more).collect();
+        (!parts.is_empty()).then(|| {
+            format!("It takes the place of `{}`, so it starts with {}.", self.from.join("`, `"), in_a_row(&parts))
+        })
+    }
+}
+
+/// "a, b and c".
+fn in_a_row(parts: &[String]) -> String {
+    match parts.split_last() {
+        Some((last, others)) if !others.is_empty() => format!("{} and {last}", others.join(", ")),
+        _ => parts.concat(),
+    }
+}
+
 impl EndingKind {
     pub const ALL: [Self; 4] = [Self::ProjectToken, Self::PersonalToken, Self::Invitation, Self::Session];
 
@@ -124,11 +172,7 @@ impl Ending {
             let number = endings.iter().filter(|ending| ending.kind == kind).count();
             (number > 0).then(|| crate::count(number, kind.noun()))
         };
-        let parts: Vec<_> = EndingKind::ALL.into_iter().filter_map(counted).collect();
-        match parts.split_last() {
-            Some((last, others)) if !others.is_empty() => format!("{} and {last}", others.join(", ")),
-            _ => parts.concat(),
-        }
+        in_a_row(&Vec::from_iter(EndingKind::ALL.into_iter().filter_map(counted)))
     }
 
     /// What tells it from others of its kind and name.

@@ -24,6 +24,12 @@ wire! {
 }
 
 impl Issue {
+    /// If it is this agent's, the rest of its path.
+    pub fn below_agent(&self, name: &str) -> Option<&str> {
+        let below = self.path.strip_prefix("agents.")?.strip_prefix(name)?;
+        (below.is_empty() || below.starts_with('.')).then_some(below)
+    }
+
     pub fn is_error(&self) -> bool {
         self.severity == Severity::Error
     }

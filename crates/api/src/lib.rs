@@ -76,6 +76,19 @@ pub fn excerpt(text: &str) -> String {
     quoted
 }
 
+/// Text of any length and several lines, in which nothing can move a terminal's cursor or hide what follows.
+pub fn printable(text: &str) -> String {
+    let mut printed = String::with_capacity(text.len());
+    for c in text.replace("\r\n", "\n").chars() {
+        match c {
+            '\n' | '\t' => printed.push(c),
+            _ if c.is_control() || is_invisible(c) => printed.extend(c.escape_default()),
+            _ => printed.push(c),
+        }
+    }
+    printed
+}
+
 /// Characters that look like a space or like nothing, or that reorder the text around them.
 fn is_invisible(c: char) -> bool {
     matches!(c, '\u{a0}' | '\u{200b}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')

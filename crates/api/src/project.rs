@@ -1,6 +1,6 @@
 //! Projects and their manifest.
 
-use crate::{AgentChange, Issue, RoleRef, wire};
+use crate::{Issue, ManifestEffect, RoleRef, wire};
 use policy::PermissionSet;
 
 wire! {
@@ -68,7 +68,8 @@ wire! {
         pub message: String,
         /// A unified diff of `beeuni.yaml`.
         pub diff: String,
-        pub access: Vec<AgentChange>,
+        #[serde(flatten)]
+        pub effect: ManifestEffect,
         /// Newly granted connectors, secrets and Apps that the project doesn't have.
         pub missing: Vec<policy::Item>,
         /// The issues that remain.

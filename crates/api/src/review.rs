@@ -1,6 +1,6 @@
 //! Change requests, and an agent's history.
 
-use crate::{AgentChange, AgentPatch, Crowd, Issue, Problem, wire};
+use crate::{AgentPatch, Crowd, Issue, ManifestEffect, Problem, wire};
 use jiff::Timestamp;
 use policy::{AccessChange, PermissionSet};
 
@@ -38,7 +38,8 @@ wire! {
         pub request: ChangeRequest,
         /// The commit of the default branch that it is compared with.
         pub base: Option<String>,
-        pub access: Vec<AgentChange>,
+        #[serde(flatten)]
+        pub effect: ManifestEffect,
         /// Who may run an agent that gains. Empty without `project.members.read`.
         pub gainers: Crowd,
         /// New agents that have no ceiling of their own.
@@ -108,7 +109,8 @@ wire! {
     pub struct Merge {
         /// The head that was reviewed.
         pub head_commit: String,
-        /// The `base` that was reviewed. If given, the merge fails if the manifest has changed since.
+        /// The `base` that was reviewed. If given, the merge fails if the manifest has changed since. Without it,
+        /// the merge fails if it would give more than the branch itself does.
         pub base: Option<String>,
     }
 
@@ -151,6 +153,8 @@ wire! {
         pub subject: String,
         /// Under the agent's present ceiling.
         pub change: AccessChange,
+        /// If the commit renamed it.
+        pub former_name: Option<String>,
         /// The patch that takes this change back and keeps later ones. Null if none does.
         pub revert: Option<AgentPatch>,
     }

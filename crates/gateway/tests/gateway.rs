@@ -1,7 +1,7 @@
-//! The guard as a pure function. What reaches an upstream is tested with the server's connectors.
+//! The guard and the mask as pure functions. What reaches an upstream is tested with the server's connectors.
 #![cfg(test)]
 
-use beeuni_gateway::{Gateway, Guard, below};
+use beeuni_gateway::{Gateway, Guard, Mask, below};
 use std::time::Duration;
 
 #[test]
@@ -42,5 +42,37 @@ fn a_call_stays_below_its_url() {
     }
     for path in ["", "a/b", "a%2Fb", "a..b/.c", "/other.test/x", "@other.test"] {
         assert_eq!(below(&base, path, Some("q=..")).unwrap().as_str(), format!("https://api.test/v2/{path}?q=.."));
+    }
+}
+
+fn masked(credential: &str, chunks: &[&str]) -> String {
+    let mut mask = Mask::new(credential);
+    let mut passed: Vec<u8> = chunks.iter().flat_map(|chunk| mask.pass(&chunk.to_string().into())).collect();
+    passed.extend(mask.finish());
+    String::from_utf8(passed).unwrap()
+}
+
+#[test]
+fn every_part_of_a_credential_is_masked_wherever_the_chunks_end() {
+    for (credential, echo, expected) in [
+        ("Bearer abc123", "Bearer abc123 is wrong, unlike xabc1234", "Bearer ****** is wrong, unlike xabc1234"),
+        ("k1", "key=k1", "key=**"),
+        ("first-word a-much-longer-word", "a-much-longer-word, first-word.", "******************, **********."),
+        ("first-word second-word", "[first-word second-word]", "[**********************]"),
+        (
+            r#"Token token="abcdefgh", user=robot"#,
+            "no token abcdefgh for user robot",
+            "no token ******** for user *****",
+        ),
+        ("Basic bWVAZXhhbXBsZS5jb206aHVudGVyMg==", "me@example.com sent hunter2", "me@example.com sent *******"),
+        ("Basic c2tfbGl2ZV8xMjM0NTo=", "bad key sk_live_12345", "bad key *************"),
+        ("ab/cd+ef/gh", r"ab%2Fcd%2Bef%2Fgh ab\/cd+ef\/gh", "***************** *************"),
+        ("", "nothing", "nothing"),
+    ] {
+        for cut in 0..=echo.len() {
+            let (first, second) = echo.split_at(cut);
+            assert_eq!(masked(credential, &[first, second]), expected, "{credential} at {cut}");
+        }
+        assert_eq!(masked(credential, &Vec::from_iter(echo.split(""))), expected, "{credential}");
     }
 }

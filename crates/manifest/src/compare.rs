@@ -49,7 +49,7 @@ pub fn steered_agents(before: &Document, old: &Manifest, after: &Parsed) -> BTre
     let mut steered: BTreeSet<_> =
         after.manifest.triggers.iter().filter(is_steering).map(|trigger| trigger.agent.clone()).collect();
 
-    let governed = [keys::PERMISSIONS, keys::OLD_PERMISSIONS, "connectors", "secrets", "apps", keys::ENABLED];
+    let governed = [&keys::GRANTS[..], &[keys::ENABLED]].concat();
     let [old_agents, new_agents] = [before, &after.document]
         .map(|side| side.get(&[keys::AGENTS]).map(|agents| without(agents, &[])).unwrap_or_default());
     let differs = |(name, agent): &(&Cow<str>, &Node)| {
@@ -96,21 +96,4 @@ fn identity(issue: &Issue) -> (String, &str) {
     let without_positions = issue.path.split('[').map(|part| part.split_once(']').map_or(part, |(_, rest)| rest));
     let path = without_positions.collect::<String>().replace(keys::OLD_PERMISSIONS, keys::PERMISSIONS);
     (path, issue.message.split(" Did you mean").next().unwrap_or_default())
-}
-
-/// Who gains and who loses what. `change_of` compares one agent, and `exists` says whether a secret does.
-pub fn access_changes(
-    before: &Manifest,
-    after: &Manifest,
-    exists: impl Fn(&str) -> bool,
-    change_of: impl Fn(&str) -> Option<policy::AccessChange>,
-) -> Vec<policy::AccessChange> {
-    let mut changes: indexmap::IndexMap<_, _> =
-        before.changed_agents(after).filter_map(|name| Some((name, change_of(name)?))).collect();
-    for (agent, secret) in before.freed_secrets(after).filter(|(_, secret)| exists(secret)) {
-        let gains = &mut changes.entry(agent).or_insert_with(|| policy::AccessChange::nothing(agent)).gains;
-        let item = policy::Item::new(policy::GrantKind::Secrets, secret);
-        gains.extend((!gains.contains(&item)).then_some(item));
-    }
-    changes.into_values().collect()
 }

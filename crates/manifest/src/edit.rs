@@ -2,7 +2,7 @@
 //! what was meant.
 
 use crate::grant::{self, Written, entry_text};
-use crate::{Parsed, keys};
+use crate::{Parsed, keys, rename};
 use indexmap::IndexSet;
 use policy::{Grant, GrantKind};
 use std::borrow::Cow;
@@ -12,10 +12,16 @@ use yaml::{Change, Document, Issues, Node, Value};
 #[derive(Clone, Debug)]
 pub enum Edit {
     /// Each replaces that grant. A list may name entries that can't be granted, to keep them.
-    SetGrants {
+    ChangeAgent {
         agent: String,
         grants: Vec<(GrantKind, Grant)>,
         enabled: Option<bool>,
+        /// An empty one removes it.
+        description: Option<String>,
+    },
+    RenameAgent {
+        name: String,
+        to: String,
     },
     AddAgent {
         name: String,
@@ -45,8 +51,9 @@ pub enum EditError {
 impl Edit {
     pub fn agent(&self) -> &str {
         match self {
-            Self::SetGrants { agent: name, .. }
+            Self::ChangeAgent { agent: name, .. }
             | Self::AddAgent { name, .. }
+            | Self::RenameAgent { name, .. }
             | Self::RemoveAgent { name }
             | Self::MakeDefault { name } => name,
         }
@@ -65,6 +72,10 @@ impl Edit {
                 changes.push((vec![keys::AGENTS, name], Change::Set(Value::Map(entries.collect()))));
             }
             (_, None) => return Err(EditError::UnknownAgent(name.into())),
+            (Self::RenameAgent { to, .. }, Some(_)) if document.get(&[keys::AGENTS, to]).is_some() => {
+                return Err(EditError::AgentExists(to.clone()));
+            }
+            (Self::RenameAgent { to, .. }, Some(_)) => return rename::apply(document, name, to),
             (Self::RemoveAgent { .. }, Some(_)) => {
                 changes.push((vec![keys::AGENTS, name], Change::RemoveWithComments));
                 if is_default(document, name) {
@@ -75,7 +86,11 @@ impl Edit {
             (Self::MakeDefault { .. }, Some(_)) => {
                 changes.push((vec![keys::DEFAULT_AGENT], Change::Set(Value::Text(name.into()))))
             }
-            (Self::SetGrants { grants, enabled, .. }, Some(agent)) => {
+            (Self::ChangeAgent { grants, enabled, description, .. }, Some(agent)) => {
+                if let Some(text) = description.as_ref().filter(|text| **text != description_of(agent)) {
+                    let change = if text.is_empty() { Change::Remove } else { Change::Set(Value::Text(text.clone())) };
+                    changes.push((vec![keys::AGENTS, name, keys::DESCRIPTION], change));
+                }
                 if let Some(enabled) = enabled
                     .filter(|enabled| Some(*enabled) != agent.get(keys::ENABLED).map_or(Some(true), Node::as_bool))
                 {
@@ -101,11 +116,15 @@ impl Edit {
         let (name, document) = (self.agent(), &after.document);
         let agent = after.manifest.agents.get(name);
         let took = match self {
-            Self::SetGrants { enabled: Some(enabled), .. } if agent.is_none_or(|agent| agent.enabled != *enabled) => {
+            Self::ChangeAgent { enabled: Some(enabled), .. } if agent.is_none_or(|agent| agent.enabled != *enabled) => {
                 false
             }
-            Self::SetGrants { grants, .. } => document.get(&[keys::AGENTS, name]).is_some_and(|agent| {
-                grants.iter().all(|(kind, wanted)| reads_as(&read_grant(agent, *kind), *kind, wanted))
+            Self::RenameAgent { to, .. } => {
+                return rename::is_proven(before, after, name, to).then_some(()).ok_or(EditError::Unproven);
+            }
+            Self::ChangeAgent { grants, description, .. } => document.get(&[keys::AGENTS, name]).is_some_and(|agent| {
+                description.iter().all(|text| *text == description_of(agent))
+                    && grants.iter().all(|(kind, wanted)| reads_as(&read_grant(agent, *kind), *kind, wanted))
             }),
             Self::AddAgent { description, .. } => {
                 agent.is_some_and(|agent| agent.description == *description && agent.declared == Default::default())
@@ -120,8 +139,9 @@ impl Edit {
     pub fn conflicts(&self, base: &Document, present: &Document) -> bool {
         let path = [keys::AGENTS, self.agent()];
         match (self, base.get(&path), present.get(&path)) {
-            (Self::SetGrants { grants, enabled, .. }, Some(old), Some(new)) => {
-                enabled.is_some() && old.get(keys::ENABLED) != new.get(keys::ENABLED)
+            (Self::ChangeAgent { grants, enabled, description, .. }, Some(old), Some(new)) => {
+                description.is_some() && description_of(old) != description_of(new)
+                    || enabled.is_some() && old.get(keys::ENABLED) != new.get(keys::ENABLED)
                     || grants.iter().any(|(kind, _)| read_grant(old, *kind) != read_grant(new, *kind))
             }
             (Self::MakeDefault { .. }, Some(_), Some(_)) => {
@@ -135,16 +155,19 @@ impl Edit {
     fn paths(&self, before: &Document) -> Vec<Vec<&str>> {
         let name = self.agent();
         match self {
-            Self::SetGrants { grants, enabled, .. } => grants
+            Self::ChangeAgent { grants, enabled, description, .. } => grants
                 .iter()
                 .flat_map(|(kind, _)| spellings(*kind))
                 .chain(enabled.map(|_| keys::ENABLED))
+                .chain(description.as_ref().map(|_| keys::DESCRIPTION))
                 .map(|key| vec![keys::AGENTS, name, key])
                 .collect(),
             Self::RemoveAgent { .. } if is_default(before, name) => {
                 vec![vec![keys::AGENTS, name], vec![keys::DEFAULT_AGENT]]
             }
-            Self::AddAgent { .. } | Self::RemoveAgent { .. } => vec![vec![keys::AGENTS, name]],
+            Self::AddAgent { .. } | Self::RemoveAgent { .. } | Self::RenameAgent { .. } => {
+                vec![vec![keys::AGENTS, name]]
+            }
             Self::MakeDefault { .. } => vec![vec![keys::DEFAULT_AGENT]],
         }
     }
@@ -152,6 +175,10 @@ impl Edit {
 
 fn is_default(document: &Document, name: &str) -> bool {
     document.get(&[keys::DEFAULT_AGENT]).is_some_and(|default| default.label() == name)
+}
+
+fn description_of(agent: Node<'_>) -> &str {
+    agent.get(keys::DESCRIPTION).and_then(Node::as_str).unwrap_or_default().trim()
 }
 
 fn spellings(kind: GrantKind) -> Vec<&'static str> {

@@ -34,7 +34,7 @@ impl Written {
         let is_all = entries.contains(Grant::WILDCARD);
         let names = entries.into_iter().filter(|entry| entry != Grant::WILDCARD).map(Cow::into_owned);
         let (listed, ignored) = names.partition(|entry| can_be_granted(kind, entry));
-        Self { grant: if is_all { Grant::All } else { Grant::Only(listed) }, ignored, is_malformed: false }
+        Self { grant: if is_all { Grant::All } else { Grant::only(listed) }, ignored, is_malformed: false }
     }
 
     pub fn from_node(kind: GrantKind, node: Node) -> Self {
@@ -52,7 +52,7 @@ impl Written {
         self.grant = match (self.grant, other.grant) {
             (Grant::All, grant) | (grant, Grant::All) => grant,
             (Grant::Only(names), Grant::Only(others)) => {
-                Grant::Only(names.into_iter().filter(|name| others.contains(name)).collect())
+                Grant::Only(names.iter().filter(|name| others.has(name)).cloned().collect())
             }
         };
         self.ignored = self.ignored.into_iter().chain(other.ignored).collect::<IndexSet<_>>().into_iter().collect();

@@ -4,6 +4,11 @@ use api::excerpt;
 use policy::GrantKind;
 use yaml::{Entry, Issues, closest};
 
+pub const GRANTS: [&str; 5] = [PERMISSIONS, OLD_PERMISSIONS, "connectors", "secrets", "apps"];
+/// In a trigger.
+pub const AGENT: &str = "agent";
+/// As a trigger's agent.
+pub const THE_DEFAULT: &str = "default";
 pub const AGENTS: &str = "agents";
 pub const DEFAULT_AGENT: &str = "default_agent";
 pub const TRIGGERS: &str = "triggers";

@@ -1,15 +1,18 @@
 //! `beeuni.yaml`: read, validate, compare and edit in place. No I/O.
 
+mod access;
 mod compare;
 mod edit;
 mod grant;
 mod keys;
 mod names;
 mod read;
+mod rename;
 mod schema;
 mod trigger;
 
-pub use compare::{access_changes, new_errors, required_permissions, steered_agents};
+pub use access::{access_changes, declared_changes};
+pub use compare::{new_errors, required_permissions, steered_agents};
 pub use edit::{Edit, EditError};
 pub use names::{NAME_RULE, SECRET_RULE, can_be_granted, is_valid_name, is_valid_secret_name, suggest_permission};
 pub use read::{Parsed, line_of};
@@ -59,10 +62,11 @@ impl Manifest {
         Parsed::new(text).map(|parsed| parsed.manifest)
     }
 
-    /// Like `read`, but a file that doesn't parse declares nothing, and has the cause as its issue.
+    /// For a file that is stored already, so the limits on what a new one declares don't count. If it doesn't
+    /// parse it declares nothing, and has the cause as its issue.
     pub fn read_or_nothing(bytes: &[u8]) -> Self {
         yaml::decode(bytes)
-            .and_then(Self::read)
+            .and_then(|text| read::read(&yaml::Document::parse(text)?))
             .unwrap_or_else(|unreadable| Self { issues: vec![unreadable.issue], ..Self::default() })
     }
 
@@ -84,11 +88,17 @@ impl Manifest {
     }
 
     /// Each agent of `after` with each secret that it would receive because that no longer signs a webhook.
-    pub fn freed_secrets<'m>(&'m self, after: &'m Self) -> impl Iterator<Item = (&'m String, &'m String)> {
-        self.webhook_secrets.difference(&after.webhook_secrets).flat_map(|secret| {
-            let receives = move |(_, agent): &(_, &Agent)| agent.enabled && agent.declared.secrets.covers(secret);
-            after.agents.iter().filter(receives).map(move |(agent, _)| (agent, secret))
-        })
+    pub fn freed_secrets<'m>(
+        &'m self,
+        after: &'m Self,
+        exists: impl Fn(&str) -> bool,
+    ) -> impl Iterator<Item = (&'m String, &'m String)> {
+        self.webhook_secrets.difference(&after.webhook_secrets).filter(move |secret| exists(secret)).flat_map(
+            |secret| {
+                let receives = move |(_, agent): &(_, &Agent)| agent.enabled && agent.declared.secrets.covers(secret);
+                after.agents.iter().filter(receives).map(move |(agent, _)| (agent, secret))
+            },
+        )
     }
 }
 

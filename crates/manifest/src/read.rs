@@ -15,11 +15,40 @@ pub struct Parsed<'text> {
 impl<'text> Parsed<'text> {
     pub fn new(text: &'text str) -> Result<Self, Unreadable> {
         let document = Document::parse(text)?;
+        check_counts(&document)?;
         Ok(Self { manifest: read(&document)?, document })
     }
 }
 
-fn read(document: &Document) -> Result<Manifest, Unreadable> {
+/// With aliases, a small file can declare more than a server can compare or keep.
+fn check_counts(document: &Document) -> Result<(), Unreadable> {
+    const MOST_AGENTS: usize = 50_000;
+    const MOST_TRIGGERS: usize = 10_000;
+    const MOST_ENTRIES: usize = 500_000;
+    let refuse = |node: Node, most: usize, nouns: &str| {
+        let message = format!("A manifest has at most {most} {nouns}, with its aliases written out.");
+        Err(Unreadable { too_large: true, ..Unreadable::at(document.text(), node.span(), message) })
+    };
+    if let Some(past) = document.get(&[keys::TRIGGERS]).and_then(|triggers| triggers.items()?.nth(MOST_TRIGGERS)) {
+        return refuse(past, MOST_TRIGGERS, "triggers");
+    }
+    let agents = document.get(&[keys::AGENTS]).and_then(Node::entries).unwrap_or_default();
+    if let Some(past) = agents.get(MOST_AGENTS) {
+        return refuse(past.key, MOST_AGENTS, "agents");
+    }
+    let mut entries = 0;
+    for agent in agents {
+        let keys = agent.value.entries().unwrap_or_default().into_iter();
+        let grants = keys.filter(|entry| keys::GRANTS.contains(&&*entry.name()));
+        entries += grants.filter_map(|grant| grant.value.items()).map(Iterator::count).sum::<usize>();
+        if entries > MOST_ENTRIES {
+            return refuse(agent.key, MOST_ENTRIES, "entries in its agents' grants");
+        }
+    }
+    Ok(())
+}
+
+pub(crate) fn read(document: &Document) -> Result<Manifest, Unreadable> {
     let text = document.text();
     let Some(root) = document.root() else {
         return Ok(Manifest::default());

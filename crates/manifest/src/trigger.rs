@@ -121,8 +121,8 @@ impl<'d> Reader<'d, '_> {
 
     fn agent(&mut self, manifest: &Manifest) -> Option<String> {
         let path = format!("{}.agent", self.path);
-        match self.value("agent") {
-            Some(named) if named.as_str() != Some("default") => {
+        match self.value(keys::AGENT) {
+            Some(named) if named.as_str() != Some(keys::THE_DEFAULT) => {
                 declared_agent(named, &path, &manifest.agents, self.issues)
             }
             named => {

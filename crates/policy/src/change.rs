@@ -2,6 +2,7 @@
 
 use crate::{AgentPermissions, AppDoor, AppMode, Declared, Grant, GrantKind, Item, Permission, PermissionSet};
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 
 /// All that an agent holds at one moment.
 #[derive(Clone, Copy, Debug)]
@@ -52,6 +53,7 @@ pub enum Transition {
     Removed,
     SwitchedOn,
     SwitchedOff,
+    Renamed,
     Changed,
     /// The agent is off, so its gains and losses count once it is switched on.
     ChangedWhileOff,
@@ -62,6 +64,7 @@ impl Transition {
         match self {
             Self::Added => Some("New"),
             Self::Removed => Some("Removed"),
+            Self::Renamed => Some("Renamed"),
             Self::SwitchedOn => Some("Can start again"),
             Self::SwitchedOff => Some("Can no longer start"),
             Self::ChangedWhileOff => Some("Once it can start"),
@@ -80,6 +83,14 @@ pub struct AccessChange {
     pub losses: Vec<Item>,
     /// Newly declared, but no gain, because the ceiling blocks them.
     pub blocked: PermissionSet,
+    /// The slugs of triggers that newly start it, or on other occasions than before.
+    #[serde(default)]
+    pub triggers: Vec<String>,
+    /// How many further names it gains, and loses, than an answer lists.
+    #[serde(default)]
+    pub more_gains: usize,
+    #[serde(default)]
+    pub more_losses: usize,
 }
 
 impl AccessChange {
@@ -90,6 +101,9 @@ impl AccessChange {
             gains: Vec::new(),
             losses: Vec::new(),
             blocked: PermissionSet::NONE,
+            triggers: Vec::new(),
+            more_gains: 0,
+            more_losses: 0,
         }
     }
 
@@ -108,11 +122,11 @@ impl AccessChange {
         let (before, after) = (before.filter(counts), after.filter(counts));
         let blocked = |side: Option<Access>| side.map_or(PermissionSet::NONE, |side| side.permissions.blocked());
         let change = Self {
-            agent: agent.to_owned(),
             transition,
             gains: held_beyond(after, before),
             losses: held_beyond(before, after),
             blocked: blocked(after) - blocked(before) - effective(before),
+            ..Self::nothing(agent)
         };
         change.unless_empty()
     }
@@ -128,10 +142,9 @@ impl AccessChange {
         let mut change = Self::between(agent, before, after).unwrap_or_else(|| Self::nothing(agent));
         let is_off = change.transition == Transition::ChangedWhileOff;
         let mut moved: [Vec<Item>; 2] = Default::default();
+        let mut existing = BTreeSet::new();
         for (slug, [old_door, new_door]) in doors {
-            for items in [&mut change.gains, &mut change.losses] {
-                items.retain(|item| item.kind != GrantKind::Apps || item.name != slug);
-            }
+            existing.insert(slug);
             let gets_in = |door: AppDoor, side: Option<Access>| {
                 side.map_or(door.mode == AppMode::Public, |side| {
                     door.admit(Access { enabled: side.enabled || is_off, ..side }, slug).is_ok()
@@ -142,6 +155,9 @@ impl AccessChange {
                 moved[usize::from(is_in)].push(Item { kind: GrantKind::Apps, name: slug.into() });
             }
         }
+        for items in [&mut change.gains, &mut change.losses] {
+            items.retain(|item| item.kind != GrantKind::Apps || !existing.contains(item.name.as_str()));
+        }
         let [lost, gained] = moved;
         change.losses.extend(lost);
         change.gains.extend(gained);
@@ -150,12 +166,26 @@ impl AccessChange {
 
     fn unless_empty(self) -> Option<Self> {
         let stays = matches!(self.transition, Transition::Changed | Transition::ChangedWhileOff);
-        let is_empty = self.gains.is_empty() && self.losses.is_empty() && self.blocked.is_empty();
+        let is_empty =
+            self.gains.is_empty() && self.losses.is_empty() && self.blocked.is_empty() && self.triggers.is_empty();
         (!(stays && is_empty)).then_some(self)
     }
 
     pub fn widens(&self) -> bool {
-        !self.gains.is_empty()
+        !self.gains.is_empty() || !self.triggers.is_empty()
+    }
+
+    /// The first gain or trigger of this change that `other` doesn't give too, in words.
+    pub fn first_beyond(&self, other: Option<&Self>) -> Option<String> {
+        let given = BTreeSet::from_iter(other.iter().flat_map(|other| &other.gains));
+        let is_given = |item: &Item| given.contains(item) || given.contains(&Item::new(item.kind, Grant::WILDCARD));
+        let triggers = BTreeSet::from_iter(other.iter().flat_map(|other| &other.triggers));
+        let trigger = self.triggers.iter().find(|slug| !triggers.contains(slug));
+        self.gains
+            .iter()
+            .find(|item| !is_given(item))
+            .map(Item::label)
+            .or(trigger.map(|slug| format!("the trigger {slug}")))
     }
 }
 

@@ -1,6 +1,6 @@
 //! What a manifest declares for an agent.
 
-use crate::{Permission, PermissionSet};
+use crate::{Names, Permission, PermissionSet};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use std::fmt;
 
@@ -34,13 +34,17 @@ impl GrantKind {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Grant {
     All,
-    Only(Vec<String>),
+    Only(Names),
 }
 
 impl Grant {
-    pub const NONE: Self = Self::Only(Vec::new());
+    pub const NONE: Self = Self::Only(Names::NONE);
     /// In a list, this entry makes the grant everything.
     pub const WILDCARD: &str = "*";
+
+    pub fn only(names: Vec<String>) -> Self {
+        Self::Only(names.into())
+    }
 
     /// Reads the words that may stand for a whole grant.
     pub fn from_word(word: &str) -> Option<Self> {
@@ -52,7 +56,10 @@ impl Grant {
     }
 
     pub fn covers(&self, name: &str) -> bool {
-        *self == Self::All || self.listed().iter().any(|listed| listed == name)
+        match self {
+            Self::All => true,
+            Self::Only(names) => names.has(name),
+        }
     }
 
     /// The names that are listed. Everything lists none.
@@ -137,7 +144,7 @@ impl<'de> Deserialize<'de> for Grant {
             }
 
             fn visit_seq<A: de::SeqAccess<'de>>(self, names: A) -> Result<Grant, A::Error> {
-                Vec::deserialize(de::value::SeqAccessDeserializer::new(names)).map(Grant::Only)
+                Vec::deserialize(de::value::SeqAccessDeserializer::new(names)).map(Grant::only)
             }
         }
 

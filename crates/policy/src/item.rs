@@ -2,7 +2,6 @@
 
 use crate::{Declared, Grant, GrantKind, Permission, PermissionSet};
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeSet;
 
 /// One permission, connector, secret or App. The name `*` stands for all the rest of its kind.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -62,8 +61,7 @@ impl Item {
             (_, Grant::All) => Vec::new(),
             (Grant::All, Grant::Only(_)) => vec![item(Grant::WILDCARD)],
             (Grant::Only(names), Grant::Only(others)) => {
-                let others: BTreeSet<&String> = others.iter().collect();
-                names.iter().filter(|name| !others.contains(name)).map(|name| item(name)).collect()
+                names.iter().filter(|name| !others.has(name)).map(|name| item(name)).collect()
             }
         }
     }

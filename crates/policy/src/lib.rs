@@ -3,6 +3,7 @@
 //! Nothing here reads a clock, a file or the network, so the server enforces and the browser
 //! previews with the very same functions.
 
+mod abridge;
 mod agent;
 mod app;
 mod change;
@@ -10,6 +11,7 @@ mod escalation;
 mod git;
 mod grant;
 mod item;
+mod names;
 mod permission;
 mod person;
 mod role;
@@ -18,6 +20,7 @@ mod session;
 mod set;
 mod usage;
 
+pub use abridge::Abridged;
 pub use agent::{AgentDenial, AgentPermissions};
 pub use app::{Admission, AppDenial, AppDoor, AppMode, AppVisitor, Listing, explain_app_verdict};
 pub use change::{Access, AccessChange, Transition};
@@ -25,6 +28,7 @@ pub use escalation::Writer;
 pub use git::{DEFAULT_BRANCH, RefDenial, ref_needs};
 pub use grant::{Declared, Grant, GrantKind};
 pub use item::Item;
+pub use names::Names;
 pub use permission::{Area, Permission};
 pub use person::{
     AccountRole, Membership, PersonDenial, PersonPermissions, RunDenial, held_until, is_current, last_expiry,

@@ -75,7 +75,7 @@ impl Declared {
         let kept = (declared.with_included() & wanted).without(Permission::Read);
         let permissions = match declared.with_included().without(Permission::Read) == kept.with_included() {
             true => self.permissions.clone(),
-            false => Grant::Only(kept.names()),
+            false => Grant::only(kept.names()),
         };
         let [connectors, secrets, apps] = GrantKind::OF_NAMES.map(|kind| {
             let is_needed = |name: &str| needed.contains(&Item::new(kind, name));

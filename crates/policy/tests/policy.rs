@@ -36,7 +36,7 @@ proptest! {
 
     #[test]
     fn no_agent_ever_issues_credentials(declared in any_set(), ceiling in proptest::option::of(any_set())) {
-        let listed = Grant::Only(declared.with(CredentialsIssue).names()).as_permissions();
+        let listed = Grant::only(declared.with(CredentialsIssue).names()).as_permissions();
         for declared in [declared.with(CredentialsIssue), listed, Grant::All.as_permissions()] {
             let agent = AgentPermissions::new(declared, ceiling.map(|role| role.with(CredentialsIssue)));
             prop_assert!(!agent.effective().contains(CredentialsIssue));
@@ -108,7 +108,7 @@ fn a_person_holds_the_union_of_their_current_roles() {
 
 #[test]
 fn a_change_lists_effective_gains_and_losses() {
-    let only = |names: &[&str]| Grant::Only(names.iter().map(|name| name.to_string()).collect());
+    let only = |names: &[&str]| Grant::only(names.iter().map(|name| name.to_string()).collect());
     let old = Declared {
         permissions: only(&["project.file.read"]),
         connectors: Grant::All,
@@ -138,7 +138,7 @@ fn a_change_lists_effective_gains_and_losses() {
 fn the_manual_has_the_table_of_app_mode_by_caller() {
     let agent = |permissions: &[Permission], apps: Grant, ceiling, enabled, is_blocked| {
         let declared =
-            Declared { permissions: Grant::Only(PermissionSet::of(permissions).names()), apps, ..Declared::default() };
+            Declared { permissions: Grant::only(PermissionSet::of(permissions).names()), apps, ..Declared::default() };
         AppMode::ALL
             .map(|mode| AppDoor { mode, is_blocked }.admit(Access::new(&declared, ceiling, enabled), "app").is_ok())
     };
@@ -150,7 +150,7 @@ fn the_manual_has_the_table_of_app_mode_by_caller() {
         );
         AppMode::ALL.map(|mode| mode.admit_person(Some(AppVisitor { permissions, is_owner, is_listed }), false).is_ok())
     };
-    let (lists, member) = (|slug: &str| Grant::Only(vec![slug.into()]), AccountRole::Member);
+    let (lists, member) = (|slug: &str| Grant::only(vec![slug.into()]), AccountRole::Member);
     let rows = [
         ("Agent with `app.read` that lists it", agent(&[AppRead], lists("app"), None, true, false)),
         ("Agent with `app.read` and `apps: all`", agent(&[AppRead], Grant::All, None, true, false)),
@@ -176,4 +176,15 @@ fn the_manual_has_the_table_of_app_mode_by_caller() {
         })
         .concat();
     assert!(include_str!("../../../docs/apps.md").contains(&format!("--- |\n{table}\n")), "the code says:\n{table}");
+}
+
+#[test]
+fn a_list_of_any_length_covers_just_its_names_and_keeps_their_order() {
+    for length in [0, 1, 16, 17, 500] {
+        let names = Vec::from_iter((0..length).rev().map(|index| (index * 2).to_string()));
+        let grant = Grant::only(names.clone());
+        assert_eq!(grant.listed(), names);
+        (0..1_100)
+            .for_each(|number| assert_eq!(grant.covers(&number.to_string()), number % 2 == 0 && number < length * 2));
+    }
 }

@@ -64,3 +64,21 @@ fn texts_merge_unless_they_touch_the_same_lines() {
     assert_eq!(merge_text("a\nb\nc\n", "A\nb\nc\n", "a\nb\nC\n").unwrap().unwrap(), "A\nb\nC\n");
     assert_eq!(merge_text("a\n", "b\n", "c\n").unwrap(), None);
 }
+
+#[test]
+fn files_and_changes_come_in_the_order_of_their_paths_as_git_lists_them() {
+    let folder = tempfile::tempdir().unwrap();
+    let repository = Repository::create(folder.path()).unwrap();
+    let first = write(&repository, None, "a/b", "one\n");
+    let paths = ["a.b", "a/a/z", "a0", "a-/x", "b", "a/b", "a/c/d/e"];
+    let last = paths.iter().fold(first.clone(), |parent, path| write(&repository, Some(&parent), path, "two\n"));
+    let listed = git(folder.path(), &["ls-tree", "-r", "--name-only", &last]);
+    let listed = Vec::from_iter(listed.lines());
+    for (place, after) in listed.iter().enumerate() {
+        let page = repository.files(&last, after, 2, |path| path > *after).unwrap();
+        assert_eq!(page, listed[place + 1..listed.len().min(place + 3)]);
+    }
+    let (changed, count) = repository.changed_files(Some(&first), &last, 4).unwrap();
+    assert_eq!((Vec::from_iter(changed.iter().map(|file| file.path.as_str())), count), (listed[..4].to_vec(), 7));
+    assert_eq!((changed[3].change, changed[3].patch.as_deref()), ("changed", Some("@@ -1 +1 @@\n-one\n+two\n")));
+}

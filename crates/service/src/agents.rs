@@ -5,7 +5,9 @@ use crate::manifests::Draft;
 use crate::paging::Pager;
 use crate::snapshot::{Project, Runners, timestamp};
 use crate::{Caller, Result, Service, input};
-use api::{AgentPatch, Code, CommitOptions, Issue, List, ListQuery, NewAgent, Problem, RunnerPut, Saved, excerpt};
+use api::{
+    AgentPatch, AgentRename, Code, CommitOptions, Issue, List, ListQuery, NewAgent, Problem, RunnerPut, Saved, excerpt,
+};
 use manifest::Edit;
 use policy::{Permission, PermissionSet};
 
@@ -37,10 +39,7 @@ impl Service {
         self.read(caller, |acting| {
             let project = acting.project(slug, Permission::AgentRead)?;
             let agent = project.tip.manifest.agents.get(name).ok_or_else(|| unknown(project, name, true))?;
-            let is_its_own = |issue: &&Issue| {
-                let below = issue.path.strip_prefix("agents.").and_then(|path| path.strip_prefix(name));
-                below.is_some_and(|below| below.is_empty() || below.starts_with('.'))
-            };
+            let is_its_own = |issue: &&Issue| issue.below_agent(name).is_some();
             Ok(AgentDetail {
                 agent: view(acting, &mut acting.runners(), project, name, agent),
                 ceiling: acting.snapshot.ceiling(project, name).permissions,
@@ -68,11 +67,7 @@ impl Service {
     }
 
     pub async fn add_agent(&self, caller: &Caller, slug: &str, new: NewAgent) -> Result<Saved> {
-        let description = new
-            .description
-            .as_deref()
-            .filter(|text| !text.trim().is_empty())
-            .map(|text| input::line("description", text, 500));
+        let description = new.description.as_deref().filter(|text| !text.trim().is_empty()).map(checked_description);
         let draft = input::slug("name", &new.name)
             .and_then(|name| Ok(Draft::Edit(Edit::AddAgent { name, description: description.transpose()? })));
         let slug = slug.to_owned();
@@ -95,6 +90,18 @@ impl Service {
             Ok(saved)
         })
         .await
+    }
+
+    /// Its ceiling, suspension, blocks, runners, project tokens, triggers and history go along. Its sessions end.
+    pub async fn rename_agent(&self, caller: &Caller, slug: &str, name: &str, rename: AgentRename) -> Result<Saved> {
+        let draft = input::slug("name", &rename.name).and_then(|to| match to.as_str() {
+            "default" => {
+                Err(Problem::bad_field("name", "In a trigger, `default` means the default agent. Pick another name."))
+            }
+            _ => Ok(Draft::Edit(Edit::RenameAgent { name: name.into(), to })),
+        });
+        let options = CommitOptions { base: rename.base, message: rename.message, dry_run: rename.dry_run };
+        self.save_manifest(caller, slug, draft, options).await
     }
 
     pub async fn remove_agent(&self, caller: &Caller, slug: &str, name: &str, options: CommitOptions) -> Result<Saved> {
@@ -169,10 +176,17 @@ pub(crate) fn view(
 
 fn drafted(name: &str, patch: AgentPatch) -> (Result<Draft>, CommitOptions) {
     let grants = patch.grants();
-    let draft = match grants.is_empty() && patch.enabled.is_none() {
-        true => Err(Code::BadInput
-            .because("Give at least one of `permissions`, `connectors`, `secrets`, `apps` and `enabled`.")),
-        false => Ok(Draft::Edit(Edit::SetGrants { agent: name.into(), grants, enabled: patch.enabled })),
+    let draft = match grants.is_empty() && patch.enabled.is_none() && patch.description.is_none() {
+        true => Err(Code::BadInput.because(
+            "Give at least one of `permissions`, `connectors`, `secrets`, `apps`, `enabled` and `description`.",
+        )),
+        false => patch.description.as_deref().map(checked_description).transpose().map(|description| {
+            Draft::Edit(Edit::ChangeAgent { agent: name.into(), grants, enabled: patch.enabled, description })
+        }),
     };
     (draft, CommitOptions { base: patch.base, message: patch.message, dry_run: patch.dry_run })
+}
+
+fn checked_description(typed: &str) -> Result<String> {
+    if typed.trim().is_empty() { Ok(String::new()) } else { input::line("description", typed, 500) }
 }

@@ -4,31 +4,16 @@ use crate::snapshot::{App, Id, Person, Project, Row, Runners, Snapshot, Table, T
 use api::{AgentChange, AppChange, CeilingRise, Crowd, Effect, ExpiryChange, PersonChange, RunChange};
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
-use manifest::Manifest;
 use policy::{AccessChange, AppMode, Permission, PermissionSet};
 use std::sync::Arc;
 
-/// For a change of the manifest alone.
-pub fn of_manifest(snapshot: &Snapshot, project: &Project, after: &Manifest, now: Time) -> Vec<AgentChange> {
-    let before = &*project.tip.manifest;
-    let change_of = |name: &str| {
-        let [old, new] = [before, after]
-            .map(|side| side.agents.get(name).map(|agent| agent.access(snapshot.ceiling(project, name).permissions)));
-        let doors =
-            project.apps.values().filter(|_| project.apps_enabled).map(|app| (app.slug.as_str(), [app.door(name); 2]));
-        AccessChange::at_doors(name, old, new, doors)
-    };
-    let changes = manifest::access_changes(before, after, |secret| crate::secrets::exists(project, secret), change_of);
-    let mut runners = Runners::new(snapshot, now);
-    changes.into_iter().map(|change| with_runners(&mut runners, project, change)).collect()
-}
-
-fn with_runners(runners: &mut Runners, project: &Project, change: AccessChange) -> AgentChange {
+pub fn with_runners(runners: &mut Runners, project: &Project, change: AccessChange) -> AgentChange {
     AgentChange {
         project: project.slug.clone(),
         runners: runners.of(project, &change.agent).len(),
         change,
         replay: None,
+        inherits: None,
     }
 }
 

@@ -4,6 +4,8 @@
 //! behind SQL's, and the next landing or start brings it up.
 
 use crate::door::{Acting, Decided, Plan, Principal};
+use crate::insight::Widenings;
+use crate::manifests::{Rename, Succession};
 use crate::snapshot::{Id, Part, Project, Tip, locked, public_id};
 use crate::store::sql;
 use crate::{Caller, Result, Service, blocking, unavailable};
@@ -77,6 +79,8 @@ pub struct Landing {
     pub project: Id,
     parent: Arc<Tip>,
     written: Option<Arc<Tip>>,
+    /// If the new tip does nothing but rename an agent.
+    pub rename: Option<Rename>,
     moves: Vec<RefMove>,
     refs: Arc<Mutex<Refs>>,
     _turn: OwnedMutexGuard<()>,
@@ -107,6 +111,7 @@ impl Landing {
             project: project.id,
             parent: Arc::default(),
             written: None,
+            rename: None,
             moves: Vec::new(),
             refs: Arc::new(Mutex::new(refs)),
             _turn: turn,
@@ -168,7 +173,16 @@ impl Landing {
 
     /// `authorize` checks the caller's authority once more, and records the event.
     pub async fn land<T>(self, caller: &Caller, authorize: impl FnOnce(&Acting, &mut Plan) -> Decided<T>) -> Result<T> {
+        let renamed = self.rename.as_ref().map(|rename| rename.to.as_str());
+        let edited = self.written.as_ref().filter(|_| self.parent.commit.is_some());
+        let widenings = edited.map(|tip| Widenings::between(&self.parent.manifest, &tip.manifest, renamed));
         let answer = self.service.change(caller, |acting, plan| {
+            if let Some(tip) = edited
+                && let Some(project) = acting.snapshot.projects.get(self.project)
+            {
+                let succession = Succession::of(acting.snapshot, project, &tip.manifest, self.rename.as_ref())?;
+                succession.plan(acting, plan, project, tip.commit.as_deref().unwrap_or_default());
+            }
             let answer = authorize(acting, plan)?;
             self.moves.iter().for_each(|moved| self.plan_swap(acting, plan, moved));
             if let Some(tip) = &self.written {
@@ -180,14 +194,7 @@ impl Landing {
                     tip.text.clone().into_bytes(),
                 );
                 plan.write(Part::Project, self.project, store);
-                if self.parent.commit.is_some() {
-                    crate::insight::plan_widenings(
-                        plan,
-                        self.project,
-                        [&self.parent.manifest, &tip.manifest],
-                        acting.now,
-                    );
-                }
+                widenings.inspect(|widenings| widenings.plan(plan, self.project, acting.now));
                 self.service.0.snapshots.expect(self.project, tip.clone());
             }
             Ok(answer)

@@ -33,7 +33,27 @@ impl Pager {
 
     /// `items` rise by key, and are only made as far as the page needs them.
     pub fn page<T>(&self, items: impl IntoIterator<Item = T>, key: impl Fn(&T) -> String) -> List<T> {
-        cut(items, self.limit, key)
+        self.page_of_lists(items, |_| 0, key)
+    }
+
+    /// Like `page`, for items that each hold a list. The page ends early once those are long together.
+    pub fn page_of_lists<T>(
+        &self,
+        items: impl IntoIterator<Item = T>,
+        length: impl Fn(&T) -> usize,
+        key: impl Fn(&T) -> String,
+    ) -> List<T> {
+        const MOST_ENTRIES: usize = 50_000;
+        let mut items = items.into_iter();
+        let (mut page, mut entries) = (Vec::new(), 0);
+        while page.len() < self.limit
+            && entries < MOST_ENTRIES
+            && let Some(item) = items.next()
+        {
+            entries += length(&item);
+            page.push(item);
+        }
+        List { next: items.next().and(page.last()).map(key), items: page }
     }
 }
 

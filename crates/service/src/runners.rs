@@ -75,7 +75,7 @@ impl Service {
                     .collect();
                 Loan { email: person.email.clone(), name: person.name.clone(), through, lends }
             });
-            Ok(pager.page(loans, |loan| loan.email.clone()))
+            Ok(pager.page_of_lists(loans, |loan| loan.lends.len(), |loan| loan.email.clone()))
         })
         .await
     }

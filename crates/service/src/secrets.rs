@@ -7,6 +7,7 @@ use crate::store::sql;
 use crate::{Caller, Result, Service};
 use api::{Code, Environment, List, ListQuery, Problem, SecretPut, excerpt};
 use itertools::Itertools;
+use manifest::{Schedule, Trigger};
 use policy::{GrantKind, Permission};
 use secrecy::ExposeSecret;
 use serde_json::json;
@@ -42,10 +43,9 @@ impl Service {
                     agents,
                 }
             };
-            let mut list = pager.page(
-                owned_by(&project.secrets, owner).filter(|(name, _)| pager.wants(name, &[])).map(view),
-                |secret| secret.name.clone(),
-            );
+            let found = owned_by(&project.secrets, owner).filter(|(name, _)| pager.wants(name, &[]));
+            let mut list =
+                pager.page_of_lists(found.map(view), |secret| secret.agents.len(), |secret| secret.name.clone());
             list.keep_picked(owned_by(&project.secrets, owner).filter(|(name, _)| picked.contains(name)).map(view));
             Ok(list)
         })
@@ -194,10 +194,20 @@ pub(crate) fn granted_to(acting: &Acting, project: &Project, kind: GrantKind, na
 fn writable<'s>(acting: &Acting<'s>, slug: &str, name: &str, personal: bool) -> Decided<(&'s Project, Id)> {
     let resource = || format!("secret:{}", excerpt(name));
     let (project, owner) = whose(acting, slug, personal, Permission::SecretWrite, resource)?;
+    let manifest = &project.tip.manifest;
+    let signs_webhook = manifest.webhook_secrets.contains(name);
     // Whoever knows it can fire the trigger.
-    if !personal && project.tip.manifest.webhook_secrets.contains(name) {
+    if !personal && signs_webhook {
         acting.require_for(project, Permission::TriggerUpdate, resource)?;
     }
+    let is_signed =
+        |trigger: &&Trigger| matches!(&trigger.schedule, Schedule::Webhook { secret_env } if secret_env == name);
+    let fired =
+        manifest.triggers.iter().filter(is_signed).filter_map(|trigger| manifest.agents.get_key_value(&trigger.agent));
+    let receivers = manifest.agents.iter().filter(|(_, agent)| !signs_webhook && agent.declared.secrets.covers(name));
+    let steered = fired.chain(receivers).map(|(name, agent)| (name.as_str(), &agent.declared));
+    let how = if signs_webhook { "This secret signs its trigger." } else { "It receives this secret." };
+    acting.require_may_steer(project, Permission::SecretWrite, steered).map_err(|failure| failure.adding(how))?;
     Ok((project, owner))
 }
 

@@ -1,6 +1,7 @@
 use crate::say;
 use api::{Issue, count_issues};
 use miette::{GraphicalReportHandler, LabeledSpan, MietteDiagnostic, NamedSource, Report, Severity};
+use std::io::Write;
 use std::io::{self, Read};
 use std::path::Path;
 use std::process::ExitCode;
@@ -68,7 +69,8 @@ pub fn show_issues(name: &str, bytes: &[u8], issues: &[Issue]) -> io::Result<()>
         renderer
             .render_report(&mut rendered, &*Report::new(diagnostic).with_source_code(source.clone()))
             .map_err(io::Error::other)?;
-        say!("{rendered}")?;
+        // Its colours are escape sequences.
+        writeln!(io::stdout(), "{rendered}")?;
     }
     if issues.len() > MOST_SHOWN {
         say!("And {} more, which --json lists.", issues.len() - MOST_SHOWN)?;

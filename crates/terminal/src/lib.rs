@@ -4,22 +4,25 @@ mod issues;
 
 pub use issues::{Validated, read_manifest, show_issues};
 
-use api::{Problem, excerpt};
+use api::{Problem, excerpt, printable};
 use std::error::Error;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-/// Like `println!`, but a closed pipe is an error to return, not a panic.
+/// Like `println!`, but a closed pipe is an error to return, not a panic, and nobody's text can move the cursor.
 #[macro_export]
 macro_rules! say {
-    ($($argument:tt)*) => {{
-        use std::io::Write as _;
-        writeln!(std::io::stdout(), $($argument)*)
-    }};
+    ($($argument:tt)*) => {
+        $crate::print_line(&format!($($argument)*))
+    };
+}
+
+pub fn print_line(text: &str) -> io::Result<()> {
+    writeln!(io::stdout(), "{}", printable(text))
 }
 
 pub fn json(value: &impl serde::Serialize) -> io::Result<()> {
-    say!("{}", serde_json::to_string_pretty(value)?)
+    writeln!(io::stdout(), "{}", serde_json::to_string_pretty(value)?)
 }
 
 /// Aligned columns. A cell can't move the cursor or break its row, whatever it holds.
@@ -44,7 +47,7 @@ pub fn report(error: &(dyn Error + 'static)) -> ExitCode {
         eprintln!("error: {error}");
         return ExitCode::FAILURE;
     };
-    eprintln!("error: {problem}\n  code: {}", problem.code);
+    eprintln!("error: {}\n  code: {}", printable(&problem.message), problem.code);
     for (label, value) in [("action", &problem.action), ("fix", &problem.fix), ("see", &problem.fix_url)] {
         value.iter().for_each(|value| eprintln!("  {label}: {value}"));
     }

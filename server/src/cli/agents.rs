@@ -1,6 +1,6 @@
 use super::remote::Printing;
 use super::{Outcome, output, say};
-use api::{Agent, AgentPatch, Assignment, Effect, Saved, Usage, short_commit};
+use api::{Agent, AgentPatch, AgentRename, Assignment, Effect, Saved, Usage, short_commit};
 use client::Method;
 use policy::Grant;
 use std::io;
@@ -22,6 +22,38 @@ enum Command {
     Show { agent: String },
     /// Replace an agent's grants, in one commit. Each V is `all`, `none` or a list such as `a,b`
     Scope(Scope),
+    /// Give an agent another name, in one commit. Its restrictions, runners, tokens and triggers go along
+    Rename {
+        agent: String,
+        new_name: String,
+        /// The commit message [default: made from the change]
+        #[arg(long, short)]
+        message: Option<String>,
+        /// Show what it would do, and commit nothing
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// Switch an agent off, in one commit. It can't start, and its sessions end
+    #[command(visible_alias = "disable")]
+    Off {
+        agent: String,
+        #[command(flatten)]
+        commit: Commit,
+    },
+    /// Switch an agent on again, in one commit
+    #[command(visible_alias = "enable")]
+    On {
+        agent: String,
+        #[command(flatten)]
+        commit: Commit,
+    },
+    /// Set an agent's description, in one commit. An empty one removes it
+    Describe {
+        agent: String,
+        description: String,
+        #[command(flatten)]
+        commit: Commit,
+    },
     /// Show when each of an agent's grants was last used
     Usage { agent: String },
     /// Narrow an agent's grants to what it used in the last 30 days, in one commit
@@ -127,6 +159,21 @@ impl Agents {
                 save(&agent, AgentPatch { permissions, connectors, secrets, apps, ..AgentPatch::default() }, commit)
                     .await
             }
+            Command::Rename { agent, new_name, message, dry_run } => {
+                let rename = AgentRename { name: new_name, base: None, message, dry_run };
+                printing.show(&client.json(of(Method::POST, &agent, &["rename"]).json(&rename)).await?, |saved| {
+                    report(saved, dry_run)
+                })
+            }
+            Command::Off { agent, commit } => {
+                save(&agent, AgentPatch { enabled: Some(false), ..AgentPatch::default() }, commit).await
+            }
+            Command::On { agent, commit } => {
+                save(&agent, AgentPatch { enabled: Some(true), ..AgentPatch::default() }, commit).await
+            }
+            Command::Describe { agent, description, commit } => {
+                save(&agent, AgentPatch { description: Some(description), ..AgentPatch::default() }, commit).await
+            }
             Command::Usage { agent } => {
                 printing.show(&client.json(of(Method::GET, &agent, &["usage"])).await?, super::insight::show_usage)
             }
@@ -161,11 +208,11 @@ fn grant(typed: &str) -> Result<Grant, &'static str> {
     let names: Vec<_> = typed.split(',').map(str::trim).filter(|name| !name.is_empty()).map(String::from).collect();
     match names.as_slice() {
         [] => Err("write `all`, `none` or a list such as `a,b`"),
-        [word] => Ok(Grant::from_word(word).unwrap_or(Grant::Only(names.clone()))),
+        [word] => Ok(Grant::from_word(word).unwrap_or(Grant::only(names.clone()))),
         _ if names.iter().any(|name| Grant::from_word(name).is_some()) => {
             Err("`all` and `none` stand alone, not in a list")
         }
-        _ => Ok(Grant::Only(names)),
+        _ => Ok(Grant::only(names)),
     }
 }
 
@@ -216,15 +263,12 @@ fn show(agent: &Agent) -> io::Result<()> {
 
 fn report(saved: &Saved, is_dry_run: bool) -> io::Result<()> {
     if !saved.changed {
-        return say!("It has these grants already, so nothing was committed.");
+        return say!("It is like this already, so nothing was committed.");
     }
-    output::access_changes(&saved.access)?;
+    output::manifest_effect(&saved.effect)?;
     saved.missing.iter().for_each(|item| eprintln!("warning: this project has no {}", item.label()));
     match is_dry_run {
-        true => say!(
-            "\n{}\nThis was a dry run: nothing was committed.",
-            saved.diff.replace(|c: char| c.is_control() && c != '\n', "")
-        ),
+        true => say!("\n{}\nThis was a dry run: nothing was committed.", saved.diff),
         false => say!(
             "Committed {}: {}",
             short_commit(saved.commit.as_deref().unwrap_or_default()),

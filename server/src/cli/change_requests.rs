@@ -35,6 +35,9 @@ enum Command {
         /// The head that `cr show` printed
         #[arg(long, value_name = "COMMIT")]
         head: String,
+        /// The base that `cr show` printed. Without it, the merge may give only what the branch itself does
+        #[arg(long, value_name = "COMMIT")]
+        base: Option<String>,
     },
     /// Close one unmerged
     Close { number: i64 },
@@ -68,10 +71,9 @@ impl ChangeRequests {
             Command::Open { branch, title } => self
                 .printing
                 .show(&client.send(Method::POST, &all, &NewChangeRequest { title, head: branch }).await?, opened),
-            Command::Merge { number, head } => {
-                let landed: Landed = client
-                    .json(one(Method::POST, number, &["merge"]).json(&Merge { head_commit: head, base: None }))
-                    .await?;
+            Command::Merge { number, head, base } => {
+                let landed: Landed =
+                    client.json(one(Method::POST, number, &["merge"]).json(&Merge { head_commit: head, base })).await?;
                 self.printing.show(&landed, |landed| say!("Merged #{number} as {}.", short_commit(&landed.commit)))
             }
             Command::Close { number } => {
@@ -92,7 +94,7 @@ fn show(review: &Review) -> std::io::Result<()> {
     say!("{}, by {}. {}", request.state.label(), request.author, request.url)?;
     request.pushed_by.iter().try_for_each(|pusher| say!("Its head was pushed by {pusher}."))?;
     if !review.files.is_empty() {
-        output::access_changes(&review.access)?;
+        output::manifest_effect(&review.effect)?;
     }
     review.uncapped.iter().try_for_each(|agent| say!("{agent} is new, and has no ceiling of its own."))?;
     review
@@ -108,12 +110,15 @@ fn show(review: &Review) -> std::io::Result<()> {
     review
         .comments
         .iter()
-        .try_for_each(|comment| say!("{}: {}", comment.author, comment.text.replace('\n', "\n  ")))?;
+        .try_for_each(|comment| say!("{}: {}", comment.author, comment.text.replace('\n', "\n  | ")))?;
     match &review.obstacle {
         _ if request.state != ChangeRequestState::Open => Ok(()),
         Some(obstacle) => {
             say!("You can't merge it. {} {}", obstacle.message, obstacle.fix.as_deref().unwrap_or_default())
         }
-        None => say!("To merge it: beeuni cr merge {} --head {}", request.number, request.head_commit),
+        None => {
+            let base = review.base.as_ref().map(|base| format!(" --base {base}")).unwrap_or_default();
+            say!("To merge it: beeuni cr merge {} --head {}{base}", request.number, request.head_commit)
+        }
     }
 }

@@ -17,7 +17,7 @@ pub struct Diff {
     /// Print {widens, access} as JSON
     #[arg(long)]
     json: bool,
-    /// Exit 1 if any agent gains anything
+    /// Exit 1 if any agent gains anything, or a trigger starts it in a new way
     #[arg(long)]
     fail_on_widen: bool,
 }
@@ -31,12 +31,7 @@ impl Diff {
                 return Ok(ExitCode::from(2));
             }
         };
-        // Offline there is no ceiling, and any secret may exist.
-        let change_of = |name: &str| {
-            let [before, after] = [&old, &new].map(|side| side.agents.get(name).map(|agent| agent.access(None)));
-            AccessChange::between(name, before, after)
-        };
-        let access = manifest::access_changes(&old, &new, |_| true, change_of);
+        let access: Vec<_> = manifest::declared_changes(&old, &new).collect();
         let widened = access.iter().filter(|change| change.widens()).count();
         if !new.is_valid() {
             eprintln!(
@@ -70,11 +65,7 @@ fn read(file: &Path) -> Result<Manifest, String> {
 
 fn show(access: &[AccessChange], widened: usize) -> std::io::Result<()> {
     for change in access {
-        say!(
-            "{}{}",
-            change.agent,
-            change.transition.label().map(|label| format!(" ({})", label.to_lowercase())).unwrap_or_default()
-        )?;
+        say!("{}", output::heading(change))?;
         output::gains_and_losses(change)?;
     }
     match widened {

@@ -14,6 +14,12 @@ fn diff_fails_on_any_gain_only_when_asked_to() {
         .expect(1, &["+ project.delete (high risk)", "for 2 agents"]);
     diff(&old.replace("  b:", "  c:"), "--fail-on-widen").expect(1, &["c (new)", "b (removed)"]);
     diff(old.split("triggers").next().unwrap(), "--fail-on-widen").expect(1, &["+ secret HOOK"]);
+    diff(
+        &old.replace("[{slug", "[{slug: often, type: cron, cron: '* * * * *', agent: a, prompt: Go.}, {slug"),
+        "--fail-on-widen",
+    )
+    .expect(1, &["+ trigger often"]);
+    diff(&old.replace("Go.", "Stop."), "--fail-on-widen").expect(0, &["No agent gains or loses"]);
     diff("agents: [", "--fail-on-widen").expect(2, &["-:"]);
     let report = diff(&old.replace("file.read", "delete"), "--json");
     assert_eq!((report.code, &report.json()["widens"]), (0, &true.into()));

@@ -147,3 +147,38 @@ fn suspending_an_agent_stops_its_command_and_all_that_it_started() {
     let ended = run.wait_with_output().unwrap();
     assert_eq!((ended.status.code(), ended.stdout), (Some(128 + 15), Vec::new()));
 }
+
+#[test]
+fn an_agent_is_renamed_switched_and_described() {
+    let terminal = Terminal::with_demo();
+    terminal
+        .run("agents rename chart-builder charts --dry-run")
+        .expect(0, &["charts (renamed)", "the ceiling `", "+  charts:", "dry run"]);
+    terminal.run("agents rename chart-builder charts").expect(0, &["Rename the agent chart-builder to charts"]);
+    terminal.run("agents rename charts chart-builder").expect(1, &["in_use", "still has a ceiling"]);
+    terminal.call("POST", "sessions", r#"{"agent": "report-writer"}"#);
+    terminal
+        .run("agents off report-writer")
+        .expect(0, &["(can no longer start)", "This ends ", "session", "Switch report-writer off"]);
+    terminal.run("agents off report-writer").expect(0, &["nothing was committed"]);
+    terminal.run("agents on report-writer").expect(0, &["Switch report-writer on"]);
+    terminal.feed(&["agents", "describe", "charts", "Draws: charts"], "").expect(0, &["Describe charts"]);
+    terminal.run("agents show charts").expect(0, &["Draws: charts"]);
+}
+
+#[test]
+fn a_command_is_stopped_once_its_launcher_is_gone_whoever_else_floods_the_server() {
+    let terminal = with_path();
+    let flood = r#"curl -s -o /dev/null -H 'Authorization: Bearer dead' "$BEEUNI_URL/v1/whoami?[1-230]"; echo flooded
+        while sleep 0.1; do curl -s -o /dev/null "$BEEUNI_URL/v1/whoami"; done"#;
+    let mut running = terminal.command(&["run", "report-writer", "--", "sh", "-c", flood]).spawn().unwrap();
+    BufReader::new(running.stdout.as_mut().unwrap()).lines().find(|line| line.as_ref().unwrap().contains("flooded"));
+    terminal
+        .feed(&["admin", "reset-password", "admin@example.com", "--data", "beeuni-data/demo"], "a password")
+        .expect(0, &["personal token", "Printed by the demo", "session", "report-writer"]);
+    let output = running.wait_with_output().unwrap();
+    assert!(
+        output.status.code() == Some(143) && String::from_utf8_lossy(&output.stderr).contains("has ended"),
+        "{output:?}"
+    );
+}

@@ -80,7 +80,7 @@ impl Choice {
     pub fn grant(&self) -> Grant {
         match self.mode {
             Mode::All => Grant::All,
-            Mode::Pick => Grant::Only(self.picked.clone()),
+            Mode::Pick => Grant::only(self.picked.clone()),
             Mode::None => Grant::NONE,
         }
     }
@@ -134,7 +134,7 @@ impl Draft {
             let mut ticked = params.all(pick_field);
             if kind == GrantKind::Permissions {
                 draft.ignored.retain(|entry| ticked.contains(entry));
-                ticked = Grant::Only(ticked).as_permissions().without(Permission::Read).names();
+                ticked = Grant::only(ticked).as_permissions().without(Permission::Read).names();
             }
             // A tick made under All or None, before the WASM could switch to Pick, means Pick.
             let expected = if mode == Mode::All {
@@ -177,13 +177,13 @@ impl Draft {
         let (choice, ignored) = (self.choice(kind), self.listed_ignored(agent));
         match choice.mode {
             Mode::All if kind == GrantKind::Permissions && !ignored.is_empty() => {
-                Grant::Only([&[Grant::WILDCARD.to_owned()], ignored].concat())
+                Grant::only([&[Grant::WILDCARD.to_owned()], ignored].concat())
             }
             Mode::Pick if kind == GrantKind::Permissions => {
                 // `project.read` has no tick, so it stays in the list just if the file has it there.
                 let ticks = choice.grant().as_permissions().without(Permission::Read);
                 let lists_read = agent.declared.permissions.listed().iter().any(|name| name == Permission::Read.name());
-                Grant::Only([&if lists_read { ticks.with(Permission::Read) } else { ticks }.names(), ignored].concat())
+                Grant::only([&if lists_read { ticks.with(Permission::Read) } else { ticks }.names(), ignored].concat())
             }
             _ => choice.grant(),
         }

@@ -58,11 +58,15 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
     frame.show(visit, "history", dialog, content).await
 }
 
-fn change(AgentVersion { change, .. }: &AgentVersion) -> AnyView {
+fn change(AgentVersion { change, former_name, .. }: &AgentVersion) -> AnyView {
     let transition = change.transition.label().map(|label| badge(Tone::Plain, label));
+    let former = former_name.as_ref().map(|name| format!("It was {name}."));
+    let unlisted = Some(change.more_gains + change.more_losses).filter(|more| *more > 0);
+    let note =
+        former.or(unlisted.map(|more| format!("And {more} more."))).map(|note| view! { <p class="muted">{note}</p> });
     let gains = (!change.gains.is_empty()).then(|| gained(&change.gains));
     let losses = change.losses.iter().map(|item| (Mark::Lost, item.label()));
     let blocked = change.blocked.iter().map(|permission| (Mark::Blocked, permission.name().into()));
     let others = (!change.losses.is_empty() || !change.blocked.is_empty()).then(|| chips(losses.chain(blocked)));
-    view! { <div class="changes-of-commit">{transition}{gains}{others}</div> }.into_any()
+    view! { <div class="changes-of-commit">{transition}{gains}{others}{note}</div> }.into_any()
 }

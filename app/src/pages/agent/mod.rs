@@ -17,5 +17,7 @@ pub mod page;
 pub mod people;
 mod permissions;
 mod picker;
+#[cfg(feature = "ssr")]
+pub mod settings;
 mod settings_form;
 mod summary;

@@ -219,6 +219,7 @@ impl Frame {
             ("history", "History", true),
             ("activity", "Activity", visit.holds(Permission::SessionRead)),
             ("blueprint", "Blueprint", subject.agent.blueprint.is_some()),
+            ("settings", "Settings", true),
         ];
         let tabs = all
             .into_iter()

@@ -148,7 +148,7 @@ async fn listing_form(
     };
     let needs_permission = lists && !declared.permissions.covers(Permission::AppRead.name());
     let permissions = needs_permission.then(|| {
-        Grant::Only(
+        Grant::only(
             [declared.permissions.listed(), &detail.agent.ignored, &[Permission::AppRead.name().into()]].concat(),
         )
     });

@@ -3,7 +3,7 @@
 use super::{in_words, state_badge};
 use crate::fault::Fault;
 use crate::ui::{
-    Action, Field, Form, Heading, Tone, access_changes, after, crumb, file_diff, issue_list, notice, plain_line,
+    Action, Field, Form, Heading, Tone, after, crumb, file_diff, issue_list, manifest_effect, notice, plain_line,
     problem_notice, prose, question_dialog, relative,
 };
 use crate::web::{Page, Visit, current_visit};
@@ -85,11 +85,13 @@ fn access(project: &str, review: &Review) -> AnyView {
         notice(tone, view! { <p><strong>{sentence}</strong></p>{asked.into_iter().map(|line| view! { <p>{line}</p> }).collect_view()} })
     });
     // A manifest that doesn't parse has no access to compare.
-    let is_readable =
-        !review.obstacle.as_ref().is_some_and(|obstacle| obstacle.code.status() > 409 && review.access.is_empty());
+    let is_readable = !review
+        .obstacle
+        .as_ref()
+        .is_some_and(|obstacle| obstacle.code.status() > 409 && review.effect.access.is_empty());
     view! {
         <section class="stack" aria-label="Access">
-            <h2>"Access"</h2>{is_readable.then(|| access_changes(&review.access))}{gainers}{uncapped.collect_view()}{triggers.collect_view()}{blueprints.collect_view()}
+            <h2>"Access"</h2>{is_readable.then(|| manifest_effect(&review.effect))}{gainers}{uncapped.collect_view()}{triggers.collect_view()}{blueprints.collect_view()}
         </section>
     }
     .into_any()

@@ -1,8 +1,8 @@
 use crate::pages::agents::suspension;
 use crate::pages::change::{Change, Preview};
 use crate::ui::{
-    Choice, Finder, choices, expiry_field, handover_dialog, hidden_fields, parse_time, people_choices, radios,
-    role_options, who_in_words,
+    Choice, Finder, Tone, choices, expiry_field, handover_dialog, hidden_fields, notice, parse_time, people_choices,
+    radios, role_options, who_in_words,
 };
 use crate::web::{Dialog, Visit};
 use api::{Assignment, Ceiling, DEFAULT_CEILING_NAME, List, ListQuery, Problem, Project};
@@ -109,8 +109,9 @@ async fn add(visit: &Visit, project: &Project, picked: Assignment) -> Result<Dia
     let roles = role_options(visit).await?;
     if let Some(agent) = only_agent.filter(|_| picked.agents.len() == 1) {
         let title = format!("The ceiling of {agent}");
+        let warning = uncapped_warning(visit, project, &role);
         return Ok(preview.dialog(title, "Save", move || {
-            view! { {hidden_fields([("agent", agent)])}{radios("Role", "role", &role, roles)}<p class="hint">"A ceiling caps permissions. It doesn't limit the connectors and secrets that beeuni.yaml grants."</p> }.into_any()
+            view! { {hidden_fields([("agent", agent)])}{radios("Role", "role", &role, roles)}<p class="hint">"A ceiling caps permissions. It doesn't limit the connectors and secrets that beeuni.yaml grants."</p>{warning} }.into_any()
         }));
     }
     let candidates = service.list_candidates(caller, Pool::Project(slug), &found, &picked.members).await?;
@@ -122,6 +123,7 @@ async fn add(visit: &Visit, project: &Project, picked: Assignment) -> Result<Dia
         agents(visit.is_admin(), &picked.agents).await?,
         agents(visit.holds(Permission::AgentRead), &picked.runs).await?,
     );
+    let warning = uncapped_warning(visit, project, &role).filter(|_| !picked.agents.is_empty());
     Ok(preview.dialog(format!("Add to {}", project.name), "Save", move || {
         let ceilings = match ceilings {
             Some(ceilings) => agent_choices("Agents", "agent", ceilings, &picked.agents),
@@ -133,11 +135,22 @@ async fn add(visit: &Visit, project: &Project, picked: Assignment) -> Result<Dia
         view! {
             <Finder>{people}{ceilings}</Finder>
             {radios("Role", "role", &role, roles)}
+            <div id="uncapped" data-region="">{warning}</div>
             {runs.map(|runs| view! { <details open=has_runs><summary>"Also let these people run agents"</summary><div id="runs" data-region="find">{runs}</div></details> })}
             {expiry_field("Optional, for people and groups. A ceiling never expires.")}
         }
         .into_any()
     }))
+}
+
+/// A ceiling follows a rename, but not a copy of the agent under another name.
+fn uncapped_warning(visit: &Visit, project: &Project, role: &str) -> Option<AnyView> {
+    if project.default_ceiling.is_some() {
+        return None;
+    }
+    let offer = visit.url_with(&[("dialog", "default"), ("role", role)]);
+    let words = "This project has no default ceiling, so a new agent would be uncapped, even a copy of a capped one. ";
+    Some(notice(Tone::Warning, view! { <p>{words}<a href=offer>"Set a project default"</a></p> }))
 }
 
 fn agent_choices(legend: &'static str, name: &'static str, agents: List<Ceiling>, picked: &[String]) -> AnyView {

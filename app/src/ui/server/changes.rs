@@ -1,7 +1,9 @@
 //! Who gains and who loses what. A change that widens looks like one.
 
-use crate::ui::{Mark, Tone, badge, chips, notice, permission_chips};
-use api::{AgentChange, AppChange, Crowd, Effect, PersonChange, RunChange, count, count_people};
+use crate::ui::{Mark, Tone, badge, chips, notice, permission_chips, prose};
+use api::{
+    AgentChange, AppChange, Crowd, Effect, Inheritance, ManifestEffect, PersonChange, RunChange, count, count_people,
+};
 use leptos::prelude::*;
 use policy::Item;
 use std::collections::BTreeSet;
@@ -10,15 +12,21 @@ const MOST_SHOWN: usize = 50;
 /// How many of a crowd are named.
 const NAMED: usize = 6;
 
-pub fn access_changes(changes: &[AgentChange]) -> AnyView {
-    effect(&Effect { agents: changes.to_vec(), ..Effect::default() }, false)
+pub fn manifest_effect(ManifestEffect { access, more_agents, endings }: &ManifestEffect) -> AnyView {
+    shown(&Effect { agents: access.clone(), endings: endings.clone(), ..Effect::default() }, *more_agents, false)
 }
 
 /// `across_projects` names the project of each entry.
 pub fn effect(effect: &Effect, across_projects: bool) -> AnyView {
+    shown(effect, 0, across_projects)
+}
+
+fn shown(effect: &Effect, more_agents: usize, across_projects: bool) -> AnyView {
     let project = |slug: &str| across_projects.then(|| slug.to_owned());
     let apps = effect.apps.iter().map(|app| app_entry(app, project(&app.project)));
-    let agents = effect.agents.iter().map(|agent| agent_entry(agent, project(&agent.project)));
+    // Those that gain come first, so that a long list hides none of them behind harmless ones.
+    let (gaining, others): (Vec<_>, Vec<_>) = effect.agents.iter().partition(|agent| agent.change.widens());
+    let agents = gaining.into_iter().chain(others).map(|agent| agent_entry(agent, project(&agent.project)));
     let runs = effect.runs.iter().map(|run| run_entry(run, project(&run.project)));
     // A group's members mostly change alike, so they share one entry.
     let mut alike = Vec::<(&PersonChange, Vec<&String>)>::new();
@@ -54,6 +62,7 @@ pub fn effect(effect: &Effect, across_projects: bool) -> AnyView {
         + effect.expiries.len()
         + effect.apps.len()
         + effect.agents.len()
+        + more_agents
         + effect.runs.len()
         + alike.len();
     let people =
@@ -102,7 +111,7 @@ fn listed(verdict: AnyView, entries: Vec<AnyView>, total: usize) -> AnyView {
     view! { <section class="stack" aria-label="Change of access">{verdict}{entries}{more}</section> }.into_any()
 }
 
-fn agent_entry(AgentChange { change, runners, .. }: &AgentChange, project: Option<String>) -> AnyView {
+fn agent_entry(AgentChange { change, runners, inherits, .. }: &AgentChange, project: Option<String>) -> AnyView {
     let transition = change.transition.label();
     let badges = ["Agent"].into_iter().chain(transition).map(|label| badge(Tone::Plain, label));
     let runners = (*runners > 0)
@@ -110,7 +119,16 @@ fn agent_entry(AgentChange { change, runners, .. }: &AgentChange, project: Optio
     let badges = badges.chain(runners).collect();
     let blocked = (!change.blocked.is_empty())
         .then(|| line("Declared, but blocked by its ceiling", permission_chips(Mark::Blocked, change.blocked)));
-    entry(change.agent.clone(), badges, project, &change.gains, &change.losses, blocked)
+    let triggers = (!change.triggers.is_empty()).then(|| {
+        line("Newly started by", chips(change.triggers.iter().map(|slug| (Mark::gained(false), slug.clone()))))
+    });
+    let unlisted = [("gains", change.more_gains), ("loses", change.more_losses)].map(|(verb, more)| {
+        (more > 0)
+            .then(|| view! { <p class="muted">{format!("It {verb} {more} more, which the file's diff shows.")}</p> })
+    });
+    let inherits = inherits.as_ref().and_then(Inheritance::in_words).map(|words| view! { <p>{prose(&words)}</p> });
+    let extra = view! { {unlisted}{triggers}{blocked}{inherits} }.into_any();
+    entry(change.agent.clone(), badges, project, &change.gains, &change.losses, Some(extra))
 }
 
 fn people_entry(first: &PersonChange, all: &Crowd, project: Option<String>) -> AnyView {

@@ -1,6 +1,6 @@
 //! The last look before a commit: what it does to access, then what it does to the file.
 
-use crate::ui::{Buttons, Field, Form, Tone, access_changes, issue_list, notice, plain_line, problem_notice};
+use crate::ui::{Buttons, Field, Form, Tone, issue_list, manifest_effect, notice, plain_line, problem_notice};
 use api::{Problem, Saved};
 use leptos::prelude::*;
 
@@ -46,7 +46,7 @@ pub fn CommitForm(
     };
     view! {
         <Form function=function hidden=hidden fields=&["message"]>
-            {access_changes(&saved.access)}
+            {manifest_effect(&saved.effect)}
             {missing}
             {text_diff(&saved.diff)}
             {remaining}

@@ -6,7 +6,7 @@ use policy::{Grant, GrantKind};
 use yaml::Document;
 
 fn apps(wanted: Grant) -> Edit {
-    Edit::SetGrants { enabled: None, agent: "a".into(), grants: vec![(GrantKind::Apps, wanted)] }
+    Edit::ChangeAgent { description: None, enabled: None, agent: "a".into(), grants: vec![(GrantKind::Apps, wanted)] }
 }
 
 /// Each case also holds with CRLF and a byte-order mark.
@@ -166,7 +166,8 @@ fn those_who_share_a_value_keep_it() {
 #[test]
 fn an_edit_of_the_permissions_leaves_only_the_new_key() {
     check_agent(
-        &Edit::SetGrants {
+        &Edit::ChangeAgent {
+            description: None,
             enabled: None,
             agent: "a".into(),
             grants: vec![(GrantKind::Permissions, only(&["project.write"]))],
@@ -233,4 +234,24 @@ fn typed_text_gets_the_files_line_ends_back() {
     assert_eq!(yaml::restore_line_ends(original, "a: 1\r\nb: 2\r\nc: 3\r\n"), original);
     assert_eq!(yaml::restore_line_ends(original, "a: 9\r\nb: 2\r\nc: 3\r\nd: 4"), "\u{feff}a: 9\r\nb: 2\nc: 3\r\nd: 4");
     assert_eq!(yaml::restore_line_ends("", "a: 1\r\n"), "a: 1\n");
+}
+
+#[test]
+fn a_rename_changes_the_key_the_default_and_the_triggers_and_nothing_else() {
+    let rename = Edit::RenameAgent { name: "a".into(), to: "007".into() };
+    for (before, after) in [
+        (
+            "default_agent: a # a\nagents:\n  'a': &x {description: a} # a\n  b: *x\ntriggers:\n  - {slug: a, agent: \"a\"}\n  - {agent: b}\n",
+            "default_agent: \"007\" # a\nagents:\n  '007': &x {description: a} # a\n  b: *x\ntriggers:\n  - {slug: a, agent: \"007\"}\n  - {agent: b}\n",
+        ),
+        (
+            "agents: {a: }\nshared: &t {agent: a}\ntriggers: [{slug: x, agent: &n a}, {slug: y, agent: *n}]\n",
+            "agents: {\"007\": }\nshared: &t {agent: a}\ntriggers: [{slug: x, agent: &n \"007\"}, {slug: y, agent: *n}]\n",
+        ),
+    ] {
+        check(&rename, before, after);
+    }
+    let entangled = Document::parse("agents: {a: , b: {description: &n a}}\ndefault_agent: *n\n").unwrap();
+    let text = rename.apply(&entangled).unwrap();
+    assert!(rename.prove(&entangled, &Parsed::new(&text).unwrap()).is_err(), "{text}");
 }

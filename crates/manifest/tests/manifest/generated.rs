@@ -191,7 +191,7 @@ proptest! {
         let pool = if kind == 0 { PERMISSIONS } else { NAMES };
         let names: Vec<_> = (0..4).filter(|bit| picks & 1 << bit != 0).map(|bit| pool[bit]).collect();
         let wanted = if picks > 15 { Grant::All } else { only(&names) };
-        let edit = Edit::SetGrants { enabled: None, agent: agent.clone(), grants: vec![(GrantKind::ALL[kind], wanted.clone())] };
+        let edit = Edit::ChangeAgent { description: None, enabled: None, agent: agent.clone(), grants: vec![(GrantKind::ALL[kind], wanted.clone())] };
         let after = edited(&before, &edit);
         let shown = format!("\n{before}\nbecame\n{after}");
 
@@ -229,6 +229,17 @@ proptest! {
     }
 
     #[test]
+    fn a_rename_moves_one_agent_and_leaves_the_others((before, agent) in manifests()) {
+        let agents = |text: &str| values(text)["agents"].as_mapping().cloned().unwrap_or_default();
+        let mut expected = agents(&before);
+        let moved = expected.remove(&agent).unwrap();
+        expected.insert("renamed".into(), moved);
+        let after = edited(&before, &Edit::RenameAgent { name: agent, to: "renamed".into() });
+        prop_assert_eq!(agents(&after), expected, "\n{}\nbecame\n{}", before, after);
+        prop_assert_eq!(notes(&before), notes(&after));
+    }
+
+    #[test]
     fn a_damaged_file_is_refused_or_edited_but_never_panics((text, agent) in manifests(), damage in prop::collection::vec((any::<usize>(), "[-?:,#&*!|>'\"\\[\\]{} \n\r\té]{0,2}"), 1..4)) {
         let mut text = text;
         for (at, with) in damage {
@@ -239,7 +250,7 @@ proptest! {
         prop_assert!(manifest.issues.iter().all(|issue| issue.column >= 1 && issue.line <= text.split(['\n', '\r']).count() + 1));
         if let Ok(document) = yaml::Document::parse(&text) {
             let grants = GrantKind::ALL.map(|kind| (kind, if kind == GrantKind::Apps { Grant::All } else { only(&["beta"]) })).to_vec();
-            _ = Edit::SetGrants { enabled: None, agent: agent.clone(), grants }.apply(&document);
+            _ = Edit::ChangeAgent { description: None, enabled: None, agent: agent.clone(), grants }.apply(&document);
             _ = Edit::RemoveAgent { name: agent }.apply(&document);
         }
     }

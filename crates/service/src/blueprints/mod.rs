@@ -4,7 +4,7 @@ mod runtime;
 
 use crate::manifests::unverified;
 use crate::snapshot::Tip;
-use crate::{Caller, Result, Service, agents, blocking, unavailable};
+use crate::{Caller, Result, Service, agents, unavailable};
 use api::{BlueprintChange, Code, Issue, Severity};
 use blueprint::{Blueprint, FILE_NAME, Presence, Reading, Report};
 use manifest::Manifest;
@@ -43,7 +43,7 @@ impl Service {
         });
         let (project, folder, [cannot_set, cannot_control]) = find.await?;
         let (path, commit, bundle) = (self.0.repositories.folder(&project), project.tip.commit.clone(), folder.clone());
-        let read = blocking(move || {
+        let read = self.heavy(caller, move || {
             let repository = Repository::open(&path).map_err(unavailable)?;
             let commit = commit.unwrap_or_default();
             let find = |path: &str| match repository.has_path(&commit, &below(&bundle, path.trim_end_matches('/'))) {
@@ -94,9 +94,13 @@ pub(crate) fn changes(
     commit: &str,
     after: &Manifest,
 ) -> Result<Vec<BlueprintChange>> {
+    const MOST_CHANGES: usize = 100;
     let (mut known, mut changes) = (HashMap::new(), Vec::new());
     for (agent, folder) in after.agents.iter().filter_map(|(name, agent)| Some((name, agent.blueprint.as_deref()?))) {
         let former = before.manifest.agents.get(agent).and_then(|agent| agent.blueprint.as_deref());
+        if changes.len() == MOST_CHANGES {
+            break;
+        }
         if let std::collections::hash_map::Entry::Vacant(entry) = known.entry((former, folder)) {
             let old = former.map_or(Ok(None), |former| content(repository, before.commit.as_deref(), former))?;
             let new = content(repository, Some(commit), folder)?;

@@ -211,9 +211,7 @@ pub(super) fn authorize(acting: &Acting, project: &Project, agent: &str, sets: b
     acting.require_for(project, Permission::AgentWrite, resource)?;
     let declared =
         &project.tip.manifest.agents.get(agent).ok_or_else(|| agents::unknown(project, agent, true))?.declared;
-    acting.check_as_writer(|writer| {
-        writer.may_steer(agent, declared).map_err(|item| acting.refuse_steering(project, writer.name, agent, &item))
-    })
+    acting.require_may_steer(project, Permission::AgentWrite, [(agent, declared)])
 }
 
 /// The project and the token's id. A suspended agent's runtime stays connected, to say that it can't start.

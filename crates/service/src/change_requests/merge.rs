@@ -9,9 +9,10 @@ use crate::store::sql;
 use crate::{Caller, Result, Service};
 use api::{ChangeRequest, ChangeRequestState, Code, Landed, Merge, Problem, count, excerpt, short_commit};
 use itertools::Itertools;
-use policy::Permission;
+use policy::{AccessChange, Permission};
 use repo::{Author, Merged, Repository};
 use serde_json::json;
+use std::collections::HashMap;
 
 impl Service {
     pub async fn merge_change_request(&self, caller: &Caller, slug: &str, number: i64, seen: Merge) -> Result<Landed> {
@@ -28,6 +29,9 @@ impl Service {
 
             let (tip, folder, head) =
                 (project.tip.clone(), service.0.repositories.folder(&project), request.head_commit.clone());
+            if is_agent {
+                service.reserve_space(&caller, &project, 0).await?;
+            }
             let tried = landing.with_repository(move |repository| {
                 if request.state != ChangeRequestState::Open {
                     return Err(not_open(number));
@@ -46,13 +50,20 @@ impl Service {
                     return Err(moved("The manifest on `main` has changed"));
                 }
                 let commit = merged(repository, &tip, &request, &author)?.map_err(|conflicts| conflict(&conflicts))?;
-                Ok((Prepared::of_commit(repository, &tip, &commit, is_agent)?, commit))
+                let prepared = Prepared::of_commit(repository, &tip, &commit, is_agent)?;
+                let as_reviewed = match seen.base {
+                    Some(_) => Ok(()),
+                    None => refuse_gains_beyond_branch(repository, &tip, &request.head_commit, &prepared),
+                };
+                Ok((prepared, commit, as_reviewed))
             });
             let tried = tried.await;
             let check = service.peek(&caller, |acting| {
                 let attempt = || acting.attempt(&project, "change_request.merge", resource(number));
-                let (prepared, commit) = tried.map_err(|problem| Failure::refusal(problem, attempt()))?;
+                let (prepared, commit, as_reviewed) = tried.map_err(|problem| Failure::refusal(problem, attempt()))?;
                 authorize(acting, &project, number, &prepared).map_err(|failure| failure.recorded_as(attempt()))?;
+                // Last, since a new review is of no use to someone who may not merge it anyway.
+                as_reviewed.map_err(|problem| Failure::refusal(problem, attempt()))?;
                 Ok((prepared, commit))
             });
             let (prepared, commit) = check.await?;
@@ -79,6 +90,29 @@ impl Service {
         })
         .await
     }
+}
+
+/// Whoever names no `base` has agreed only to what the branch itself gives. What `main` has gained since may
+/// add to that, as when another agent's grant has become an alias of a list that the branch lengthens.
+fn refuse_gains_beyond_branch(repository: &Repository, tip: &Tip, head: &str, merged: &Prepared) -> Result<()> {
+    let Some(main) = &tip.commit else { return Ok(()) };
+    let fork = manifests::tip_at(repository, repository.merge_base(main, head).map_err(unverified)?)?;
+    if fork.text == tip.text {
+        return Ok(());
+    }
+    let branch = manifests::tip_at(repository, Some(head.into()))?;
+    let of_branch = manifest::declared_changes(&fork.manifest, &branch.manifest).filter(AccessChange::widens);
+    let of_branch: HashMap<_, _> = of_branch.map(|change| (change.agent.clone(), change)).collect();
+    for change in manifest::declared_changes(&tip.manifest, &merged.manifest) {
+        if let Some(extra) = change.first_beyond(of_branch.get(&change.agent)) {
+            return Err(Code::EditConflict.because(format!(
+                "On today's `main` it would also give `{}` {extra}, which its branch doesn't. \
+                 Nothing was merged. Review it again, and merge it with the `base` that you reviewed.",
+                change.agent
+            )));
+        }
+    }
+    Ok(())
 }
 
 pub(super) fn authorize(acting: &Acting, project: &Project, number: i64, prepared: &Prepared) -> Decided<()> {

@@ -18,6 +18,7 @@ use std::sync::Arc;
 
 const MOST_OPEN: i64 = 1_000;
 const MOST_COMMENTS: usize = 1_000;
+const MOST_COMMENT_CHARACTERS: i64 = 500_000;
 const LONGEST_COMMENT: usize = 10_000;
 
 pub struct Opening<'a> {
@@ -184,9 +185,9 @@ impl Service {
 
     pub async fn comment(&self, caller: &Caller, slug: &str, number: i64, text: &str) -> Result<Comment> {
         let (project, _) = self.locate(caller, slug, Permission::ReviewSubmit, number).await?;
-        let text = text.trim().replace("\r\n", "\n");
+        let text = text.trim().replace("\r\n", "\n").replace('\r', "\n");
         if !(1..=LONGEST_COMMENT).contains(&text.chars().count())
-            || text.contains(|c: char| c.is_control() && !c.is_whitespace())
+            || text.contains(|c: char| c.is_control() && !matches!(c, '\n' | '\t'))
         {
             let rule = format!("A comment has from 1 to {LONGEST_COMMENT} characters, and no control characters.");
             return Err(Problem::bad_field("text", rule));
@@ -195,16 +196,17 @@ impl Service {
             acting.require_for(still(acting, &project)?, Permission::ReviewSubmit, || resource(number))?;
             let insert = sql!(
                 "INSERT INTO comments (id, project_id, number, author, time, text) SELECT $1, $2, $3, $4, $5, $6
-                 WHERE (SELECT COUNT(*) FROM comments WHERE project_id = $2 AND number = $3) < $7",
+                 WHERE (SELECT COUNT(*) < $7 AND COALESCE(SUM(LENGTH(text)), 0) < $8 FROM comments
+                        WHERE project_id = $2 AND number = $3)",
                 new_id(),
                 project.id,
                 number,
                 acting.actor(),
                 acting.now,
                 &text,
-                MOST_COMMENTS as i64,
+                MOST_COMMENTS as i64, MOST_COMMENT_CHARACTERS,
             );
-            let full = Code::TooLarge.because(format!("A change request has at most {MOST_COMMENTS} comments."));
+            let full = Code::TooLarge.because(format!("A change request has at most {MOST_COMMENTS} comments, of {MOST_COMMENT_CHARACTERS} characters together."));
             plan.write_or(Part::Git, project.id, insert, full);
             plan.record(acting.attempt(&project, "change_request.comment", resource(number)));
             Ok(Comment { author: acting.actor(), time: timestamp(acting.now), text: text.clone() })

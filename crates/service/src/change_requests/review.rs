@@ -1,9 +1,9 @@
 //! What a change request does to access. An open one is merged in memory, by the code that would land it.
 
 use super::{Stored, merge, not_open, resource, still};
-use crate::manifests::{Prepared, unmergeable, unverified};
+use crate::manifests::{Outlook, Prepared, Succession, tip_at, unmergeable, unverified};
 use crate::snapshot::{Project, Tip};
-use crate::{Caller, Result, Service, blocking, effect};
+use crate::{Caller, Result, Service, effect};
 use api::{ChangeRequestState, FileChange, Review, TriggerChange};
 use itertools::{EitherOrBoth, Itertools};
 use manifest::{FILE_NAME, Manifest, Trigger};
@@ -12,6 +12,9 @@ use repo::{Author, Repository};
 use std::sync::Arc;
 
 const MOST_FILES: usize = 300;
+/// Of new agents, and of triggers. The manifest's diff has them all, and each whole prompt.
+const MOST_LISTED: usize = 1_000;
+const LONGEST_PROMPT: usize = 2_000;
 
 struct Tried {
     before: Arc<Tip>,
@@ -28,32 +31,44 @@ impl Service {
         let (author, is_agent) = self.peek(caller, |acting| Ok((acting.author(), acting.agent().is_some()))).await?;
         let (folder, tip, request) =
             (self.0.repositories.folder(&project), project.tip.clone(), stored.request.clone());
-        let tried = blocking(move || {
+        let (snapshot, present) = (self.0.snapshots.current().await?, project.clone());
+        let is_open = request.state == ChangeRequestState::Open;
+        let tried = self.heavy(caller, move || {
             let repository = Repository::open(&folder).and_then(Repository::only_trying).map_err(unverified)?;
-            try_merge(&repository, tip, &stored, &author, is_agent)
+            let mut tried = try_merge(&repository, tip, &stored, &author, is_agent)?;
+            let compared = Project { tip: tried.before.clone(), ..Project::clone(&present) };
+            let after = tried.prepared.as_ref().map_or(&tried.before.manifest, |prepared| &prepared.manifest).clone();
+            let succession =
+                if is_open { Succession::of(&snapshot, &compared, &after, None) } else { Ok(Succession::default()) };
+            let succession = succession.unwrap_or_else(|problem| {
+                tried.prepared = Err(problem);
+                Succession::default()
+            });
+            Ok((tried, Outlook::new(&snapshot, &compared, &after, &succession)))
         });
-        let (Tried { before, prepared, conflicts, blueprints, mut files, file_count }, comments) =
-            (tried.await?, self.comments(project.id, number).await?);
+        let (Tried { before, prepared, conflicts, blueprints, mut files, file_count }, outlook) = tried.await?;
+        let comments = self.comments(project.id, number).await?;
 
         let review = self.read(caller, |acting| {
             let present = still(acting, &project)?;
             acting.require_for(present, Permission::ReviewRead, || resource(number))?;
-            let compared = Project { tip: before.clone(), ..Project::clone(present) };
-            let after = prepared.as_ref().map_or(&before.manifest, |prepared| &prepared.manifest);
-            let access = effect::of_manifest(acting.snapshot, &compared, after, acting.now);
-            let gaining = access
+            let after = &outlook.project.tip.manifest;
+            let effect = if is_open { outlook.effect(acting) } else { outlook.of_access_alone() };
+            let gaining = effect
+                .access
                 .iter()
-                .filter(|agent| !agent.change.gains.is_empty() && acting.holds(present, Permission::MembersRead));
+                .filter(|agent| agent.change.widens() && acting.holds(present, Permission::MembersRead));
             let mut runners = acting.runners();
             let gainers = gaining.flat_map(|agent| runners.of(present, &agent.change.agent));
-            let is_uncapped =
-                |name: &&String| !before.manifest.agents.contains_key(*name) && !present.ceilings.contains_key(*name);
+            let is_uncapped = |name: &&String| {
+                !before.manifest.agents.contains_key(*name) && !outlook.project.ceilings.contains_key(*name)
+            };
             let needs = prepared
                 .as_ref()
                 .map_or(PermissionSet::NONE, |prepared| prepared.required)
                 .with(Permission::GitopsMerge);
             let obstacle = match &prepared {
-                _ if request.state != ChangeRequestState::Open => Some(not_open(number)),
+                _ if !is_open => Some(not_open(number)),
                 Err(problem) => Some(problem.clone()),
                 Ok(prepared) => merge::authorize(&acting.as_if(acting.principal), present, number, prepared)
                     .err()
@@ -67,14 +82,14 @@ impl Service {
             Ok(Review {
                 base: before.commit.clone(),
                 gainers: effect::crowd(gainers.unique_by(|person| person.id).collect()),
-                uncapped: after.agents.keys().filter(is_uncapped).cloned().collect(),
+                uncapped: after.agents.keys().filter(is_uncapped).take(MOST_LISTED).cloned().collect(),
                 triggers: changed_triggers(&before.manifest, after),
                 issues: prepared
                     .as_ref()
                     .map_or_else(|problem| problem.issues.to_vec(), |prepared| prepared.manifest.issues.clone()),
                 lacks: needs - acting.held_in(present),
                 request,
-                access,
+                effect,
                 blueprints,
                 conflicts,
                 needs,
@@ -85,8 +100,8 @@ impl Service {
             })
         });
         let mut review = review.await?;
-        if let (ChangeRequestState::Open, Ok(prepared)) = (review.request.state, &prepared) {
-            self.replay_manifest(caller, &mut review.access, &project, &prepared.manifest).await?;
+        if is_open && prepared.is_ok() {
+            self.replay_manifest(caller, &mut review.effect.access, &project, &outlook.project).await?;
         }
         Ok(review)
     }
@@ -145,15 +160,6 @@ fn try_merge(
     Ok(Tried { before, prepared, conflicts: Vec::new(), blueprints, files, file_count })
 }
 
-fn tip_at(repository: &Repository, commit: Option<String>) -> Result<Tip> {
-    let content = commit
-        .as_ref()
-        .map_or(Ok(None), |commit| repository.read(commit, FILE_NAME))
-        .map_err(unverified)?
-        .unwrap_or_default();
-    Ok(Tip::read(commit, &content))
-}
-
 fn changed_triggers(before: &Manifest, after: &Manifest) -> Vec<TriggerChange> {
     let [old, new] = [before, after].map(|side| side.triggers.iter().sorted_by_key(|trigger| &trigger.slug));
     let describe = |pair: EitherOrBoth<&Trigger>| {
@@ -167,8 +173,8 @@ fn changed_triggers(before: &Manifest, after: &Manifest) -> Vec<TriggerChange> {
             slug: trigger.slug.clone(),
             change: change.into(),
             agent: trigger.agent.clone(),
-            prompt: trigger.prompt.clone(),
+            prompt: trigger.prompt.chars().take(LONGEST_PROMPT).collect(),
         })
     };
-    old.merge_join_by(new, |old, new| old.slug.cmp(&new.slug)).filter_map(describe).collect()
+    old.merge_join_by(new, |old, new| old.slug.cmp(&new.slug)).filter_map(describe).take(MOST_LISTED).collect()
 }

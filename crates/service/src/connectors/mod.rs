@@ -29,7 +29,11 @@ impl Service {
             let view = |(slug, connector): (&String, &Connector)| view(acting, project, slug, connector);
             let found =
                 owned_by(&project.connectors, owner).filter(|(slug, connector)| pager.wants(slug, &[&connector.url]));
-            let mut list = pager.page(found.map(view), |connector| connector.slug.clone());
+            let mut list = pager.page_of_lists(
+                found.map(view),
+                |connector| connector.agents.len(),
+                |connector| connector.slug.clone(),
+            );
             list.keep_picked(owned_by(&project.connectors, owner).filter(|(slug, _)| picked.contains(slug)).map(view));
             Ok(list)
         })
@@ -44,7 +48,7 @@ impl Service {
         put: &ConnectorPut,
     ) -> Result<api::Connector> {
         self.change(caller, |acting, plan| {
-            let (project, _) = whose(acting, slug, false, Permission::ConnectorWrite, || resource(connector))?;
+            let (project, _) = writable(acting, slug, connector, false)?;
             let old = project.connectors.get(&(SHARED, connector.into()));
             let mut new = self.sealed(project, SHARED, connector, None, &put.url, put.credential.as_ref())?;
             match old {
@@ -92,7 +96,7 @@ impl Service {
 
     pub async fn remove_connector(&self, caller: &Caller, slug: &str, connector: &str, personal: bool) -> Result<()> {
         self.change(caller, |acting, plan| {
-            let (project, owner) = whose(acting, slug, personal, Permission::ConnectorWrite, || resource(connector))?;
+            let (project, owner) = writable(acting, slug, connector, personal)?;
             let old = project.connectors.get(&(owner, connector.into())).ok_or_else(|| unknown(connector))?;
             plan.write(
                 Part::Connectors,
@@ -150,6 +154,20 @@ impl Service {
         let sealed = self.0.vault.seal(&place(project.id, owner, slug, url.as_str()), value.trim())?;
         Ok(Connector { kind, url: url.into(), header: Some(header.trim().into()), sealed })
     }
+}
+
+/// Whoever sets a connector's URL decides what the agents that call it are told.
+fn writable<'s>(acting: &Acting<'s>, slug: &str, connector: &str, personal: bool) -> Decided<(&'s Project, Id)> {
+    let (project, owner) = whose(acting, slug, personal, Permission::ConnectorWrite, || resource(connector))?;
+    let callers = project.tip.manifest.agents.iter().filter(|(_, agent)| agent.declared.connectors.covers(connector));
+    acting
+        .require_may_steer(
+            project,
+            Permission::ConnectorWrite,
+            callers.map(|(name, agent)| (name.as_str(), &agent.declared)),
+        )
+        .map_err(|failure| failure.adding("It may call this connector."))?;
+    Ok((project, owner))
 }
 
 /// A personal one takes the shared one's place.

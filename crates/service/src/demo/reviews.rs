@@ -7,8 +7,8 @@ use policy::Grant;
 
 pub async fn fill(service: &Service, admin: &Caller) -> Result<()> {
     let patch = AgentPatch {
-        connectors: Some(Grant::Only(vec!["warehouse".into(), "helpdesk".into()])),
-        secrets: Some(Grant::Only(vec!["REPORTS_API_KEY".into()])),
+        connectors: Some(Grant::only(vec!["warehouse".into(), "helpdesk".into()])),
+        secrets: Some(Grant::only(vec!["REPORTS_API_KEY".into()])),
         message: Some("Let data-checker compare the load with ticket counts".into()),
         ..AgentPatch::default()
     };

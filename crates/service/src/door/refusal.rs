@@ -188,13 +188,17 @@ impl Acting<'_> {
         Err(self.forbid(Code::AgentSuspended, format_args!("`{agent}` is {state}."), &fix, attempt.clone()))
     }
 
-    pub fn refuse_steering(&self, project: &Project, writer: &str, agent: &str, lacking: &policy::Item) -> Failure {
+    pub(super) fn refuse_steering(
+        &self,
+        project: &Project,
+        by: policy::Permission,
+        writer: &str,
+        agent: &str,
+        lacking: &policy::Item,
+    ) -> Failure {
         let message =
             format!("`{writer}` can't steer `{agent}`, which declares {} beyond what it holds.", lacking.label());
-        self.refuse_escalation(
-            &message,
-            self.attempt(project, policy::Permission::AgentWrite.name(), format!("agent:{agent}")),
-        )
+        self.refuse_escalation(&message, self.attempt(project, by.name(), format!("agent:{agent}")))
     }
 
     pub fn refuse_escalation(&self, message: &str, attempt: Event) -> Failure {

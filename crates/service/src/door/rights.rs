@@ -5,7 +5,8 @@ use super::{Acting, Agent, Decided, Principal};
 use crate::audit::Event;
 use crate::snapshot::{Id, Project};
 use policy::{
-    AccountRole, GrantKind, Item, Permission, PermissionSet, PersonDenial, PersonPermissions, RunDenial, Use, Writer,
+    AccountRole, Declared, GrantKind, Item, Permission, PermissionSet, PersonDenial, PersonPermissions, RunDenial, Use,
+    Writer,
 };
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -168,15 +169,38 @@ impl<'s> Acting<'s> {
         Ok(attempt)
     }
 
+    /// An agent may put another's power to its own use only if that one declares nothing beyond it. `by` is
+    /// the permission under which it would.
+    pub fn require_may_steer<'a>(
+        &self,
+        project: &Project,
+        by: Permission,
+        agents: impl IntoIterator<Item = (&'a str, &'a Declared)>,
+    ) -> Decided<()> {
+        self.check_as_writer(|writer| {
+            let mut needed = BTreeSet::new();
+            for (name, declared) in agents {
+                let refuse = |lacking| self.refuse_steering(project, by, writer.name, name, &lacking);
+                needed.extend(writer.may_steer(name, declared).map_err(refuse)?);
+            }
+            Ok(Vec::from_iter(needed))
+        })
+    }
+
     /// For an agent, calls `check` with what it held before its write. People are not bound. What the check
     /// answers that it relied on is recorded, so that it counts as used.
     pub fn check_as_writer(&self, check: impl FnOnce(Writer) -> Decided<Vec<Item>>) -> Decided<()> {
+        /// More than a project has secrets and connectors.
+        const MOST_RECORDED: usize = 2_500;
         let Some(Agent { project, name, access, .. }) = self.agent() else {
             return Ok(());
         };
         let blocked_from: Vec<_> =
             project.apps.values().filter(|app| app.blocked.contains(name)).map(|app| app.slug.as_str()).collect();
-        for item in BTreeSet::from_iter(check(Writer { name, access, blocked_from: &blocked_from })?) {
+        for item in BTreeSet::from_iter(check(Writer { name, access, blocked_from: &blocked_from })?)
+            .into_iter()
+            .take(MOST_RECORDED)
+        {
             self.note(self.attempt(project, Use::GIFT, item.address()));
         }
         Ok(())

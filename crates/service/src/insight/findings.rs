@@ -256,7 +256,7 @@ fn left_behind(project: &Project, agent: &str) -> (String, &'static str, String)
             paths::with_query(&page, [("dialog", "add"), ("agent", heir), ("role", role)]),
         ),
         None => (
-            format!("{gone} If it was renamed, see that the new name has one too."),
+            format!("{gone} An agent that is declared under it again has the ceiling too."),
             "Remove the old ceiling",
             paths::with_query(&page, [("dialog", "remove"), ("agent", agent)]),
         ),

@@ -7,7 +7,7 @@ mod layers;
 mod replay;
 mod usage;
 
-pub use usage::plan_widenings;
+pub use usage::Widenings;
 
 use crate::Result;
 use crate::decisions::Target;
@@ -78,11 +78,9 @@ fn may_be_named(asker: &Acting, project: &Project, item: &Item) -> bool {
 
 /// A used item as the asker sees it: by its name, or else as the wildcard that it came under.
 fn as_shown(asker: &Acting, project: &Project, agent: &str, item: Item) -> Item {
-    let is_listed = project
-        .tip
-        .manifest
-        .agents
-        .get(agent)
-        .is_some_and(|agent| agent.declared.grant(item.kind).listed().contains(&item.name));
+    let is_listed =
+        project.tip.manifest.agents.get(agent).is_some_and(
+            |agent| matches!(agent.declared.grant(item.kind), Grant::Only(names) if names.has(&item.name)),
+        );
     if is_listed || may_be_named(asker, project, &item) { item } else { Item::new(item.kind, Grant::WILDCARD) }
 }

@@ -75,9 +75,9 @@ impl Service {
         caller: &Caller,
         changes: &mut [AgentChange],
         project: &Project,
-        after: &std::sync::Arc<manifest::Manifest>,
+        after: &Project,
     ) -> Result<()> {
         let snapshot = self.0.snapshots.current().await?;
-        self.replay(caller, changes, [(&snapshot, project), (&snapshot, &project.declaring(after))]).await
+        self.replay(caller, changes, [(&snapshot, project), (&snapshot, after)]).await
     }
 }

@@ -38,9 +38,12 @@ impl Service {
                 start
             );
             let young = self.0.store.fetch::<(String,)>(young).await?;
+            let is_all_young = young.iter().any(|(items,)| items == Widenings::EVERYTHING);
             let young = young.iter().flat_map(|(items,)| items.split(' ')).filter_map(Item::parse);
             let used = by_item.iter().filter(|(_, (times, _))| *times > 0).map(|(item, _)| item.clone());
-            trimmed = declared.trimmed_to(&used.chain(young).collect());
+            if !is_all_young {
+                trimmed = declared.trimmed_to(&used.chain(young).collect());
+            }
         }
         let unused = BTreeSet::from_iter(declared.beyond(&trimmed));
         let under_all =
@@ -87,19 +90,39 @@ fn by_item(asker: &Acting, project: &Project, agent: &str, uses: &[Used]) -> BTr
     items
 }
 
-/// Notes what a landing adds to each agent. An agent that is switched on again has all its grants anew.
-pub fn plan_widenings(plan: &mut Plan, project: Id, [before, after]: [&Manifest; 2], now: Time) {
-    const ROWS_AT_ONCE: usize = 200;
-    let nothing = Declared::default();
-    let rows = before.changed_agents(after).filter_map(|name| {
-        let new = after.agents.get(name)?;
-        let old = before.agents.get(name).filter(|old| old.enabled || !new.enabled);
-        let items = new.declared.beyond(old.map_or(&nothing, |old| &old.declared)).iter().map(Item::address).join(" ");
-        (!items.is_empty()).then(|| [project.into(), name.into(), now.into(), Arg::from(items)])
-    });
-    for rows in &rows.chunks(ROWS_AT_ONCE) {
-        let mut insert = sql!("INSERT INTO widenings (project_id, agent, time, items)");
-        insert.push_all(std::iter::once(" VALUES (?,?,?,?)").chain(std::iter::repeat(",(?,?,?,?)")).zip(rows));
-        plan.write(Part::Project, project, insert);
+/// What a commit adds to each agent, as addresses. An agent that is switched on again has all its grants anew.
+pub struct Widenings(Vec<(String, String)>);
+
+impl Widenings {
+    /// Stands for all of an agent's grants, where they are too many to list.
+    const EVERYTHING: &str = "*";
+
+    /// An agent that was `renamed` keeps what was noted of it.
+    pub fn between(before: &Manifest, after: &Manifest, renamed: Option<&str>) -> Self {
+        const MOST_BYTES: usize = 1 << 20;
+        let nothing = Declared::default();
+        let mut bytes = 0;
+        let rows = before.changed_agents(after).filter(|name| Some(name.as_str()) != renamed).filter_map(|name| {
+            let new = after.agents.get(name)?;
+            if bytes > MOST_BYTES {
+                return Some((name.clone(), Self::EVERYTHING.into()));
+            }
+            let old = before.agents.get(name).filter(|old| old.enabled || !new.enabled);
+            let items =
+                new.declared.beyond(old.map_or(&nothing, |old| &old.declared)).iter().map(Item::address).join(" ");
+            bytes += items.len();
+            (!items.is_empty()).then(|| (name.clone(), items))
+        });
+        Self(rows.collect())
+    }
+
+    pub fn plan(&self, plan: &mut Plan, project: Id, now: Time) {
+        const ROWS_AT_ONCE: usize = 200;
+        for rows in self.0.chunks(ROWS_AT_ONCE) {
+            let rows = rows.iter().map(|(agent, items)| [project.into(), agent.into(), now.into(), Arg::from(items)]);
+            let mut insert = sql!("INSERT INTO widenings (project_id, agent, time, items)");
+            insert.push_all(std::iter::once(" VALUES (?,?,?,?)").chain(std::iter::repeat(",(?,?,?,?)")).zip(rows));
+            plan.write(Part::Project, project, insert);
+        }
     }
 }

@@ -13,8 +13,11 @@ use similar::TextDiff;
 use std::time::Duration;
 
 const LONGEST_MESSAGE: usize = 10_000;
-/// An event spells out this many changed agents. Its two commits have the rest.
+/// An event spells out this many changed agents, and entries of their grants. Its two commits have the rest.
 const MOST_AGENTS_IN_EVENT: usize = 100;
+const MOST_ENTRIES_IN_EVENT: usize = 1_000;
+/// Of the names that a change adds, this many are looked up.
+const MOST_CHECKED: usize = 10_000;
 
 pub fn diff(before: &str, after: &str) -> String {
     // Past the time-out the diff is still right, only longer than it need be.
@@ -44,7 +47,13 @@ pub fn subject(edit: Option<&Edit>, before: &Manifest, after: &Manifest) -> Stri
         Some(Edit::AddAgent { name, .. }) => format!("Add the agent {name}"),
         Some(Edit::RemoveAgent { name }) => format!("Remove the agent {name}"),
         Some(Edit::MakeDefault { name }) => format!("Make {name} the default agent"),
-        Some(Edit::SetGrants { agent, grants, .. }) => {
+        Some(Edit::RenameAgent { name, to }) => format!("Rename the agent {name} to {to}"),
+        Some(Edit::ChangeAgent { agent, grants, enabled, .. }) if grants.is_empty() => match enabled {
+            Some(true) => format!("Switch {agent} on"),
+            Some(false) => format!("Switch {agent} off"),
+            None => format!("Describe {agent}"),
+        },
+        Some(Edit::ChangeAgent { agent, grants, .. }) => {
             let (mut added, mut removed) = (Vec::new(), Vec::new());
             for (kind, _) in grants {
                 let [old, new] = [before, after]
@@ -78,8 +87,11 @@ pub fn sides(before: &Tip, after: &Tip) -> (Value, Value) {
     }
     let names: Vec<_> = before.manifest.changed_agents(&after.manifest).take(MOST_AGENTS_IN_EVENT).collect();
     let side = |tip: &Tip| {
-        let agent = |name: &str| {
-            grants(tip, name).map(|(enabled, declared)| json!({ "enabled": enabled, "declared": declared }))
+        let mut entries = 0;
+        let mut agent = |name: &str| {
+            let (enabled, declared) = grants(tip, name)?;
+            entries += GrantKind::ALL.map(|kind| declared.grant(kind).listed().len()).iter().sum::<usize>();
+            Some(json!({ "enabled": enabled, "declared": (entries <= MOST_ENTRIES_IN_EVENT).then_some(declared) }))
         };
         let agents: Map<_, _> = names.iter().map(|name| ((*name).clone(), agent(name).into())).collect();
         json!({ "commit": tip.commit, "default_agent": tip.manifest.default_agent, "agents": agents })
@@ -100,5 +112,5 @@ pub fn missing_names(acting: &Acting, project: &Project, after: &Manifest) -> Ve
                 Item::beyond(kind, new.declared.grant(kind), old.map_or(&Grant::NONE, |old| old.declared.grant(kind)))
             })
         });
-    added.filter(is_missing).unique_by(Item::label).take(MOST_AGENTS_IN_EVENT).collect()
+    added.take(MOST_CHECKED).filter(is_missing).unique_by(Item::label).take(MOST_AGENTS_IN_EVENT).collect()
 }

@@ -2,10 +2,10 @@
 
 use crate::snapshot::locked;
 use crate::store::sql;
-use crate::{Caller, Result, Service, blocking, paging, unavailable};
-use api::{AgentPatch, AgentVersion, List, ListQuery, Problem};
+use crate::{Caller, Result, Service, paging, unavailable};
+use api::{AgentPatch, AgentVersion, List, ListQuery, Problem, excerpt};
 use manifest::{Agent, FILE_NAME, Manifest};
-use policy::{AccessChange, Grant, GrantKind, Permission};
+use policy::{Abridged, AccessChange, Grant, GrantKind, Permission, Transition};
 use repo::{Logged, Repository};
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
@@ -13,6 +13,8 @@ use std::time::{Duration, Instant};
 
 /// After this long a page ends early, and its cursor leads on.
 const LONGEST_SEARCH: Duration = Duration::from_millis(500);
+
+const LONGEST_SUBJECT: usize = 1_000;
 
 /// One agent after a commit, and before it.
 type Sides = [Option<Agent>; 2];
@@ -80,11 +82,7 @@ impl Versions<'_> {
         if let Some((_, manifest)) = self.last.as_ref().filter(|(last, _)| last == commit) {
             return Ok(manifest.clone());
         }
-        let content = match self.repository.read(commit, FILE_NAME) {
-            Err(repo::Error::NotAFile(_) | repo::Error::TooLarge(_)) => None,
-            read => read.map_err(unavailable)?,
-        };
-        let manifest = Arc::new(Manifest::read_or_nothing(&content.unwrap_or_default()));
+        let manifest = super::tip_at(self.repository, Some(commit.clone()))?.manifest;
         Ok(self.last.insert((commit.clone(), manifest)).1.clone())
     }
 }
@@ -102,14 +100,24 @@ impl Service {
             Ok((project.clone(), acting.snapshot.ceiling(project, name).permissions))
         });
         let (project, ceiling) = find.await?;
-        let (limit, cursor, name) = (paging::limit(query.limit)?, query.cursor.clone(), name.to_owned());
+        let limit = paging::limit(query.limit)?;
+        let present_name = name.to_owned();
+        // A cursor is a commit and, behind a rename, the name that the agent had there.
+        let (cursor, mut name) =
+            match query.cursor.as_deref().map(|cursor| cursor.split_once('-').unwrap_or((cursor, name))) {
+                Some((commit, name)) => (Some(commit.to_owned()), name.to_owned()),
+                None => (None, name.to_owned()),
+            };
+        let renames = sql!("SELECT commit_id, agent, former FROM renames WHERE project_id = $1", project.id);
+        let renames = self.0.store.fetch::<(String, String, String)>(renames).await?.into_iter();
+        let former_names: HashMap<_, _> = renames.map(|(commit, agent, former)| ((commit, agent), former)).collect();
         let former_tips = self
             .0
             .store
             .fetch::<(String,)>(sql!("SELECT commit_id FROM former_tips WHERE project_id = $1", project.id));
         let former_tips = former_tips.await?.into_iter().map(|(commit,)| commit).collect();
         let (service, folder) = (self.clone(), self.0.repositories.folder(&project));
-        blocking(move || {
+        self.heavy(caller, move || {
             let (repository, began) = (Repository::open(&folder).map_err(unavailable)?, Instant::now());
             let is_on_main = |cursor: &String| {
                 project
@@ -125,13 +133,26 @@ impl Service {
                 repository: &repository,
                 last: project.tip.commit.clone().map(|tip| (tip, project.tip.manifest.clone())),
             };
-            let present = project.tip.manifest.agents.get(&name);
+            let present = project.tip.manifest.agents.get(&present_name);
             let mut page = List { items: Vec::new(), next: cursor.or(project.tip.commit.clone()) };
             while let Some(commit) =
                 page.next.as_ref().filter(|_| page.items.len() < limit && began.elapsed() < LONGEST_SEARCH)
             {
                 let logged = repository.logged(commit, FILE_NAME, &former_tips).map_err(unavailable)?;
-                if logged.changes_file {
+                let version = |change, former_name, revert| AgentVersion {
+                    commit: logged.id.clone(),
+                    author: excerpt(&logged.author),
+                    time: jiff::Timestamp::from_second(logged.seconds).unwrap_or_default(),
+                    subject: logged.subject.chars().take(LONGEST_SUBJECT).collect(),
+                    change,
+                    former_name,
+                    revert,
+                };
+                if let Some(former) = former_names.get(&(logged.id.clone(), name.clone())) {
+                    let renamed = AccessChange { transition: Transition::Renamed, ..AccessChange::nothing(&name) };
+                    page.items.push(version(renamed, Some(former.clone()), None));
+                    name.clone_from(former);
+                } else if logged.changes_file {
                     let sides = match service.0.changed_agents.recall(&logged, &name) {
                         Some(sides) => sides,
                         None => {
@@ -142,20 +163,14 @@ impl Service {
                     };
                     let [after, before] = sides.each_ref().map(Option::as_ref);
                     let [old, new] = [before, after].map(|side| side.map(|agent| agent.access(ceiling)));
-                    let version = |change| AgentVersion {
-                        revert: before
-                            .zip(after)
-                            .zip(present)
-                            .and_then(|((old, new), present)| revert(old, new, present)),
-                        commit: logged.id,
-                        author: logged.author,
-                        time: jiff::Timestamp::from_second(logged.seconds).unwrap_or_default(),
-                        subject: logged.subject,
-                        change,
-                    };
-                    page.items.extend(AccessChange::between(&name, old, new).map(version));
+                    let undo = || revert(before?, after?, present?);
+                    let change = Abridged::of(AccessChange::between(&name, old, new)).changes.pop();
+                    page.items.extend(change.map(|change| version(change, None, undo())));
                 }
                 page.next = logged.parent;
+            }
+            if name != present_name {
+                page.next = page.next.map(|commit| format!("{commit}-{name}"));
             }
             Ok(page)
         })
@@ -181,7 +196,7 @@ fn revert(old: &Agent, new: &Agent, present: &Agent) -> Option<AgentPatch> {
             return None;
         }
         if let (GrantKind::Permissions, Grant::Only(names)) = (kind, &mut reverted) {
-            names.extend_from_slice(&present.ignored);
+            *names = names.iter().chain(&present.ignored).cloned().collect();
         }
         Some(reverted)
     });

@@ -1,6 +1,6 @@
 //! From a draft to the exact text that would land, and what landing it asks for.
 
-use super::{describe, governance};
+use super::{Rename, describe, governance};
 use crate::door::{Acting, Decided};
 use crate::snapshot::{Project, Tip};
 use crate::{Result, unavailable};
@@ -26,6 +26,7 @@ pub struct Prepared {
     pub required: PermissionSet,
     /// Worked out only for an agent's write, since people may steer any agent.
     pub steered: BTreeSet<String>,
+    pub rename: Option<Rename>,
     /// For the audit event.
     pub resource: String,
     /// A commit message, in case none is given.
@@ -93,10 +94,14 @@ impl Prepared {
         Ok(Self {
             required,
             steered,
+            rename: match &edit {
+                Some(Edit::RenameAgent { name, to }) => Some(Rename { from: name.clone(), to: to.clone() }),
+                _ => None,
+            },
             new_errors: if is_repair {
                 Vec::new()
             } else {
-                manifest::new_errors(&tip.manifest.issues, &manifest.issues)
+                manifest::new_errors(&moved_issues(&tip.manifest.issues, edit.as_ref()), &manifest.issues)
             },
             diff: describe::diff(&tip.text, &text),
             resource: edit
@@ -135,6 +140,16 @@ impl Prepared {
     }
 }
 
+/// The errors that a renamed agent had are not new under its new name.
+fn moved_issues<'i>(issues: &'i [Issue], edit: Option<&Edit>) -> Cow<'i, [Issue]> {
+    let Some(Edit::RenameAgent { name, to }) = edit else { return issues.into() };
+    let moved = |issue: &Issue| match issue.below_agent(name) {
+        Some(below) => Issue { path: format!("agents.{to}{below}"), ..issue.clone() },
+        None => issue.clone(),
+    };
+    issues.iter().map(moved).collect()
+}
+
 /// For a failure to merge or compare two commits.
 pub fn unmergeable(error: repo::Error) -> Problem {
     match error {
@@ -168,6 +183,15 @@ pub fn text_at<'t>(folder: &Path, tip: &'t Tip, base: Option<&str>) -> Result<Co
             .at("base")),
         Err(error) => Err(unavailable(error)),
     }
+}
+
+/// The manifest of any commit. One that can't be a manifest declares nothing.
+pub fn tip_at(repository: &Repository, commit: Option<String>) -> Result<Tip> {
+    let content = match commit.as_ref().map_or(Ok(None), |commit| repository.read(commit, manifest::FILE_NAME)) {
+        Err(repo::Error::NotAFile(_) | repo::Error::TooLarge(_)) => None,
+        read => read.map_err(unverified)?,
+    };
+    Ok(Tip::read(commit, &content.unwrap_or_default()))
 }
 
 fn check_conflict(edit: &Edit, base: &str, present: &Document) -> Result<()> {

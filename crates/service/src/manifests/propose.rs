@@ -32,6 +32,7 @@ impl Service {
             if prepared.text == project.tip.text {
                 return Err(Code::BadInput.because("This changes nothing, so there is nothing to propose."));
             }
+            service.reserve_space(&caller, &project, prepared.text.len() as u64).await?;
             let message = message.unwrap_or(prepared.subject);
             let title = message.lines().next().unwrap_or_default().chars().take(Opening::LONGEST_TITLE).collect();
             let commit = landing.write_text(prepared.text, author, message).await?;

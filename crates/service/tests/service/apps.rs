@@ -154,12 +154,12 @@ async fn an_access_diff_shows_an_app_only_where_its_gate_would_change() {
     let world = World::with_wiki().await;
     let gains = async |agent, patch| {
         let saved = world.patch_agent(&world.manager, "p", agent, AgentPatch { dry_run: true, ..patch }).await.unwrap();
-        saved.access.iter().flat_map(|agent| &agent.change.gains).map(policy::Item::label).collect::<Vec<_>>()
+        saved.effect.access.iter().flat_map(|agent| &agent.change.gains).map(policy::Item::label).collect::<Vec<_>>()
     };
     assert_eq!(gains("no-read", permissions(&["project.app.read"])).await, ["project.app.read", "App wiki"]);
     world.set_app_block(&world.member, "p", "wiki", "passer", true, Mode::Save).await.unwrap();
     assert_eq!(
-        gains("passer", AgentPatch { apps: Some(Grant::Only(strings(&["wiki"]))), ..AgentPatch::default() }).await,
+        gains("passer", AgentPatch { apps: Some(Grant::only(strings(&["wiki"]))), ..AgentPatch::default() }).await,
         [""; 0]
     );
 }

@@ -16,7 +16,7 @@ async fn a_ceiling_cuts_down_what_is_declared_and_its_preview_changes_nothing() 
         (agent.effective.names(), agent.blocked.names()),
         (strings(&["project.read", "project.file.read"]), strings(&["project.file.write"]))
     );
-    assert_eq!(agent.declared.secrets, Grant::Only(strings(&["KEY"])));
+    assert_eq!(agent.declared.secrets, Grant::only(strings(&["KEY"])));
     assert!(world.assign(&world.owner, "p", &cap("writer", None)).await.unwrap().agents[0].change.widens());
 }
 

@@ -157,7 +157,7 @@ fn role_put(key: &str, permissions: &[&str]) -> RolePut {
 }
 
 fn permissions(names: &[&str]) -> AgentPatch {
-    AgentPatch { permissions: Some(Grant::Only(strings(names))), ..AgentPatch::default() }
+    AgentPatch { permissions: Some(Grant::only(strings(names))), ..AgentPatch::default() }
 }
 
 fn cap(agent: &str, role: Option<&str>) -> Assignment {

@@ -24,7 +24,7 @@ async fn a_dry_run_shows_both_diffs_and_commits_nothing() {
         .await
         .unwrap();
     assert!(preview.diff.contains("\n+    beeuni_permissions: [project.delete] # both\n"));
-    assert_eq!((preview.access[0].change.gains.len(), preview.access[0].change.losses.len()), (1, 2));
+    assert_eq!((preview.effect.access[0].change.gains.len(), preview.effect.access[0].change.losses.len()), (1, 2));
     assert_eq!(world.tip().await, before);
 }
 

@@ -8,6 +8,7 @@ mod unshare;
 use crate::document::Style;
 use crate::{Document, Entry, Node, Unreadable, render};
 use patch::Patch;
+use std::collections::BTreeSet;
 
 #[derive(Clone, Debug)]
 pub enum Value {
@@ -59,6 +60,16 @@ impl Document<'_> {
             };
         }
         Err(EditError::Entangled)
+    }
+
+    /// The text with each of these scalars spelled anew. For an alias, that is the scalar that it names.
+    pub fn respell<'d>(&'d self, scalars: impl IntoIterator<Item = Node<'d>>, text: &str) -> String {
+        let mut patch = Patch::new(self);
+        for id in BTreeSet::from_iter(scalars.into_iter().map(|scalar| scalar.resolved().id)) {
+            let scalar = self.node(id);
+            patch.replace(scalar.span(), render::text(text, style_of(Some(scalar))));
+        }
+        patch.apply()
     }
 
     fn step(&self, path: &[&str], change: &Change) -> Result<Step, EditError> {

@@ -1,7 +1,7 @@
 use super::{Answer, Call, Created, DryRun, Routes};
 use api::{
-    Agent, AgentInProject, AgentPatch, AgentVersion, ChangeRequest, CommitOptions, List, ListQuery, NewAgent, Saved,
-    Suspension,
+    Agent, AgentInProject, AgentPatch, AgentRename, AgentVersion, ChangeRequest, CommitOptions, List, ListQuery,
+    NewAgent, Saved, Suspension,
 };
 use axum::Json;
 use axum::extract::{Path, Query};
@@ -15,6 +15,7 @@ pub fn routes() -> Routes {
         .routes(routes!(list_agents, add_agent))
         .routes(routes!(get_agent, patch_agent, remove_agent))
         .routes(routes!(make_default_agent))
+        .routes(routes!(rename_agent))
         .routes(routes!(suspend, resume))
         .routes(routes!(list_all_agents))
 }
@@ -42,7 +43,7 @@ async fn get_agent(Call(service, caller): Call, Path((slug, name)): Path<(String
     Ok(Json(service.get_agent(&caller, &slug, &name).await?.agent))
 }
 
-/// Replace any of an agent's four grants in one commit, or propose that
+/// Replace any of an agent's four grants or its description, or switch it on or off, in one commit. Or propose that
 #[utoipa::path(patch, path = "/v1/projects/{slug}/agents/{name}", tag = "Agents", responses((status = 200, body = Saved), (status = 201, body = ChangeRequest)))]
 async fn patch_agent(
     Call(service, caller): Call,
@@ -73,6 +74,17 @@ async fn remove_agent(
     Query(options): Query<CommitOptions>,
 ) -> Answer<Saved> {
     Ok(Json(service.remove_agent(&caller, &slug, &name, options).await?))
+}
+
+/// Rename an agent, with its ceiling, suspension, blocks, runners, project tokens, triggers and history
+#[utoipa::path(post, path = "/v1/projects/{slug}/agents/{name}/rename", tag = "Agents",
+    responses((status = 200, body = Saved)))]
+async fn rename_agent(
+    Call(service, caller): Call,
+    Path((slug, name)): Path<(String, String)>,
+    Json(rename): Json<AgentRename>,
+) -> Answer<Saved> {
+    Ok(Json(service.rename_agent(&caller, &slug, &name, rename).await?))
 }
 
 /// Make an agent the project's default

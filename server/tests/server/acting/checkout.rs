@@ -56,15 +56,20 @@ impl Checkout {
         Self { folder: tempfile::tempdir().unwrap(), remote }
     }
 
-    /// Whether it succeeded, and all that it printed.
-    pub async fn git(&self, line: &str) -> (bool, String) {
+    fn command(&self, line: &str) -> tokio::process::Command {
         let mut git = tokio::process::Command::new("git");
         git.current_dir(&self.folder)
             .env_clear()
             .env("PATH", std::env::var("PATH").unwrap())
             .env("GIT_TERMINAL_PROMPT", "0");
         git.args(["-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "credential.helper="]);
-        let output = git.args(line.split(' ')).output().await.unwrap();
+        git.args(line.split(' '));
+        git
+    }
+
+    /// Whether it succeeded, and all that it printed.
+    pub async fn git(&self, line: &str) -> (bool, String) {
+        let output = self.command(line).output().await.unwrap();
         (output.status.success(), String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).trim().into())
     }
 
@@ -83,6 +88,25 @@ impl Checkout {
     pub async fn edit(&self, edit: impl FnOnce(&str) -> String) {
         self.commit("beeuni.yaml", edit(&std::fs::read_to_string(self.folder.path().join("beeuni.yaml")).unwrap()))
             .await;
+    }
+
+    /// Makes a commit of 900,000 files from a few trees that repeat, and answers it. Each folder's name is this long.
+    pub async fn commit_many_files(&self, name_length: usize) -> String {
+        let mut entry = format!("100644 blob {}", self.ok("rev-parse HEAD:beeuni.yaml").await);
+        for width in [90, 100, 100] {
+            let listing: String = (0..width).map(|index| format!("{entry}\t{index:0name_length$}\n")).collect();
+            entry = format!("040000 tree {}", self.fed("mktree", listing).await);
+        }
+        let top = format!("{}\n{entry}\tmany\n", self.ok("ls-tree HEAD").await);
+        self.ok(&format!("commit-tree -p HEAD -m Many {}", self.fed("mktree", top).await)).await
+    }
+
+    pub async fn fed(&self, line: &str, input: String) -> String {
+        let file = self.folder.path().join(".git/input");
+        std::fs::write(&file, input).unwrap();
+        let output = self.command(line).stdin(std::fs::File::open(file).unwrap()).output().await.unwrap();
+        assert!(output.status.success(), "{output:?}");
+        String::from_utf8(output.stdout).unwrap().trim().into()
     }
 
     /// `ok`, or what git printed.

@@ -111,3 +111,49 @@ async fn loopback_is_refused_by_default_also_behind_a_name() {
     })
     .await;
 }
+
+#[tokio::test]
+async fn a_compressed_answer_is_searched_for_the_credential_or_refused() {
+    live(async |live| {
+        live.owner.ok("PUT P/connectors/api", connector(&upstream::start().await.url, "hidden-credential")).await;
+        let session = live.member.starts("writer").await;
+        let plain = session.call("GET P/connectors/api/call/encoded/gzip", NOTHING).await;
+        assert_eq!((plain.text.as_str(), plain.header("content-encoding")), ("wrong key \"*****************\"", ""));
+        for coding in ["br", "x-gzip", "identity,gzip"] {
+            let route = format!("GET P/connectors/api/call/encoded/{coding}");
+            assert_eq!(session.verdict(&route, NOTHING).await, "upstream_failed");
+        }
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn an_address_in_an_answer_leads_through_the_connector_or_nowhere() {
+    live(async |live| {
+        let url = upstream::start().await.url;
+        live.owner.ok("PUT P/connectors/api", json!({ "url": format!("{url}/headers") })).await;
+        let session = live.member.starts("writer").await;
+        let answering = async |name: &str, value: &str| {
+            send(session.request("GET P/connectors/api/call").query(&[(name, value)])).await
+        };
+        let through = format!("{}/v1/projects/p/connectors/api/call", TestStore::PUBLIC_URL);
+
+        let pages = format!(
+            r#"<{url}/headers/a,b?page=2>; rel="next", <https://other.test/>; rel="up", </headers?page=9>; rel="last""#
+        );
+        let expected = format!(r#"<{through}/a,b?page=2>; rel="next", <{through}?page=9>; rel="last""#);
+        assert_eq!(answering("link", &pages).await.header("link"), expected);
+        assert_eq!(answering("location", &format!("{url}/headers/7")).await.header("location"), format!("{through}/7"));
+        assert_eq!(answering("content-location", "?a=1").await.header("content-location"), format!("{through}?a=1"));
+        for (away, meant) in [
+            ("/v1/projects/p/secrets", format!("{url}/v1/projects/p/secrets")),
+            ("/headers/../x", format!("{url}/x")),
+            ("/headers-not", format!("{url}/headers-not")),
+            ("//other.test/headers", "http://other.test/headers".into()),
+        ] {
+            let reply = answering("location", away).await;
+            assert_eq!((reply.header("location"), reply.header("x-beeuni-location")), ("", meant.as_str()));
+        }
+    })
+    .await;
+}

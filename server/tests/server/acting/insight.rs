@@ -140,10 +140,10 @@ async fn each_kind_of_finding_is_found_and_leads_to_a_drafted_fix() {
         owner.ok("PUT P/members/group:team", json!({ "role": "member" })).await;
         owner.ok("PUT P/agents/root/runners/group:team", NOTHING).await;
         owner.ok("PUT P/agents/editor/ceiling", json!({ "role": "member" })).await;
-        assert_eq!(
-            owner.edits(|text| text.replace("editor:", "editor-2:").replace(", project.app.read", "")).await,
-            "ok"
-        );
+        // In one commit, the new name would inherit the ceiling.
+        let copy = "  editor-2: {beeuni_permissions: [project.agent.write]}\n  editor:";
+        assert_eq!(owner.edits(|text| text.replace("  editor:", copy).replace(", project.app.read", "")).await, "ok");
+        owner.ok("DELETE P/agents/editor", NOTHING).await;
 
         let (findings, cookie) = (owner.get("/v1/findings").await["items"].take(), live.app.cookie_of("owner").await);
         let expected = [

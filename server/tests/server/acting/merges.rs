@@ -255,7 +255,8 @@ async fn a_secret_that_stops_signing_a_webhook_is_a_gain_that_no_agent_may_give(
         live.owner.ok("PUT P/secrets/HOOK", json!({ "value": "hidden-signing" })).await;
         let request = live.owner.requests("free", |text| text.replace("secret_env: HOOK", "secret_env: NEW")).await;
         let access = &live.owner.reviews(&request).await["access"];
-        assert_eq!([each(access, "agent"), each(&access[0]["gains"], "name")], [["root"], ["HOOK"]]);
+        assert_eq!([each(access, "agent"), each(&access[0]["gains"], "name")], [vec!["root", "writer"], vec!["HOOK"]]);
+        assert_eq!(access[1]["triggers"], json!(["hook"]));
         assert_eq!(
             verdict(&live.owner.starts("root").await.merges(&request).await),
             "agent_grant_escalation project.agent.write"

@@ -1,19 +1,25 @@
 //! Agents at work, against the server on a real socket. Each test runs in `live`, which then looks
 //! for every secret and token that the test used in the database, the log and the pages.
 
+mod authority;
 mod blueprints;
+mod chains;
 mod checkout;
 mod connectors;
 mod decisions;
 mod escalation;
 mod git;
 mod insight;
+mod limits;
 mod merges;
 mod production;
 mod refusals;
+mod renames;
 mod revocation;
 mod secrets;
 mod sessions;
+mod steering;
+mod transfers;
 mod triggers;
 mod upstream;
 mod usage;
@@ -27,7 +33,8 @@ use std::io::Write;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, Once};
 use std::time::Duration;
-use tokio::net::TcpListener;
+use tokio::io::AsyncWriteExt;
+use tokio::net::{TcpListener, TcpStream};
 
 const MANIFEST: &str = "\
 default_agent: writer
@@ -55,7 +62,7 @@ struct ToLog;
 
 impl Write for ToLog {
     fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
-        LOG.lock().unwrap().write(bytes)
+        Write::write(&mut *LOG.lock().unwrap(), bytes)
     }
 
     fn flush(&mut self) -> std::io::Result<()> {
@@ -108,13 +115,31 @@ async fn listen(router: axum::Router) -> String {
     url
 }
 
+/// Beeuni's own accept loop, with its limits.
+async fn listen_as_beeuni(service: &service::Service, router: axum::Router) -> String {
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    tokio::spawn(beeuni::http::serve(listener, service.clone(), router, 1_000, std::future::pending()));
+    url
+}
+
+/// Whether `is_so` comes true within the time.
+async fn within(seconds: u64, is_so: impl AsyncFn() -> bool) -> bool {
+    let waiting = async {
+        while !is_so().await {
+            tokio::time::sleep(Duration::from_millis(50)).await;
+        }
+    };
+    tokio::time::timeout(Duration::from_secs(seconds), waiting).await.is_ok()
+}
+
 impl Live {
     async fn new(serving: Serving) -> Self {
         let store = TestStore::serving(TestStore::PUBLIC_URL, serving).await;
         let app = TestApp { router: beeuni::http::router(&store, Default::default()), store };
         let http = reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none());
         let server = Caller {
-            url: listen(app.router.clone()).await,
+            url: listen_as_beeuni(&app.store, app.router.clone()).await,
             http: http.tls_certs_only([]).build().unwrap(),
             token: String::new(),
             id: String::new(),
@@ -135,13 +160,26 @@ impl Live {
         Self { app, server, owner, member }
     }
 
+    /// `name@example.com`, with this role in the project, who may run `writer`.
+    async fn joins(&self, name: &str, account_role: AccountRole, role: &str) -> Caller {
+        let person = self.app.store.person(name, account_role).await;
+        self.owner.ok(&format!("PUT P/members/{}", person.who()), json!({ "role": role })).await;
+        self.owner.ok(&format!("PUT P/agents/writer/runners/{}", person.who()), NOTHING).await;
+        self.server.with(&person.token)
+    }
+
+    async fn events(&self, action: &str) -> Value {
+        self.owner.get(&format!("/v1/audit?limit=1000&action={action}")).await["items"].take()
+    }
+
     async fn project_token(&self) -> Caller {
         self.owner.makes("POST P/tokens", json!({ "name": "ci", "agents": ["writer"] })).await
     }
 
     /// The address of another server on the same store.
     async fn replica(&self) -> String {
-        listen(beeuni::http::router(&self.app.store.replica().await, Default::default())).await
+        let service = self.app.store.replica().await;
+        listen_as_beeuni(&service, beeuni::http::router(&service, Default::default())).await
     }
 
     async fn expect_nothing_leaked(&self) {
@@ -231,6 +269,28 @@ impl Caller {
 
     async fn has_ended(&self) -> bool {
         self.call("GET P", NOTHING).await.status == 401
+    }
+
+    /// Answers the path of the link.
+    async fn invites(&self, name: &str, role: &str) -> String {
+        let invited =
+            self.ok("POST /v1/invitations", json!({ "email": format!("{name}@example.com"), "role": role })).await;
+        invited["link"].as_str().unwrap().strip_prefix(TestStore::PUBLIC_URL).unwrap().into()
+    }
+
+    async fn opens(&self, link: &str) -> bool {
+        self.call(&format!("GET {link}"), NOTHING).await.status == 200
+    }
+
+    /// A socket on which the head of a request has been sent.
+    async fn begins(&self, route: &str, headers: &str) -> TcpStream {
+        let request = self.request(route).build().unwrap();
+        let mut socket = TcpStream::connect(self.url.trim_start_matches("http://")).await.unwrap();
+        let (method, path) = (request.method(), &request.url()[url::Position::BeforePath..]);
+        let head =
+            format!("{method} {path} HTTP/1.1\r\nhost: a\r\nauthorization: Bearer {}\r\n{headers}\r\n", self.token);
+        _ = socket.write_all(head.as_bytes()).await;
+        socket
     }
 
     async fn edits(&self, edit: impl FnOnce(&str) -> String) -> String {

@@ -1,12 +1,13 @@
 //! A mock upstream on loopback.
 
 use axum::body::{Body, Bytes};
-use axum::extract::Request;
-use axum::http::StatusCode;
-use axum::response::Redirect;
+use axum::extract::{Path, Query, Request};
+use axum::http::{HeaderMap, StatusCode};
+use axum::response::{AppendHeaders, IntoResponse, Redirect};
 use axum::routing::any;
 use futures_util::stream::{self, StreamExt};
 use std::convert::Infallible;
+use std::io::Write;
 use std::sync::{Arc, Mutex};
 
 pub struct Upstream {
@@ -34,7 +35,22 @@ pub async fn start() -> Upstream {
         .route("/hanging", any(std::future::pending::<()>))
         .route("/mute", any(async || Body::from_stream(stream::pending::<Result<Bytes, Infallible>>())))
         .route("/stalling", any(async || Body::from_stream(stream::iter([first]).chain(stream::pending()))))
+        .route("/dripping", any(async || Body::from_stream(stream::repeat(()).then(drip))))
+        .route("/headers", any(async |Query(wanted): Query<Vec<(String, String)>>| AppendHeaders(wanted)))
+        .route("/encoded/{coding}", any(encoded))
         .route("/endless", any(async || Body::from_stream(stream::repeat(chunk))))
         .fallback(echo);
     Upstream { url: super::listen(router).await, received }
+}
+
+async fn drip((): ()) -> Result<&'static str, Infallible> {
+    tokio::time::sleep(std::time::Duration::from_millis(100)).await;
+    Ok("drip")
+}
+
+/// Echoes the key, compressed though nobody asked for that.
+async fn encoded(Path(coding): Path<String>, headers: HeaderMap) -> impl IntoResponse {
+    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), Default::default());
+    write!(gzip, "wrong key {:?}", headers["x-key"]).unwrap();
+    ([("content-encoding", coding)], gzip.finish().unwrap())
 }

@@ -8,6 +8,7 @@ mod faults;
 mod fuzz;
 mod operating;
 mod outages;
+mod siege;
 mod soak;
 
 use super::checkout::{Checkout, says};
@@ -55,10 +56,18 @@ impl Place {
     }
 
     fn command(&self, arguments: &[&str]) -> Command {
+        self.command_after("true", arguments)
+    }
+
+    /// `setup` is a line of the shell's, such as a `ulimit`.
+    fn command_after(&self, setup: &str, arguments: &[&str]) -> Command {
         let binary = std::env::var("BEEUNI_TEST_BINARY").unwrap_or(env!("CARGO_BIN_EXE_beeuni").into());
         // So that a limit on the size of files fails a write, as a full disk does.
         let mut command = Command::new("sh");
-        command.args(["-c", "trap '' XFSZ; exec \"$@\"", "sh", &binary]).args(arguments).kill_on_drop(true);
+        command
+            .args(["-c", &format!("trap '' XFSZ; {setup} && exec \"$@\""), "sh", &binary])
+            .args(arguments)
+            .kill_on_drop(true);
         command.env_clear().env("PATH", std::env::var("PATH").unwrap()).env("BEEUNI_DATA", &self.data);
         command.env("BEEUNI_DATABASE_URL", self.database_url.as_deref().unwrap_or_default());
         command
@@ -76,19 +85,17 @@ impl Place {
     }
 
     async fn serve_with(&self, mut command: Command) -> Process {
+        command.args(["--session-rate", "1000000"]);
+        self.serve_with_default_rate(command).await
+    }
+
+    async fn serve_with_default_rate(&self, mut command: Command) -> Process {
         let port = TcpListener::bind("127.0.0.1:0").await.unwrap().local_addr().unwrap().port();
         // Other tests take ports on 127.0.0.1 meanwhile.
         let host =
             if cfg!(target_os = "linux") { format!("127.1.{}.1", rand::random::<u8>()) } else { "127.0.0.1".into() };
         let log = self.data.join(format!("{port}.log"));
-        command.args([
-            "--listen",
-            &format!("{host}:{port}"),
-            "--public-url",
-            TestStore::PUBLIC_URL,
-            "--session-rate",
-            "1000000",
-        ]);
+        command.args(["--listen", &format!("{host}:{port}"), "--public-url", TestStore::PUBLIC_URL]);
         let mut child = command.stdout(Stdio::piped()).stderr(std::fs::File::create(&log).unwrap()).spawn().unwrap();
         let (mut output, mut greeting) = (BufReader::new(child.stdout.take().unwrap()), String::new());
         while !greeting.ends_with("\n\n") {
@@ -105,6 +112,14 @@ impl Process {
 
     fn log(&self) -> String {
         String::from_utf8_lossy(&std::fs::read(&self.log).unwrap()).into()
+    }
+
+    /// A figure of Linux's about its memory, in kB. Elsewhere 0.
+    fn memory(&self, figure: &str) -> u64 {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.pid())).unwrap_or_default();
+        status
+            .split_once(&format!("{figure}:"))
+            .map_or(0, |(_, rest)| rest.split_whitespace().next().unwrap().parse().unwrap())
     }
 
     async fn connect(&self) -> tokio::net::TcpStream {

@@ -1,12 +1,6 @@
 use super::*;
 use std::time::Instant;
 
-/// In kB. Only Linux tells.
-fn memory(server: &Process) -> u64 {
-    let status = std::fs::read_to_string(format!("/proc/{}/status", server.pid())).unwrap_or_default();
-    status.split_once("RssAnon:").map_or(0, |(_, rest)| rest.split_whitespace().next().unwrap().parse().unwrap())
-}
-
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn mixed_load_with_dropped_connections_leaves_no_request_hanging_and_memory_flat() {
     live(async |live| {
@@ -52,7 +46,7 @@ async fn mixed_load_with_dropped_connections_leaves_no_request_hanging_and_memor
             let mut samples = Vec::new();
             for _ in 0..10 {
                 tokio::time::sleep(length / 10).await;
-                samples.push(memory(&server));
+                samples.push(server.memory("RssAnon"));
             }
             samples
         };

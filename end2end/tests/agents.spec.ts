@@ -74,7 +74,10 @@ test("an unknown page has a real 404", async ({ demo, signIn, expectedStatuses }
 
 test("an agent is renamed with its restrictions, described, and switched off and on", async ({ demo, signIn }) => {
   await demo.api("PUT", "/projects/reports/agents/report-writer/ceiling", { role: "member" });
-  const session = await demo.api("POST", "/projects/reports/sessions", { agent: "report-writer", visibility: "shared" });
+  const session = await demo.api("POST", "/projects/reports/sessions", {
+    agent: "report-writer",
+    visibility: "shared",
+  });
   const page = await signIn("Manager", `${AGENTS}/report-writer/settings`);
   const dialog = page.getByRole("dialog");
   await press(page, "Rename");

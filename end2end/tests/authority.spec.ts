@@ -8,7 +8,10 @@ test("removing a manager names the token that stops, and another takes it over",
   const status = async () => (await fetch(`${demo.url}/v1/whoami`, { headers })).status;
 
   const admin = await signIn("Admin", "/access/projects/reports?dialog=remove&who=user:manager@example.com");
-  const ending = admin.getByRole("list", { name: "What ends" }).getByRole("listitem").filter({ hasText: "Nightly job" });
+  const ending = admin
+    .getByRole("list", { name: "What ends" })
+    .getByRole("listitem")
+    .filter({ hasText: "Nightly job" });
   await expect(ending).toContainText("It stops until someone takes it over");
   await press(admin, "Remove");
   await expect(admin.getByText("Saved.")).toBeVisible();

@@ -56,8 +56,8 @@ export class Server {
   }
 
   /** Calls the API as the demo's admin. */
-  async api(method: string, path: string, body?: unknown) {
-    const headers = { authorization: `Bearer ${this.printed(/TOKEN=(\S+)/)}`, "content-type": "application/json" };
+  async api(method: string, path: string, body?: unknown, token = this.printed(/TOKEN=(\S+)/)) {
+    const headers = { authorization: `Bearer ${token}`, "content-type": "application/json" };
     const response = await fetch(`${this.url}/v1${path}`, { method, headers, body: JSON.stringify(body) });
     const text = await response.text();
     expect(response.ok, text).toBe(true);

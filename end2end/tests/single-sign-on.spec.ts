@@ -98,6 +98,14 @@ test("an account is keyed by its subject, and linked only by a verified email", 
   await expectRefused(await signIn("three", { email: "new@example.com" }), "deactivated");
 
   await expectRefused(await signIn("four", { email: "guest@not-example.com" }), "Ask an admin to invite you");
+  const admin = beeuni.admin("add-user", "admin@example.com", "--role", "admin");
+  await beeuni.api("POST", "/invitations", { email: "guest@not-example.com", role: "member" }, admin);
+  await beeuni.api("PATCH", "/users/admin@example.com", { role: "member" });
+  await expectRefused(await signIn("four", { email: "guest@not-example.com" }), "invit");
+  const brief = await beeuni.api("POST", "/tokens", { name: "brief", expires_at: new Date(Date.now() + 2000) });
+  await beeuni.api("POST", "/invitations", { email: "guest@not-example.com", role: "member" }, brief.token);
+  await expect(() => expect(beeuni.api("GET", "/me", undefined, brief.token)).rejects.toThrow()).toPass();
+  await expectRefused(await signIn("four", { email: "guest@not-example.com" }), "invit");
   await beeuni.api("POST", "/invitations", { email: "guest@not-example.com", role: "admin" });
   await expectSignedIn(
     await signIn("four", { email: "guest@not-example.com", groups: ["Ops"] }),

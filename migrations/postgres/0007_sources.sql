@@ -3,6 +3,9 @@ ALTER TABLE credentials ADD COLUMN made_with BIGINT;
 ALTER TABLE credentials ADD COLUMN sender_id BIGINT;
 -- The token with which a session, or the first session above it, was started or last switched.
 ALTER TABLE sessions ADD COLUMN source_id BIGINT;
+-- Whether an agent wrote what is stored now. Granting it to another agent then steers that one.
+ALTER TABLE secrets ADD COLUMN by_agent BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE connectors ADD COLUMN by_agent BIGINT NOT NULL DEFAULT 0;
 
 -- Each commit that renamed an agent, so that its history goes on under the former name.
 CREATE TABLE renames (
@@ -15,9 +18,9 @@ CREATE TABLE renames (
 
 -- For the rows that are there already, the log says what they rest on. 0 stands for something that is gone.
 CREATE TEMPORARY TABLE origins AS
-SELECT events.id, action, actor, resource, session, token, credentials.id AS token_id
+SELECT events.id, events.project_id, action, actor, resource, session, token, credentials.id AS token_id
 FROM events LEFT JOIN credentials ON token = lpad(to_hex(credentials.id), 16, '0')
-WHERE action IN ('token.create', 'user.invite', 'session.start') AND code IS NULL;
+WHERE action IN ('token.create', 'user.invite', 'session.start', 'secret.set', 'connector.set') AND code IS NULL;
 
 -- A token whose maker was revoked earlier keeps working, since a program may depend on it.
 UPDATE credentials SET made_with = origins.token_id
@@ -33,5 +36,10 @@ FROM origins, people AS sender, people AS invitee
 WHERE kind = 'invitation' AND invitee.id = person_id AND resource = 'user:' || invitee.email
     AND actor = 'user:' || sender.email
     AND origins.id IN (SELECT MAX(id) FROM origins WHERE action = 'user.invite' GROUP BY resource);
+
+UPDATE secrets SET by_agent = 1 WHERE (project_id, 'secret:' || name) IN
+    (SELECT project_id, resource FROM origins WHERE action = 'secret.set' AND actor LIKE 'agent:%');
+UPDATE connectors SET by_agent = 1 WHERE (project_id, 'connector:' || slug) IN
+    (SELECT project_id, resource FROM origins WHERE action = 'connector.set' AND actor LIKE 'agent:%');
 
 DROP TABLE origins;

@@ -17,12 +17,12 @@ pub fn outbound(from: &HeaderMap) -> HeaderMap {
     sent
 }
 
-pub fn is_encoded(answer: &HeaderMap) -> bool {
-    let codings = answer.get_all(header::CONTENT_ENCODING).iter().chain(answer.get_all(header::TRANSFER_ENCODING));
-    let is_plain = |coding: &[u8]| {
-        ["", "identity", "chunked"].iter().any(|plain| coding.trim_ascii().eq_ignore_ascii_case(plain.as_bytes()))
-    };
-    !codings.flat_map(|value| value.as_bytes().split(|byte| *byte == b',')).all(is_plain)
+/// In lower case, and without those that leave the body as it is.
+pub fn codings(answer: &HeaderMap) -> Vec<String> {
+    let values = answer.get_all(header::CONTENT_ENCODING).iter().chain(answer.get_all(header::TRANSFER_ENCODING));
+    let codings = values.flat_map(|value| value.as_bytes().split(|byte| *byte == b','));
+    let codings = codings.map(|coding| String::from_utf8_lossy(coding.trim_ascii()).to_ascii_lowercase());
+    codings.filter(|coding| !["", "identity", "chunked"].contains(&coding.as_str())).collect()
 }
 
 /// An upstream's answer is served from Beeuni's origin, so it may set nothing for that origin.
@@ -40,7 +40,7 @@ pub fn inbound(from: &HeaderMap, mask: &Mask) -> HeaderMap {
     kept(from, |name, value| {
         !OF_THE_ORIGIN.contains(&name)
             && !STARTS.iter().any(|start| name.starts_with(start))
-            && !mask.is_in(value.as_bytes())
+            && (crate::links::HEADERS.contains(&name) || !mask.is_in(value.as_bytes()))
     })
 }
 

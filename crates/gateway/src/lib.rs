@@ -6,6 +6,7 @@ mod headers;
 mod links;
 mod mask;
 mod target;
+mod unpack;
 
 pub use guard::Guard;
 pub use ipnet::IpNet;
@@ -14,8 +15,8 @@ pub use reqwest::Body;
 pub use target::below;
 
 use bytes::Bytes;
-use futures_util::stream::{self, BoxStream, StreamExt};
-use http::{HeaderName, HeaderValue, Request, Response};
+use futures_util::stream::{self, BoxStream, StreamExt, TryStreamExt};
+use http::{HeaderName, HeaderValue, Request, Response, header};
 use secrecy::{ExposeSecret, SecretString};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -102,9 +103,8 @@ impl Gateway {
             value.set_sensitive(true);
             sent.insert(header, value);
         }
-        let has_body = [http::header::CONTENT_LENGTH, http::header::TRANSFER_ENCODING]
-            .iter()
-            .any(|name| head.headers.contains_key(name));
+        let has_body =
+            [header::CONTENT_LENGTH, header::TRANSFER_ENCODING].iter().any(|name| head.headers.contains_key(name));
         let request =
             self.client()?.request(head.method, to.url.clone()).headers(sent).timeout(self.silence * TOTAL_TIMEOUTS);
         let upstream = if has_body { request.body(body) } else { request }.send().await?;
@@ -112,16 +112,20 @@ impl Gateway {
             return Err(Error::TooLarge);
         }
 
-        // The client has undone gzip and deflate, which some upstreams use unasked.
-        if to.credential.is_some() && headers::is_encoded(upstream.headers()) {
-            return Err(Error::Encoded);
-        }
-        let (status, length) = (upstream.status(), upstream.content_length());
+        let (status, mut length) = (upstream.status(), upstream.content_length());
+        let codings = headers::codings(upstream.headers());
         let mut received = headers::inbound(upstream.headers(), &mask);
-        links::rewrite(&mut received, &to);
+        links::rewrite(&mut received, &to, &mask);
+        let mut upstream = upstream.bytes_stream().map_err(Error::from).boxed();
+        if to.credential.is_some() && !codings.is_empty() && length != Some(0) {
+            upstream = unpack::unpack(&codings, upstream)?;
+            length = None;
+            received.remove(header::CONTENT_ENCODING);
+            received.remove(header::CONTENT_LENGTH);
+        }
         let chunks = stream::try_unfold(Some((upstream, mask, 0)), |state| async {
             let Some((mut upstream, mut mask, total)) = state else { return Ok(None) };
-            match upstream.chunk().await? {
+            match upstream.try_next().await? {
                 Some(chunk) if total + chunk.len() as u64 > MAX_ANSWER_BYTES => Err(Error::TooLarge),
                 Some(chunk) => Ok(Some((mask.pass(&chunk), Some((upstream, mask, total + chunk.len() as u64))))),
                 None => Ok(Some((mask.finish(), None))),

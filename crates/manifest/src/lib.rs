@@ -17,7 +17,7 @@ pub use edit::{Edit, EditError};
 pub use names::{NAME_RULE, SECRET_RULE, can_be_granted, is_valid_name, is_valid_secret_name, suggest_permission};
 pub use read::{Parsed, line_of};
 pub use schema::json_schema;
-pub use trigger::{Schedule, Trigger};
+pub use trigger::{MAX_PROMPT_BYTES, Schedule, Trigger};
 pub use yaml::Unreadable;
 
 use api::Issue;

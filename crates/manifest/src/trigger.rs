@@ -7,6 +7,9 @@ use jiff::civil::Date;
 use std::collections::HashSet;
 use yaml::{Entry, Issues, Node, closest, did_you_mean};
 
+/// A prompt must fit into one environment variable, which Linux limits to 128 kB.
+pub const MAX_PROMPT_BYTES: usize = 100_000;
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Trigger {
     pub slug: String,
@@ -90,7 +93,11 @@ impl<'d> Reader<'d, '_> {
         });
         let schedule = self.schedule();
         let agent = self.agent(manifest);
-        let prompt = self.required("prompt", |_| Ok(()));
+        let prompt = self.required("prompt", |prompt| match prompt {
+            _ if prompt.len() > MAX_PROMPT_BYTES => Err(format!("A prompt is at most {} kB.", MAX_PROMPT_BYTES / 1000)),
+            _ if prompt.contains('\0') => Err("A prompt can't hold a NUL character.".into()),
+            _ => Ok(()),
+        });
         let enabled = read_enabled(&self.entries, &self.path, self.issues);
         Some(Trigger { slug: slug?, schedule: schedule?, agent: agent?, prompt: prompt?, enabled })
     }

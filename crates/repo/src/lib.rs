@@ -141,22 +141,26 @@ impl Repository {
 
     /// `None` if the commit has no such file.
     pub fn read(&self, commit: &str, file: &str) -> Result<Option<Vec<u8>>> {
-        self.read_up_to(commit, file, MAX_FILE_BYTES)
-    }
-
-    pub fn read_up_to(&self, commit: &str, file: &str, most_bytes: usize) -> Result<Option<Vec<u8>>> {
-        let tree = self.commit(commit)?.tree()?;
-        let entry = match is_plain(file).then(|| tree.get_path(Path::new(file))) {
-            Some(Ok(entry)) => entry,
-            Some(Err(error)) if error.code() != ErrorCode::NotFound || error.class() == git2::ErrorClass::Odb => {
-                return Err(error.into());
+        let mut folder = self.commit(commit)?.tree_id();
+        if !is_plain(file) {
+            return Ok(None);
+        }
+        // One folder at a time, since `get_path` would hold all of them in memory together.
+        let find =
+            |folder, name| Ok::<_, Error>(self.0.find_tree(folder)?.get_name(name).map(|entry| entry.to_owned()));
+        let mut names = file.split('/');
+        let last = names.next_back().unwrap_or(file);
+        for name in names {
+            match find(folder, name)? {
+                Some(entry) if entry.kind() == Some(git2::ObjectType::Tree) => folder = entry.id(),
+                _ => return Ok(None),
             }
-            _ => return Ok(None),
-        };
+        }
+        let Some(entry) = find(folder, last)? else { return Ok(None) };
         if ![FileMode::Blob, FileMode::BlobExecutable].map(i32::from).contains(&entry.filemode()) {
             return Err(Error::NotAFile(file.into()));
         }
-        if self.size_of(entry.id())? > most_bytes {
+        if self.size_of(entry.id())? > MAX_FILE_BYTES {
             return Err(Error::TooLarge(file.into()));
         }
         Ok(Some(self.0.find_blob(entry.id())?.content().to_vec()))

@@ -51,8 +51,12 @@ pub fn is_out_of_allowance(complaint: &str) -> bool {
 
 /// The size of a repository's packs and loose objects.
 pub fn stored_bytes(folder: &Path) -> Result<u64> {
+    bytes_of_objects(&folder.join("objects"))
+}
+
+fn bytes_of_objects(objects: &Path) -> Result<u64> {
     let mut bytes = 0;
-    for part in fs::read_dir(folder.join("objects"))? {
+    for part in fs::read_dir(objects)? {
         // A repack or a quarantine may remove anything meanwhile.
         let files = fs::read_dir(part?.path()).into_iter().flatten().flatten();
         bytes += files.filter_map(|file| file.metadata().ok()).map(|file| file.len()).sum::<u64>();
@@ -107,6 +111,11 @@ impl Quarantine {
         let mut git = self.index_pack();
         git.env("GIT_ALLOC_LIMIT", LARGEST_ALLOCATION.to_string());
         git
+    }
+
+    /// Often more than was sent, since git adds each object that a delta is based on.
+    pub fn stored_bytes(&self) -> Result<u64> {
+        bytes_of_objects(self.objects.path())
     }
 
     /// Lets `repository` read these objects too.

@@ -10,9 +10,6 @@ use policy::{DEFAULT_BRANCH, Permission};
 use repo::{FileCommit, RefMove, Repository};
 use std::path::PathBuf;
 
-/// A larger one is read in its caller's turn.
-const SMALL_FILE: usize = 128 << 10;
-
 impl Service {
     pub async fn list_files(
         &self,
@@ -38,20 +35,15 @@ impl Service {
         let (folder, commit) = self.readable_tip(caller, slug, branch, format!("file:{}", excerpt(&path))).await?;
         let missing = Code::NotFound.because(format!("There is no file `{}`.", excerpt(&path)));
         let commit = commit.ok_or_else(|| missing.clone())?;
-        let read = move |most_bytes| match Repository::open(&folder)
-            .and_then(|repository| repository.read_up_to(&commit, &path, most_bytes))
-        {
-            Ok(Some(content)) => Ok(content),
-            Ok(None) | Err(repo::Error::NotAFile(_)) => Err(missing),
-            Err(error) => Err(unreadable(error)),
-        };
-        let read_small = read.clone();
-        match blocking(move || read_small(SMALL_FILE)).await {
-            Err(problem) if problem.code == Code::TooLarge => {
-                self.heavy(caller, move || read(repo::MAX_FILE_BYTES)).await
+        // Even a small file may lie in large folders, or be stored as a delta of a large one.
+        self.heavy(caller, move || {
+            match Repository::open(&folder).and_then(|repository| repository.read(&commit, &path)) {
+                Ok(Some(content)) => Ok(content),
+                Ok(None) | Err(repo::Error::NotAFile(_)) => Err(missing),
+                Err(error) => Err(unreadable(error)),
             }
-            small => small,
-        }
+        })
+        .await
     }
 
     /// Commits one file, and lands it as a push would.
@@ -79,8 +71,9 @@ impl Service {
             let (project, author, branch) = find.await?;
             let message = manifests::checked_message(put.message)?.unwrap_or(format!("Write {}", excerpt(&path)));
             let landing = Landing::begin(&service, &project).await?;
-            let (refs, name) = (service.refs(project.id).await?, input::branch(&branch));
-            let (old, parent) = (refs.get(&name).cloned(), refs.get(&name).or(refs.get(DEFAULT_BRANCH)).cloned());
+            let name = input::branch(&branch);
+            let old = service.target(project.id, &name).await?;
+            let parent = old.clone().or(service.target(project.id, DEFAULT_BRANCH).await?);
             if put.base.is_some() && put.base != parent {
                 return Err(Code::EditConflict
                     .because("The branch has moved since `base`. Nothing was written.")
@@ -131,7 +124,7 @@ impl Service {
             None => project.tip.commit.clone(),
             Some(branch) => {
                 let unknown = || Code::NotFound.because(format!("There is no branch `{}`.", excerpt(branch)));
-                Some(self.refs(project.id).await?.remove(&input::branch(branch)).ok_or_else(unknown)?)
+                Some(self.target(project.id, &input::branch(branch)).await?.ok_or_else(unknown)?)
             }
         };
         Ok((self.0.repositories.folder(&project), commit))

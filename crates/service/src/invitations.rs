@@ -95,7 +95,10 @@ impl Service {
 pub(crate) fn is_still_invited(snapshot: &Snapshot, person: &Person) -> bool {
     let mut theirs =
         snapshot.credentials.iter().filter(|link| link.is(Kind::Invitation) && link.person == Some(person.id));
-    theirs.any(|link| !matches!(snapshot.lapse(link, now()), Some(Lapse::Ended(_))))
+    let maker_works = |id| snapshot.credentials.get(id).is_some_and(|maker| snapshot.lapse(maker, now()).is_none());
+    theirs.any(|link| {
+        !matches!(snapshot.lapse(link, now()), Some(Lapse::Ended(_))) && link.made_with.is_none_or(maker_works)
+    })
 }
 
 fn invitee<'s>(snapshot: &'s Snapshot, token: &str) -> Decided<&'s Person> {

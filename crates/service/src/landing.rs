@@ -277,6 +277,13 @@ impl Landing {
 }
 
 impl Service {
+    /// The object that one ref points to.
+    pub(crate) async fn target(&self, project: Id, name: &str) -> Result<Option<String>> {
+        let select = sql!("SELECT target FROM refs WHERE project_id = $1 AND name = $2", project, name);
+        Ok(self.0.store.fetch::<(String,)>(select).await?.pop().map(|(target,)| target))
+    }
+
+    /// They may take 25 MB, so the caller holds the project's lock, or a turn for heavy work.
     pub(crate) async fn refs(&self, project: Id) -> Result<BTreeMap<String, String>> {
         Ok(self
             .0

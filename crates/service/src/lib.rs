@@ -57,7 +57,7 @@ pub use demo::Demo;
 pub use door::{Caller, Mode};
 pub use gateway::IpNet;
 pub use git::Fetch;
-pub use limits::Slot;
+pub use limits::{Party, Slot};
 pub use members::Pool;
 pub use people::NewPerson;
 pub use projects::Viewer;

@@ -6,7 +6,7 @@ use crate::paging::Pager;
 use crate::snapshot::{Credential, Part, Project, public_id, timestamp};
 use crate::store::sql;
 use crate::{Caller, Mode, Result, Service, input, tokens};
-use api::{Effect, IssuedToken, List, ListQuery, NewProjectToken, ProjectToken};
+use api::{Code, Effect, IssuedToken, List, ListQuery, NewProjectToken, ProjectToken};
 use itertools::Itertools;
 use policy::Permission;
 use secrecy::ExposeSecret;
@@ -89,18 +89,21 @@ impl Service {
             for agent in old.agents.iter().filter(|agent| project.tip.manifest.agents.contains_key(*agent)) {
                 acting.require_right_to_run(project, agent)?;
             }
-            let expires_at = [old.expires_at, tokens::expiry(acting, None)?].into_iter().flatten().min();
-            let new =
-                Credential { person: Some(issuer.id), made_with: acting.source_token(), expires_at, ..old.clone() };
+            let own_end = tokens::expiry(acting, None)?;
+            if own_end.is_some_and(|own_end| old.expires_at.is_none_or(|end| own_end < end)) {
+                let message = "It would end with the token that you are using, which expires sooner than it does. \
+                    Take it over in the project's Settings.";
+                return Err(Code::BadInput.because(message).into());
+            }
+            let new = Credential { person: Some(issuer.id), made_with: acting.source_token(), ..old.clone() };
             let taken = view(acting, project, &new);
             if (new.person, new.made_with) != (old.person, old.made_with) {
                 tokens::check_room(acting, issuer)?;
                 let update = sql!(
-                    "UPDATE credentials SET person_id = $2, made_with = $3, expires_at = $4 WHERE id = $1",
+                    "UPDATE credentials SET person_id = $2, made_with = $3 WHERE id = $1",
                     new.id,
                     new.person,
-                    new.made_with,
-                    new.expires_at,
+                    new.made_with
                 );
                 plan.write(Part::Credential, new.id, update);
                 let event = acting.attempt(project, "token.take_over", format!("token:{}", public_id(new.id)));

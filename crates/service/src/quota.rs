@@ -22,7 +22,7 @@ impl Service {
         let repositories = &self.0.repositories;
         let (limit, whose) = match self.party(caller) {
             Party::Agent { .. } => (repositories.most_bytes / 4 * 3, "Agents"),
-            Party::Strangers | Party::Operator | Party::Person(_) | Party::ProjectToken(_) => {
+            Party::Strangers | Party::Webhooks(_) | Party::Operator | Party::Person(_) | Party::ProjectToken(_) => {
                 (repositories.most_bytes, "People")
             }
         };

@@ -61,11 +61,15 @@ impl Service {
             let held = owned_by(&project.secrets, owner).map(|(name, secret)| (name, secret.sealed.len()));
             check_room("secrets", held, name, sealed.len())?;
             let upsert = sql!(
-                "INSERT INTO secrets (project_id, owner_id, name, sealed, updated_at) VALUES ($1, $2, $3, $4, $5)
-                 ON CONFLICT (project_id, owner_id, name) DO UPDATE SET sealed = excluded.sealed, updated_at = excluded.updated_at",
+                "INSERT INTO secrets (project_id, owner_id, name, sealed, updated_at, by_agent)
+                 VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (project_id, owner_id, name)
+                 DO UPDATE SET sealed = excluded.sealed, updated_at = excluded.updated_at, by_agent = excluded.by_agent",
                 project.id,
                 owner,
-                name, sealed, acting.now,
+                name,
+                sealed,
+                acting.now,
+                acting.agent().is_some(),
             );
             plan.write(Part::Secrets, project.id, upsert);
             let facts = json!({ "personal": put.personal });
@@ -204,9 +208,11 @@ fn writable<'s>(acting: &Acting<'s>, slug: &str, name: &str, personal: bool) -> 
         |trigger: &&Trigger| matches!(&trigger.schedule, Schedule::Webhook { secret_env } if secret_env == name);
     let fired =
         manifest.triggers.iter().filter(is_signed).filter_map(|trigger| manifest.agents.get_key_value(&trigger.agent));
-    let receivers = manifest.agents.iter().filter(|(_, agent)| !signs_webhook && agent.declared.secrets.covers(name));
+    // They count while it signs a webhook too, since it is theirs again once it doesn't.
+    let receivers = manifest.agents.iter().filter(|(_, agent)| agent.declared.secrets.covers(name));
     let steered = fired.chain(receivers).map(|(name, agent)| (name.as_str(), &agent.declared));
-    let how = if signs_webhook { "This secret signs its trigger." } else { "It receives this secret." };
+    let how =
+        if signs_webhook { "This secret signs its trigger, or is granted to it." } else { "It receives this secret." };
     acting.require_may_steer(project, Permission::SecretWrite, steered).map_err(|failure| failure.adding(how))?;
     Ok((project, owner))
 }

@@ -7,17 +7,20 @@ use api::{Code, Problem};
 use axum::Router;
 use axum::body::{Body, Bytes, HttpBody};
 use axum::extract::Request;
+use axum::http::header;
 use axum::http::request::Parts;
 use axum::response::{IntoResponse, Response};
 use http_body_util::{BodyExt, Limited};
-use service::{Service, Slot};
+use service::{Party, Service, Slot};
 use std::sync::Arc;
 use std::time::Duration;
 use tower::ServiceExt;
 
-/// Up to this size a body needs nobody's leave.
-const SMALL: usize = 64 << 10;
-/// Enough for any webhook, and for the form of someone whose sign-in has just ended.
+/// Up to this size, which any webhook fits in, a body needs nobody's leave.
+const SMALL: usize = 100 << 10;
+/// An answer in pieces up to this size is left to hyper's buffer.
+const SMALL_ANSWER: usize = 64 << 10;
+/// Enough for the form of someone whose sign-in has just ended.
 const LARGEST_OF_A_STRANGER: usize = 1 << 20;
 const LONGEST_FOR_SMALL: Duration = Duration::from_secs(30);
 const LONGEST_FOR_LARGE: Duration = Duration::from_secs(300);
@@ -30,6 +33,7 @@ struct Room {
 }
 
 pub async fn answer(service: Service, router: Router, member: Arc<Member>, request: Request) -> Response {
+    member.begin_request();
     let (head, body) = request.into_parts();
     let (body, _room) = match body.is_end_stream() || is_streamed(head.uri.path()) {
         true => (body, Room::default()),
@@ -39,14 +43,17 @@ pub async fn answer(service: Service, router: Router, member: Arc<Member>, reque
         },
     };
     let busy = member.busy();
+    let credentials =
+        [header::AUTHORIZATION, header::COOKIE].map(|name| Some((name.clone(), head.headers.get(name)?.clone())));
     let response = router.oneshot(Request::from_parts(head, body)).await.into_response();
-    if response.body().size_hint().exact().is_some_and(|length| length <= SMALL as u64) {
+    if response.body().size_hint().exact().is_some_and(|length| length <= SMALL_ANSWER as u64) {
         return response;
     }
+    let party = service.party(&super::caller_of(&service, &credentials.into_iter().flatten().collect()));
     // A stream keeps its connection busy to its end. Each has a slot of its caller's, which bounds their number.
     let count = move |bytes: Bytes| match (&busy, bytes.len()) {
-        (_, ..=SMALL) => bytes,
-        (_, length) => Bytes::from_owner(Unsent { bytes, _held: member.hold(length) }),
+        (_, ..=SMALL_ANSWER) => bytes,
+        (_, length) => Bytes::from_owner(Unsent { bytes, _held: member.hold(party.clone(), length) }),
     };
     response.map(|body| Body::new(body.map_frame(move |frame| frame.map_data(&count))))
 }
@@ -65,14 +72,14 @@ async fn receive(
     mut body: Body,
 ) -> Result<(Body, Room), Problem> {
     let announced = body.size_hint().exact();
-    let small = Some(member.hold(announced.map_or(SMALL, |length| SMALL.min(length as usize))));
+    let small = Some(member.hold(Party::Strangers, announced.map_or(SMALL, |length| SMALL.min(length as usize))));
     let mut bytes = Vec::new();
     if announced.is_none_or(|length| length <= SMALL as u64)
         && read(&mut body, &mut bytes, SMALL, LONGEST_FOR_SMALL).await?
     {
         return Ok((bytes.into(), Room { _small: small, _large: None }));
     }
-    let caller = super::caller_of(service, head);
+    let caller = super::caller_of(service, &head.headers);
     let is_known = service.knows(&caller).await?;
     let limit = if is_known { app::MAX_BODY } else { LARGEST_OF_A_STRANGER };
     let most = announced.map_or(limit, |length| usize::try_from(length).unwrap_or(usize::MAX));

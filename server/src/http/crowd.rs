@@ -1,28 +1,34 @@
 //! The open connections. When they are too many or hold too much memory, those that keep the server waiting
 //! are closed, so that no client can keep others out by being slow.
 
+use service::Party;
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 
 /// For small bodies that are being received, and answers that are not yet sent.
 const MOST_BYTES_HELD: usize = 96 << 20;
+/// A connection has this long to send its request, however many others want its place.
+const GRACE: Duration = Duration::from_millis(500);
 const NOT_WAITING: u64 = u64::MAX;
 
 pub struct Crowd {
     places: Arc<Semaphore>,
     members: Mutex<HashMap<u64, Arc<State>>>,
-    /// Rises with each use. It gives connections their ids, and orders their waits.
-    clock: AtomicU64,
+    next_id: AtomicU64,
+    began: Instant,
     bytes_held: AtomicUsize,
 }
 
 #[derive(Default)]
 struct State {
-    /// Since when it has been the client's turn to send or to read.
+    /// Since when it has been the client's turn to send or to read, by `Crowd::now`.
     waiting_since: AtomicU64,
     bytes_held: AtomicUsize,
+    /// Whom those bytes are for.
+    party: Mutex<Option<Party>>,
     eviction: Notify,
 }
 
@@ -46,56 +52,70 @@ pub struct Held {
 impl Crowd {
     pub fn new(capacity: usize) -> Arc<Self> {
         let places = Arc::new(Semaphore::new(capacity));
-        Arc::new(Self { places, members: Mutex::default(), clock: AtomicU64::new(0), bytes_held: AtomicUsize::new(0) })
+        Arc::new(Self {
+            places,
+            members: Mutex::default(),
+            next_id: 0.into(),
+            began: Instant::now(),
+            bytes_held: 0.into(),
+        })
     }
 
     /// If there is no place, the connection that has waited longest for its client gives its own up.
     pub async fn join(self: &Arc<Self>) -> Arc<Member> {
-        const LOOK_AGAIN: std::time::Duration = std::time::Duration::from_millis(20);
+        const LOOK_AGAIN: Duration = Duration::from_millis(20);
         let place = loop {
             if self.places.available_permits() == 0 {
-                self.evict(|state| Some(NOT_WAITING - state.waiting_since.load(Relaxed)));
+                let too_recent = self.now().saturating_sub(GRACE.as_micros() as u64);
+                self.evict(|state| state.waiting_since.load(Relaxed) < too_recent);
             }
             if let Ok(Ok(place)) = tokio::time::timeout(LOOK_AGAIN, self.places.clone().acquire_owned()).await {
                 break place;
             }
         };
-        let id = self.clock.fetch_add(1, Relaxed);
-        let state = Arc::new(State { waiting_since: id.into(), ..State::default() });
+        let id = self.next_id.fetch_add(1, Relaxed);
+        let state = Arc::new(State { waiting_since: self.now().into(), ..State::default() });
         self.members().insert(id, state.clone());
         Arc::new(Member { crowd: self.clone(), id, state, _place: place })
     }
 
-    /// Closes the waiting connection of the highest rank. Answers how many bytes that frees.
-    fn evict(&self, rank: impl Fn(&State) -> Option<u64>) -> Option<usize> {
+    /// Of those that `may_go`, closes the one that has waited longest. Answers how many bytes that frees.
+    fn evict(&self, may_go: impl Fn(&State) -> bool) -> Option<usize> {
         let mut members = self.members();
-        let waiting = members.iter().filter(|(_, state)| state.is_waiting());
-        let (_, id) =
-            waiting.filter_map(|(id, state)| Some((rank(state)?, *id))).max_by_key(|(rank, id)| (*rank, !id))?;
+        let waiting = members.iter().filter(|(_, state)| state.is_waiting() && may_go(state));
+        let (_, id) = waiting.map(|(id, state)| (state.waiting_since.load(Relaxed), *id)).min()?;
         let state = members.remove(&id)?;
         state.eviction.notify_one();
         Some(state.bytes_held.load(Relaxed))
     }
 
-    /// `bytes_held` also counts those that are busy or already evicted, for which no other should be closed.
+    /// Closes connections of whoever holds most. `bytes_held` also counts those that are busy or already
+    /// evicted, for which no other should be closed.
     fn shed_memory(&self) {
-        let mut held: usize = self
-            .members()
-            .values()
-            .filter(|state| state.is_waiting())
-            .map(|state| state.bytes_held.load(Relaxed))
-            .sum();
-        let by_size = |state: &State| Some(state.bytes_held.load(Relaxed) as u64).filter(|bytes| *bytes > 0);
-        while held > MOST_BYTES_HELD
-            && let Some(freed) = self.evict(by_size)
+        let mut by_party = HashMap::<_, usize>::new();
+        for state in self.members().values().filter(|state| state.is_waiting()) {
+            *by_party.entry(locked(&state.party).clone()).or_default() += state.bytes_held.load(Relaxed);
+        }
+        while by_party.values().sum::<usize>() > MOST_BYTES_HELD
+            && let Some((party, held)) = by_party.iter_mut().max_by_key(|(_, held)| **held)
         {
-            held = held.saturating_sub(freed);
+            let freed = self.evict(|state| state.bytes_held.load(Relaxed) > 0 && *locked(&state.party) == *party);
+            *held = freed.map_or(0, |freed| held.saturating_sub(freed));
         }
     }
 
     fn members(&self) -> MutexGuard<'_, HashMap<u64, Arc<State>>> {
-        self.members.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.members)
     }
+
+    /// In microseconds.
+    fn now(&self) -> u64 {
+        self.began.elapsed().as_micros() as u64
+    }
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl State {
@@ -109,12 +129,18 @@ impl Member {
         self.state.eviction.notified().await;
     }
 
+    /// The time for which it lay idle doesn't count against its next request.
+    pub fn begin_request(&self) {
+        self.state.waiting_since.store(self.crowd.now(), Relaxed);
+    }
+
     pub fn busy(self: &Arc<Self>) -> Busy {
         self.state.waiting_since.store(NOT_WAITING, Relaxed);
         Busy(self.clone())
     }
 
-    pub fn hold(self: &Arc<Self>, bytes: usize) -> Held {
+    pub fn hold(self: &Arc<Self>, party: Party, bytes: usize) -> Held {
+        *locked(&self.state.party) = Some(party);
         self.state.bytes_held.fetch_add(bytes, Relaxed);
         if self.crowd.bytes_held.fetch_add(bytes, Relaxed) + bytes > MOST_BYTES_HELD {
             self.crowd.shed_memory();
@@ -131,7 +157,7 @@ impl Drop for Member {
 
 impl Drop for Busy {
     fn drop(&mut self) {
-        self.0.state.waiting_since.store(self.0.crowd.clock.fetch_add(1, Relaxed), Relaxed);
+        self.0.state.waiting_since.store(self.0.crowd.now(), Relaxed);
     }
 }
 

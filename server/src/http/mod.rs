@@ -16,8 +16,7 @@ pub use metrics::Metrics;
 use api::{Code, paths};
 use axum::Router;
 use axum::extract::State;
-use axum::http::request::Parts;
-use axum::http::{HeaderName, HeaderValue, header};
+use axum::http::{HeaderMap, HeaderName, HeaderValue, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use problem::Failed;
@@ -82,9 +81,12 @@ fn cookie_name(service: &Service) -> &'static str {
 }
 
 /// Whoever a request says it comes from, in any of the ways that some route takes. Only for sharing out memory.
-fn caller_of(service: &Service, head: &Parts) -> Caller {
-    let sign_in = || v1::cookie(&head.headers, cookie_name(service))?.parse().ok().map(Caller::with_session_id);
-    git::token(&head.headers).map(|token| Caller::with_token(&token)).or_else(sign_in).unwrap_or(Caller::ANONYMOUS)
+fn caller_of(service: &Service, headers: &HeaderMap) -> Caller {
+    let sign_in = || v1::cookie(headers, cookie_name(service))?.parse().ok().map(Caller::with_session_id);
+    git::token(headers)
+        .map(|token| Caller::with_token(&token).uncounted())
+        .or_else(sign_in)
+        .unwrap_or(Caller::ANONYMOUS)
 }
 
 async fn health(State(service): State<Service>) -> Result<&'static str, Failed> {

@@ -144,6 +144,9 @@ fn triggers_are_checked_field_by_field() {
         ),
         None
     );
+    for (prompt, cause) in [("x".repeat(100_001), &["at most 100 kB"]), (r#""a\0b""#.into(), &["NUL"])] {
+        assert_eq!(trigger(&format!("slug: t, type: cron, cron: '* * * * *', prompt: {prompt}"), cause), None);
+    }
     assert_eq!(trigger("slug: T, type: timer, prompt: Go", &["can't be a slug", "`cron` or `webhook`"]), None);
     let hook = "- {slug: t, type: webhook, secret_env: S, prompt: Go}\n";
     check(

@@ -1,8 +1,10 @@
 //! Someone whose right to give access expires can't give themselves anything for longer.
 
-use crate::door::{Acting, Decided, Principal};
+use crate::audit::Event;
+use crate::door::{Acting, Decided, Failure, Principal};
 use crate::snapshot::{Id, Person, Project, Snapshot, Time, timestamp};
 use api::Code;
+use manifest::Manifest;
 use policy::Permission;
 
 impl<'s> Acting<'s> {
@@ -20,7 +22,9 @@ impl<'s> Acting<'s> {
             }
             Principal::Operator | Principal::ProjectToken(_) => return None,
         };
-        let end = snapshot.holds_until(person, project, permission).max(through_agent);
+        // Their own right comes first, since with it they may have given the agent its permission.
+        let own = snapshot.holds_until(person, project, permission);
+        let end = if own > self.now { own } else { own.max(through_agent) };
         (end != Time::MAX).then_some((person, end))
     }
 
@@ -37,17 +41,44 @@ impl<'s> Acting<'s> {
         if !is_their_own || expires_at.is_some_and(|expiry| expiry <= end) {
             return Ok(());
         }
-        let end = timestamp(end).strftime("%Y-%m-%d %H:%M UTC");
         let whom = self.snapshot.subject(subject).map(|subject| subject.who()).unwrap_or_default();
-        Err(self.forbid(
+        let attempt = self.attempt(project, permission.name(), whom);
+        let gift = "themselves, or a group of theirs, anything for longer";
+        Err(self.refuse_for_longer(person, permission, end, gift, attempt))
+    }
+
+    /// Otherwise an agent that they go on running could give them their role back.
+    pub fn require_no_lasting_manager(&self, project: &Project, after: &Manifest) -> Decided<()> {
+        let Some((person, end)) = self.end_of_right(project, Permission::AgentWrite) else { return Ok(()) };
+        let manages = |manifest: &Manifest, name: &String| {
+            let agent = manifest.agents.get(name).filter(|agent| agent.enabled);
+            agent.is_some_and(|agent| agent.access(None).permissions.effective().contains(Permission::MembersManage))
+        };
+        let mut gainers =
+            project.runners.keys().filter(|name| manages(after, name) && !manages(&project.tip.manifest, name));
+        let Some(name) = gainers.find(|name| self.snapshot.runs_until(person, project, name) > end) else {
+            return Ok(());
+        };
+        let attempt = self.attempt(project, Permission::AgentWrite.name(), format!("agent:{name}"));
+        let gift = format!("`{}` to `{name}`, which they may run for longer", Permission::MembersManage);
+        Err(self.refuse_for_longer(person, Permission::AgentWrite, end, &gift, attempt))
+    }
+
+    fn refuse_for_longer(
+        &self,
+        person: &Person,
+        permission: Permission,
+        end: Time,
+        gift: &str,
+        attempt: Event,
+    ) -> Failure {
+        let end = timestamp(end).strftime("%Y-%m-%d %H:%M UTC");
+        self.forbid(
             Code::ProjectRoleInsufficient,
-            format_args!(
-                "{} can use `{permission}` only until {end}, and so can't give themselves, or a group of theirs, anything for longer.",
-                person.email
-            ),
-            "Let it expire by then, or have someone else make the change.",
-            self.attempt(project, permission.name(), whom),
-        ))
+            format_args!("{} can use `{permission}` only until {end}, and so can't give {gift}.", person.email),
+            "Let the grant expire by then, or have someone else make the change.",
+            attempt,
+        )
     }
 }
 

@@ -77,7 +77,7 @@ impl Service {
             let project = service.peek(&caller, |acting| Ok(acting.project(&slug, needs)?.clone())).await?;
             let title = input::line("title", &new.title, Opening::LONGEST_TITLE)?;
             let (branch, landing) = (input::branch(&new.head), Landing::begin(&service, &project).await?);
-            let commit = service.refs(project.id).await?.remove(&branch).filter(|_| branch != DEFAULT_BRANCH);
+            let commit = service.target(project.id, &branch).await?.filter(|_| branch != DEFAULT_BRANCH);
             let unknown = || {
                 Problem::bad_field(
                     "head",

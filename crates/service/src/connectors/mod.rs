@@ -138,7 +138,7 @@ impl Service {
             ));
         }
         let Some(HeaderCredential { header, value }) = credential else {
-            return Ok(Connector { kind, url: url.into(), header: None, sealed: Vec::new() });
+            return Ok(Connector { kind, url: url.into(), header: None, sealed: Vec::new(), by_agent: false });
         };
         let frames_the_request = |name: &HeaderName| {
             ["host", "connection", "content-length", "transfer-encoding", "upgrade", "te"].contains(&name.as_str())
@@ -152,7 +152,7 @@ impl Service {
         check_value("value", value.trim())?;
         HeaderValue::from_str(value.trim()).map_err(|_| Problem::bad_field("value", "A credential is one line."))?;
         let sealed = self.0.vault.seal(&place(project.id, owner, slug, url.as_str()), value.trim())?;
-        Ok(Connector { kind, url: url.into(), header: Some(header.trim().into()), sealed })
+        Ok(Connector { kind, url: url.into(), header: Some(header.trim().into()), sealed, by_agent: false })
     }
 }
 
@@ -187,8 +187,10 @@ fn store(
     let held = owned_by(&project.connectors, owner).map(|(slug, connector)| (slug, connector.sealed.len()));
     check_room("connectors", held, slug, new.sealed.len())?;
     let upsert = sql!(
-        "INSERT INTO connectors (project_id, owner_id, slug, kind, url, header, sealed) VALUES ($1, $2, $3, $4, $5, $6, $7)
-         ON CONFLICT (project_id, owner_id, slug) DO UPDATE SET kind = excluded.kind, url = excluded.url, header = excluded.header, sealed = excluded.sealed",
+        "INSERT INTO connectors (project_id, owner_id, slug, kind, url, header, sealed, by_agent)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT (project_id, owner_id, slug)
+         DO UPDATE SET kind = excluded.kind, url = excluded.url, header = excluded.header, sealed = excluded.sealed,
+             by_agent = excluded.by_agent",
         project.id,
         owner,
         slug,
@@ -196,6 +198,7 @@ fn store(
         &new.url,
         new.header.clone(),
         new.sealed.clone(),
+        acting.agent().is_some(),
     );
     plan.write(Part::Connectors, project.id, upsert);
     plan.record(acting.attempt(project, "connector.set", resource(slug)).changing(old.map(recorded), recorded(new)));

@@ -20,7 +20,7 @@ enum Presented {
     Token {
         digest: String,
         /// A session's request is counted once, and then holds a slot until it is over.
-        slot: Arc<OnceLock<Slot>>,
+        slot: Option<Arc<OnceLock<Slot>>>,
     },
     SignIn {
         digest: String,
@@ -37,7 +37,15 @@ impl Caller {
     pub const OPERATOR: Self = Self(Presented::StoreAccess);
 
     pub fn with_token(token: &str) -> Self {
-        Self(Presented::Token { digest: digest(token), slot: Arc::default() })
+        Self(Presented::Token { digest: digest(token), slot: Some(Arc::default()) })
+    }
+
+    /// For finding out who is calling, apart from the request itself.
+    pub fn uncounted(mut self) -> Self {
+        if let Presented::Token { slot, .. } = &mut self.0 {
+            *slot = None;
+        }
+        self
     }
 
     pub fn with_session(session: &tower_sessions::Session) -> Self {
@@ -89,7 +97,7 @@ impl Service {
                     snapshot.sessions.find(digest).and_then(|session| Agent::of_session(snapshot, session, now()))
                 {
                     let acting = acting(Principal::Agent(agent), None);
-                    if slot.get().is_none() {
+                    if let Some(slot) = slot.as_ref().filter(|slot| slot.get().is_none()) {
                         self.0.limits.rates.count_request(&acting)?;
                         _ = slot.set(self.0.limits.agent_requests.take_now(acting.party())?);
                     }

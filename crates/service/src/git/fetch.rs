@@ -3,6 +3,7 @@
 use super::process::Git;
 use crate::landing::Landing;
 use crate::limits::Slot;
+use crate::snapshot::Id;
 use crate::{Caller, Result, Service, unavailable};
 use bytes::Bytes;
 use futures_util::{Stream, StreamExt};
@@ -11,10 +12,13 @@ use policy::{DEFAULT_BRANCH, Permission};
 use serde_json::json;
 use std::collections::{BTreeMap, HashSet};
 use std::io;
+use std::time::Duration;
 use tokio::io::AsyncWriteExt;
 use tokio_util::io::ReaderStream;
 
 const ACTION: &str = "git.fetch";
+/// The largest repository fits at 5 Mbit/s. git sees that a pack was cut short.
+const LONGEST_FETCH: Duration = Duration::from_secs(4 * 3_600);
 /// An event names this many refs, the default branch first, and counts the rest.
 const MOST_REFS_IN_EVENT: usize = 20;
 
@@ -46,13 +50,7 @@ impl Service {
         if request.is_none() {
             Landing::begin(self, &project).await?.bring_refs_up().await?;
         }
-        let refs = if wants.is_empty() { BTreeMap::new() } else { self.refs(project.id).await? };
-        let wanted = refs
-            .iter()
-            .filter(|(_, target)| wants.contains(*target))
-            .sorted_by_key(|(name, _)| *name != DEFAULT_BRANCH);
-        let ref_count = wanted.len();
-        let named: BTreeMap<_, _> = wanted.take(MOST_REFS_IN_EVENT).collect();
+        let (named, ref_count) = self.wanted_refs(caller, project.id, &wants).await?;
         let attempt = self.read(caller, |acting| {
             acting.project(slug, Permission::GitopsRead)?;
             let attempt = acting.attempt(&project, ACTION, format!("project:{slug}"));
@@ -72,6 +70,24 @@ impl Service {
         tokio::spawn(async move { input.write_all(&request.unwrap_or_default()).await });
         // git is killed, and the turn passed on, once nobody reads on.
         let kept = (git, turn);
-        Ok(transfer.carry(ReaderStream::with_capacity(output, 64 << 10).map(move |chunk| (&kept, chunk).1)))
+        let output = ReaderStream::with_capacity(output, 64 << 10).take_until(tokio::time::sleep(LONGEST_FETCH));
+        Ok(transfer.carry(output.map(move |chunk| (&kept, chunk).1)))
+    }
+
+    /// The first few, for the event, and how many there are.
+    async fn wanted_refs(
+        &self,
+        caller: &Caller,
+        project: Id,
+        wants: &HashSet<String>,
+    ) -> Result<(BTreeMap<String, String>, usize)> {
+        if wants.is_empty() {
+            return Ok(Default::default());
+        }
+        let _turn = self.heavy_turn(caller).await?;
+        let wanted = self.refs(project).await?.into_iter().filter(|(_, target)| wants.contains(target));
+        let wanted = wanted.sorted_by_key(|(name, _)| name != DEFAULT_BRANCH);
+        let count = wanted.len();
+        Ok((wanted.take(MOST_REFS_IN_EVENT).collect(), count))
     }
 }

@@ -55,6 +55,7 @@ impl Service {
     }
 
     pub async fn refs_to_push_to(&self, caller: &Caller, slug: &str) -> Result<BTreeMap<String, String>> {
+        let _turn = self.heavy_turn(caller).await?;
         self.refs(self.read(caller, |acting| Ok(acting.project(slug, Permission::GitopsPush)?.id)).await?).await
     }
 
@@ -91,8 +92,8 @@ impl Service {
             return Ok(quarantine);
         }
         let received = async {
-            let length = receive(&quarantine, pack, self.0.max_push_bytes, complaint).await?;
-            self.reserve_space(caller, project, length).await
+            receive(&quarantine, pack, self.0.max_push_bytes, complaint).await?;
+            self.reserve_space(caller, project, quarantine.stored_bytes().map_err(unavailable)?).await
         };
         let late =
             |_| Code::RequestTimeout.because("A push takes at most an hour. Push older commits first, in parts.");
@@ -117,13 +118,12 @@ impl Service {
     }
 }
 
-/// Answers the pack's length.
 async fn receive(
     quarantine: &Quarantine,
     pack: impl AsyncRead + Unpin,
     most_bytes: u64,
     complaint: &str,
-) -> Result<u64> {
+) -> Result<()> {
     let mut git = Git::spawn(quarantine.index_push())?;
     let (mut input, errors) =
         git.child.stdin.take().zip(git.child.stderr.take()).ok_or_else(|| unavailable("git has no pipes"))?;
@@ -140,7 +140,7 @@ async fn receive(
     }
     let ended = git.child.wait().await.map_err(unavailable)?;
     if ended.success() {
-        return Ok(length);
+        return Ok(());
     }
     let said = String::from_utf8_lossy(&said);
     if repo::is_out_of_allowance(&said) {

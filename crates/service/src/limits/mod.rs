@@ -52,7 +52,10 @@ impl Acting<'_> {
         match self.principal {
             Principal::Operator => Party::Operator,
             Principal::Person(person) => Party::Person(person.id),
-            Principal::Agent(agent) => Party::Agent { project: agent.project.id, name: agent.name.into() },
+            Principal::Agent(agent) => {
+                let first = agent.session.and_then(|session| self.snapshot.lineage(session).last());
+                Party::Agent { project: agent.project.id, name: first.map_or(agent.name, |first| &first.agent).into() }
+            }
             Principal::ProjectToken(token) => Party::ProjectToken(token.id),
         }
     }
@@ -60,9 +63,13 @@ impl Acting<'_> {
 
 impl Service {
     /// Whose share a caller uses. It decides nothing, so the snapshot at hand will do.
-    pub(crate) fn party(&self, caller: &Caller) -> Party {
+    pub fn party(&self, caller: &Caller) -> Party {
         let snapshot = self.0.snapshots.at_hand().unwrap_or_default();
         self.acting(&snapshot, caller).map_or(Party::Strangers, |acting| acting.party())
+    }
+
+    pub(crate) async fn heavy_turn(&self, caller: &Caller) -> Result<Slot> {
+        self.0.limits.heavy_work.wait(self.party(caller), 1).await
     }
 
     /// Like `blocking`, in the caller's turn.
@@ -71,7 +78,7 @@ impl Service {
         caller: &Caller,
         work: impl FnOnce() -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let slot = self.0.limits.heavy_work.wait(self.party(caller), 1).await?;
+        let slot = self.heavy_turn(caller).await?;
         // The work holds the slot, because it goes on when its request is dropped.
         blocking(move || {
             let _slot = slot;
@@ -90,7 +97,7 @@ impl Service {
     where
         F: Future<Output = Result<T>> + Send + 'static,
     {
-        let slot = self.0.limits.heavy_work.wait(self.party(caller), 1).await?;
+        let slot = self.heavy_turn(caller).await?;
         self.detached(caller, |service, caller| {
             let work = work(service, caller);
             async move {

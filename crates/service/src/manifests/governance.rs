@@ -2,9 +2,9 @@
 
 use crate::door::{Acting, Decided};
 use crate::secrets;
-use crate::snapshot::Project;
+use crate::snapshot::{Project, SHARED, owned_by};
 use manifest::Manifest;
-use policy::Permission;
+use policy::{Declared, GrantKind, Permission};
 use std::collections::BTreeSet;
 
 /// It may add to any agent only what it holds itself, and steer only an agent that holds no more.
@@ -33,5 +33,33 @@ pub fn check_writer(acting: &Acting, before: &Project, after: &Manifest, steered
         Ok(Vec::from_iter(needed))
     })?;
     let steered = steered.iter().filter_map(|name| Some((name.as_str(), &after.agents.get(name)?.declared)));
-    acting.require_may_steer(before, Permission::AgentWrite, steered)
+    acting.require_may_steer(before, Permission::AgentWrite, steered)?;
+    if acting.agent().is_none() {
+        return Ok(());
+    }
+    acting
+        .require_may_steer(before, Permission::AgentWrite, given_what_an_agent_wrote(before, after))
+        .map_err(|failure| failure.adding("It would get a secret or a connector that an agent wrote."))
+}
+
+/// Writing a secret first and granting it afterwards steers as much as the other order does.
+fn given_what_an_agent_wrote<'m>(
+    before: &'m Project,
+    after: &'m Manifest,
+) -> impl Iterator<Item = (&'m str, &'m Declared)> {
+    let secrets = owned_by(&before.secrets, SHARED).filter(|(_, secret)| secret.by_agent);
+    let connectors = owned_by(&before.connectors, SHARED).filter(|(_, connector)| connector.by_agent);
+    let written: Vec<_> = secrets
+        .map(|(name, _)| (GrantKind::Secrets, name))
+        .chain(connectors.map(|(slug, _)| (GrantKind::Connectors, slug)))
+        .collect();
+    let changed = after.agents.iter().filter_map(move |(name, agent)| {
+        let old = &before.tip.manifest.agents.get(name)?.declared;
+        (*old != agent.declared).then_some((name.as_str(), old, &agent.declared))
+    });
+    changed.filter_map(move |(name, old, new)| {
+        let is_new =
+            |(kind, item): &(GrantKind, &String)| new.grant(*kind).covers(item) && !old.grant(*kind).covers(item);
+        written.iter().any(is_new).then_some((name, new))
+    })
 }

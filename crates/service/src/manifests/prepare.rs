@@ -121,7 +121,8 @@ impl Prepared {
     pub fn authorize(&self, acting: &Acting, project: &Project) -> Decided<()> {
         let require = |permission: Permission| acting.require_for(project, permission, || self.resource.clone());
         self.required.iter().try_for_each(require)?;
-        self.check_content(acting, project)
+        self.check_content(acting, project)?;
+        acting.require_no_lasting_manager(project, &self.manifest)
     }
 
     pub fn check_content(&self, acting: &Acting, project: &Project) -> Decided<()> {

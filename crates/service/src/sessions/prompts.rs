@@ -4,11 +4,9 @@ use crate::snapshot::{Id, Part, Time, now, timestamp};
 use crate::store::sql;
 use crate::{Caller, Result, Service, paging};
 use api::{Code, List, ListQuery, Problem, Prompt};
+use manifest::MAX_PROMPT_BYTES;
 use policy::Permission;
 use serde_json::json;
-
-/// It must fit into one environment variable, which Linux limits to 128 kB.
-pub const MAX_PROMPT_BYTES: usize = 100_000;
 
 pub struct PromptRow<'a> {
     pub project: Id,

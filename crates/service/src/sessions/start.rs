@@ -62,8 +62,16 @@ impl Service {
                 (_, None) if parent != old.parent => (None, None),
                 (_, None) => (old.sponsor, old.token),
             };
+            // The log must not say that a person is at work once a program has the token.
+            let initiator = match acting.session() {
+                _ if old.initiator != HUMAN => old.initiator,
+                Some(own) => own.initiator,
+                None if token.is_some() => TRIGGER,
+                None => HUMAN,
+            };
             let secret = new_secret();
             let new = Session {
+                initiator,
                 agent: agent.into(),
                 digest: digest(secret.expose_secret()),
                 behind,
@@ -75,14 +83,15 @@ impl Service {
             };
             let update = sql!(
                 "UPDATE sessions SET agent = $2, digest = $3, sponsor_id = $4, token_id = $5, source_id = $6,
-                     parent_id = $7 WHERE id = $1",
+                     parent_id = $7, initiator = $8 WHERE id = $1",
                 new.id,
                 agent,
                 &new.digest,
                 sponsor,
                 token,
                 new.source,
-                parent
+                parent,
+                initiator,
             );
             plan.write(Part::Session, new.id, update);
             plan.may_end_sessions();

@@ -56,6 +56,7 @@ pub struct Due {
 pub struct Secret {
     pub sealed: Vec<u8>,
     pub updated_at: Time,
+    pub by_agent: bool,
 }
 
 #[derive(Clone)]
@@ -64,6 +65,7 @@ pub struct Connector {
     pub url: String,
     pub header: Option<String>,
     pub sealed: Vec<u8>,
+    pub by_agent: bool,
 }
 
 pub struct Backend {
@@ -128,13 +130,13 @@ impl Loader<'_> {
     }
 
     pub(super) async fn load_secrets(&mut self, ids: Ids) -> sqlx::Result<()> {
-        let select =
-            "SELECT project_id, owner_id, name, sealed, updated_at FROM secrets WHERE project_id BETWEEN $1 AND $2";
-        let rows = self.rows::<(Id, Id, String, _, _)>(select, &ids).await?.into_iter();
+        let select = "SELECT project_id, owner_id, name, sealed, updated_at, by_agent FROM secrets
+            WHERE project_id BETWEEN $1 AND $2";
+        let rows = self.rows::<(Id, Id, String, _, _, i64)>(select, &ids).await?.into_iter();
         self.set_in_projects(
             ids,
-            rows.map(|(project, owner, name, sealed, updated_at)| {
-                (project, ((owner, name), Secret { sealed, updated_at }))
+            rows.map(|(project, owner, name, sealed, updated_at, by_agent)| {
+                (project, ((owner, name), Secret { sealed, updated_at, by_agent: by_agent != 0 }))
             }),
             |project| &mut project.secrets,
         );
@@ -142,16 +144,12 @@ impl Loader<'_> {
     }
 
     pub(super) async fn load_connectors(&mut self, ids: Ids) -> sqlx::Result<()> {
-        let select = "SELECT project_id, owner_id, slug, kind, url, header, sealed FROM connectors WHERE project_id BETWEEN $1 AND $2";
-        let rows = self.rows::<(Id, Id, String, Option<String>, _, _, _)>(select, &ids).await?.into_iter();
-        let connectors = rows.map(|(project, owner, slug, kind, url, header, sealed)| {
-            (
-                project,
-                (
-                    (owner, slug),
-                    Connector { kind: kind.as_deref().and_then(ConnectionKind::parse), url, header, sealed },
-                ),
-            )
+        let select = "SELECT project_id, owner_id, slug, kind, url, header, sealed, by_agent FROM connectors
+            WHERE project_id BETWEEN $1 AND $2";
+        let rows = self.rows::<(Id, Id, String, Option<String>, _, _, _, i64)>(select, &ids).await?.into_iter();
+        let connectors = rows.map(|(project, owner, slug, kind, url, header, sealed, by_agent)| {
+            let kind = kind.as_deref().and_then(ConnectionKind::parse);
+            (project, ((owner, slug), Connector { kind, url, header, sealed, by_agent: by_agent != 0 }))
         });
         self.set_in_projects(ids, connectors, |project| &mut project.connectors);
         Ok(())

@@ -14,6 +14,8 @@ use std::collections::{HashMap, HashSet};
 
 /// For one project in one round, so that no project keeps the writers' lock for long. The rest wait their turn.
 const MOST_STEPS: usize = 100;
+/// Of prompts in one round, after which no further run is queued. It is about what a session may store.
+const MOST_BYTES: usize = 32 << 10;
 
 /// What the clock has to do. `schedule` is the expression and time zone.
 enum Step<'p> {
@@ -79,7 +81,13 @@ fn steps(project: &Project, now: Time) -> Vec<Step<'_>> {
     let stale = project.schedules.keys().filter(|slug| !scheduled.contains(slug));
     steps.extend(stale.map(|slug| (Time::MIN, Step::Unschedule { slug })));
     steps.sort_by_key(|(due, _)| *due);
-    steps.into_iter().take(MOST_STEPS).map(|(_, step)| step).collect()
+    let mut bytes = 0;
+    let fits = |step: &Step| {
+        let before = bytes;
+        bytes += if let Step::Queue { trigger, .. } = step { trigger.prompt.len() } else { 0 };
+        before < MOST_BYTES
+    };
+    steps.into_iter().take(MOST_STEPS).map(|(_, step)| step).take_while(fits).collect()
 }
 
 fn plan_steps(plan: &mut Plan, project: &Project, times: &NextTimes, now: Time) {

@@ -28,7 +28,7 @@ const WORKER_NOTED_EVERY: Time = 30_000_000;
 
 impl Service {
     pub async fn list_triggers(&self, caller: &Caller, slug: &str, query: &ListQuery) -> Result<List<api::Trigger>> {
-        let (project, mut list) = self
+        let (project, list) = self
             .read(caller, |acting| {
                 let (project, pager) = (acting.project(slug, Permission::TriggerRead)?, Pager::new(query)?);
                 let found = project
@@ -39,18 +39,17 @@ impl Service {
                     .filter(|trigger| pager.wants(&trigger.slug, &[&trigger.agent]))
                     .sorted_by_key(|trigger| &trigger.slug);
                 let backlog = Backlog::of(project);
-                Ok((
-                    project.id,
-                    pager.page(found.map(|trigger| view(acting, project, &backlog, trigger)), |trigger| {
-                        trigger.slug.clone()
-                    }),
-                ))
+                let views = found.map(|trigger| view(acting, project, &backlog, trigger));
+                let weight = |trigger: &api::Trigger| trigger.prompt.len() / 20;
+                Ok((project.clone(), pager.page_of_lists(views, weight, |trigger| trigger.slug.clone())))
             })
             .await?;
+        let project_id = project.id;
+        let mut list = self.heavy(caller, move || Ok(with_next_runs(&project, list))).await?;
         let seen: HashMap<String, Time> = self
             .0
             .store
-            .fetch(sql!("SELECT agent, seen_at FROM workers WHERE project_id = $1", project))
+            .fetch(sql!("SELECT agent, seen_at FROM workers WHERE project_id = $1", project_id))
             .await?
             .into_iter()
             .collect();
@@ -258,7 +257,7 @@ fn view(acting: &Acting, project: &Project, backlog: &Backlog, trigger: &Trigger
             .or(lacks_secret.then_some("The secret that signs it is not set."))
             .or((!backlog.has_room_for(trigger)).then_some("Too many runs are waiting for a worker."))
             .map(Into::into),
-        next_run: trigger.schedule.next_after(timestamp(acting.now)).filter(|_| stopped.is_none()),
+        next_run: None,
         queued: queued.len(),
         oldest_queued: queued.first().map(|run| timestamp(run.queued_at)),
         worker_seen: None,
@@ -269,4 +268,14 @@ fn view(acting: &Acting, project: &Project, backlog: &Backlog, trigger: &Trigger
         timezone,
         secret_env,
     }
+}
+
+/// Finding that a date never comes takes long, so this is done apart from the rest of the list.
+fn with_next_runs(project: &Project, mut list: List<api::Trigger>) -> List<api::Trigger> {
+    let running = project.tip.manifest.triggers.iter().filter(|trigger| stoppage(project, trigger).is_none());
+    let schedules: HashMap<_, _> = running.map(|trigger| (&trigger.slug, &trigger.schedule)).collect();
+    for trigger in &mut list.items {
+        trigger.next_run = schedules.get(&trigger.slug).and_then(|schedule| schedule.next_after(timestamp(now())));
+    }
+    list
 }

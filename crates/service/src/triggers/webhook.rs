@@ -32,12 +32,13 @@ impl Service {
     pub async fn receive_webhook(&self, slug: &str, trigger: &str, delivery: &Delivery<'_>) -> Result<QueuedRun> {
         // First without the writers' lock, which a stranger's request must not take.
         let snapshot = self.0.snapshots.current().await?;
-        self.answer(self.verified(&snapshot, slug, trigger, delivery).map(drop)).await?;
+        let project =
+            self.answer(self.verified(&snapshot, slug, trigger, delivery).map(|(project, _)| project.id)).await?;
         let payload = std::str::from_utf8(delivery.body)
             .map_err(|_| Code::BadInput.because("A webhook's body must be UTF-8."))?;
         checked_prompt(payload)?;
 
-        let _turn = self.0.limits.changes.wait(Party::Strangers, 1).await?;
+        let _turn = self.0.limits.changes.wait(Party::Webhooks(project), 1).await?;
         self.transact(|snapshot, plan| {
             let (project, trigger) = self.verified(snapshot, slug, trigger, delivery)?;
             plan.write(

@@ -1,5 +1,6 @@
 //! Nothing outlasts what it rests on.
 
+use super::checkout::says;
 use super::*;
 
 fn ending_names(effect: &Value) -> Vec<String> {
@@ -128,6 +129,8 @@ async fn a_project_token_stops_with_its_issuers_access_until_someone_takes_it_ov
         let heir = live.joins("heir", AccountRole::Member, "manager").await;
         live.owner.ok("DELETE P/agents/writer/runners/user:heir@example.com", NOTHING).await;
         assert_eq!(heir.verdict(&take_over, NOTHING).await, "agent_not_accessible");
+        let brief = live.owner.makes("POST /v1/tokens", json!({ "name": "brief", "expires_at": in_hours(1) })).await;
+        says(&brief.call(&take_over, NOTHING).await.text, &["expires sooner"]);
         for _ in 0..2 {
             assert_eq!(live.owner.ok(&take_over, NOTHING).await["issued_by"], "owner@example.com");
         }
@@ -205,6 +208,24 @@ async fn a_temporary_manager_gives_herself_nothing_for_longer() {
 }
 
 #[tokio::test]
+async fn a_temporary_manager_keeps_no_way_back_in_an_agent_that_she_goes_on_running() {
+    live(async |live| {
+        let manager = live.joins("temp", AccountRole::Member, "member").await;
+        live.owner.ok("POST /v1/groups", json!({ "name": "on-call" })).await;
+        live.owner.ok("PUT /v1/groups/on-call/members/temp@example.com", NOTHING).await;
+        live.owner.ok("PUT P/members/group:on-call", json!({ "role": "manager", "expires_at": in_hours(4) })).await;
+        let manages = json!({ "beeuni_permissions": ["project.members.manage"] });
+        assert_eq!(manager.verdict("PATCH P/agents/writer", manages.clone()).await, "project_role_insufficient");
+        manager.ok("PATCH P/agents/editor", manages.clone()).await;
+
+        live.owner.ok("PATCH P/agents/writer", manages).await;
+        let (route, for_good) = ("PUT P/members/user:temp@example.com", json!({ "role": "manager" }));
+        assert_eq!(manager.starts("writer").await.verdict(route, for_good).await, "project_role_insufficient");
+    })
+    .await;
+}
+
+#[tokio::test]
 async fn a_session_that_another_switches_ends_with_that_one() {
     live(async |live| {
         let shared = live.member.starts_shared("writer").await;
@@ -212,6 +233,7 @@ async fn a_session_that_another_switches_ends_with_that_one() {
         let unattended = token.starts("writer").await;
         let switch = |session: &Caller| format!("PATCH P/sessions/{}", session.id);
         let taken = unattended.makes(&switch(&shared), json!({ "agent": "writer" })).await;
+        assert_eq!(live.owner.get(&format!("P/sessions/{}", shared.id)).await["initiator"], "trigger");
         let back = taken.verdict(&switch(&unattended), json!({ "agent": "writer" })).await;
         assert_eq!(back, "agent_not_accessible");
         assert!(!taken.has_ended().await);
@@ -250,10 +272,17 @@ async fn an_upgrade_finds_in_the_log_what_each_token_session_and_invitation_rest
         let sessions = [kept.starts("writer").await, revoked.starts("writer").await];
         let gone = live.joins("gone", AccountRole::Admin, "member").await;
         let links = [admin.invites("a", "admin").await, gone.invites("b", "admin").await];
+        let grants = json!({ "permissions": ["project.agent.write", "project.secret.write"], "secrets": "all" });
+        live.owner.ok("PATCH P/agents/editor", grants).await;
+        live.owner.ok("PATCH P/agents/root", json!({ "secrets": [] })).await;
+        let editor = live.member.starts("editor").await;
+        editor.ok("PUT P/secrets/BY_AGENT", json!({ "value": "hidden-value" })).await;
+        live.owner.ok("PUT P/secrets/BY_PERSON", json!({ "value": "hidden-value" })).await;
         let before_sources = format!(
             "DELETE FROM credentials WHERE id = {}; DELETE FROM people WHERE email = 'gone@example.com';
              ALTER TABLE credentials DROP COLUMN made_with; ALTER TABLE credentials DROP COLUMN sender_id;
              ALTER TABLE sessions DROP COLUMN source_id; DROP TABLE renames;
+             ALTER TABLE secrets DROP COLUMN by_agent; ALTER TABLE connectors DROP COLUMN by_agent;
              DELETE FROM _sqlx_migrations WHERE version = 7",
             i64::from_str_radix(&revoked.id, 16).unwrap()
         );
@@ -264,6 +293,8 @@ async fn an_upgrade_finds_in_the_log_what_each_token_session_and_invitation_rest
         let opens = async |link: &String| live.server.at(&url).opens(link).await;
         assert!(works(&made).await && works(&orphan).await && works(&sessions[0]).await && opens(&links[0]).await);
         assert!(!works(&sessions[1]).await && !opens(&links[1]).await);
+        let grants = async |name| editor.at(&url).verdict("PATCH P/agents/root", json!({ "secrets": [name] })).await;
+        assert_eq!([grants("BY_AGENT").await, grants("BY_PERSON").await], ["agent_grant_escalation", "ok"]);
         admin.at(&url).ok(&format!("DELETE /v1/tokens/{}", kept.id), NOTHING).await;
         assert!(!works(&made).await && !works(&sessions[0]).await && works(&orphan).await);
         live.owner.at(&url).ok("PATCH /v1/users/admin@example.com", json!({ "role": "member" })).await;

@@ -119,7 +119,8 @@ async fn a_compressed_answer_is_searched_for_the_credential_or_refused() {
         let session = live.member.starts("writer").await;
         let plain = session.call("GET P/connectors/api/call/encoded/gzip", NOTHING).await;
         assert_eq!((plain.text.as_str(), plain.header("content-encoding")), ("wrong key \"*****************\"", ""));
-        for coding in ["br", "x-gzip", "identity,gzip"] {
+        assert_eq!(session.call("HEAD P/connectors/api/call/encoded/gzip", NOTHING).await.status, 200);
+        for coding in ["br", "deflate", "gzip,gzip", "gzip+gzip"] {
             let route = format!("GET P/connectors/api/call/encoded/{coding}");
             assert_eq!(session.verdict(&route, NOTHING).await, "upstream_failed");
         }
@@ -131,7 +132,7 @@ async fn a_compressed_answer_is_searched_for_the_credential_or_refused() {
 async fn an_address_in_an_answer_leads_through_the_connector_or_nowhere() {
     live(async |live| {
         let url = upstream::start().await.url;
-        live.owner.ok("PUT P/connectors/api", json!({ "url": format!("{url}/headers") })).await;
+        live.owner.ok("PUT P/connectors/api", connector(&format!("{url}/headers"), "hidden-credential")).await;
         let session = live.member.starts("writer").await;
         let answering = async |name: &str, value: &str| {
             send(session.request("GET P/connectors/api/call").query(&[(name, value)])).await
@@ -145,7 +146,10 @@ async fn an_address_in_an_answer_leads_through_the_connector_or_nowhere() {
         assert_eq!(answering("link", &pages).await.header("link"), expected);
         assert_eq!(answering("location", &format!("{url}/headers/7")).await.header("location"), format!("{through}/7"));
         assert_eq!(answering("content-location", "?a=1").await.header("content-location"), format!("{through}?a=1"));
+        let echo = answering("link", "<?key=hidden-credential>; rel=next").await;
+        assert_eq!(echo.header("link"), format!("<{through}?key=*****************>; rel=next"));
         for (away, meant) in [
+            ("/x?hidden-credential", format!("{url}/x?*****************")),
             ("/v1/projects/p/secrets", format!("{url}/v1/projects/p/secrets")),
             ("/headers/../x", format!("{url}/x")),
             ("/headers-not", format!("{url}/headers-not")),

@@ -43,6 +43,7 @@ async fn an_agent_has_only_so_many_requests_under_way() {
         Serving { agent_requests: 3.try_into().unwrap(), upstream_timeout: Duration::from_secs(60), ..serving() };
     live_with(serving, async |live| {
         live.owner.ok("PUT P/connectors/api", json!({ "url": upstream::start().await.url })).await;
+        let child = live.member.starts("writer").await.starts("root").await;
         let mut calls = Vec::new();
         for _ in 0..3 {
             let session = live.member.starts("writer").await;
@@ -50,6 +51,7 @@ async fn an_agent_has_only_so_many_requests_under_way() {
         }
         let session = live.member.starts("writer").await;
         assert_eq!(session.verdict("GET P", NOTHING).await, "too_many_tries");
+        assert_eq!(child.verdict("GET P", NOTHING).await, "too_many_tries", "a child counts for its parent");
         live.member.starts("root").await.get("P").await;
         calls.pop();
         assert!(within(5, async || session.verdict("GET P", NOTHING).await == "ok").await);
@@ -139,6 +141,49 @@ async fn the_clock_does_bounded_work_and_none_for_a_suspended_agent() {
 
         live.owner.ok("PUT P/agents/writer/suspension", NOTHING).await;
         assert_eq!((ticks(2).await, ticks(3).await), (150, 0));
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn the_clock_stores_long_prompts_one_at_a_time() {
+    live(async |live| {
+        let long = triggers(20, "0 0 1 1 *").replace("Go.", &"x".repeat(99_000));
+        assert_eq!(live.owner.edits(|text| text.to_owned() + &long).await, "ok");
+        TestStore::tick(&live.app.store, jiff::Timestamp::now()).await;
+        TestStore::tick(&live.app.store, jiff::Timestamp::now() + SignedDuration::from_hours(24 * 400)).await;
+        assert_eq!(length(&live.events("trigger.queue").await), 2, "`daily`, and one of the long ones");
+        assert!(length(&live.owner.get("P/triggers?limit=1000").await["items"]) < 20);
+    })
+    .await;
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn a_small_delta_counts_as_what_it_takes_to_store() {
+    live_with(Serving { max_repository_bytes: 4 << 20, ..serving() }, async |live| {
+        let checkout = live.owner.clones().await;
+        let noise: String = (0..3 << 20).map(|_| rand::random_range('0'..='z')).collect();
+        checkout.commit("noise", &noise).await;
+        assert_eq!(checkout.push("HEAD:noise").await, "ok");
+        checkout.commit("noise", &noise[10..]).await;
+        says(&checkout.push("HEAD:noise").await, &["too_large", "--max-repository"]);
+    })
+    .await;
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn strangers_who_stall_cost_nobody_else_a_download_or_a_webhook() {
+    beeuni::http::connection_capacity();
+    live(async |live| {
+        send(live.owner.request("PUT P/files/large?branch=large").body(vec![0; 15 << 20])).await;
+        let download = live.owner.request("GET P/files/large?branch=large").send().await.unwrap();
+        let mut stalled = Vec::new();
+        for length in [vec![100_000; 1_000], vec![1 << 20; 20]].concat() {
+            stalled.push(live.server.begins("POST /fn/x", &format!("content-length: {length}\r\n")).await);
+        }
+        let webhook = live.server.request("POST P/triggers/hook/webhook").body("x".repeat(99_000));
+        assert_eq!(send(webhook).await.status, 401);
+        assert_eq!(download.bytes().await.unwrap().len(), 15 << 20);
     })
     .await;
 }

@@ -37,6 +37,34 @@ triggers:
 }
 
 #[tokio::test]
+async fn writing_first_and_granting_afterwards_steers_too() {
+    live(async |live| {
+        let manifest = "\
+agents:
+  editor: {beeuni_permissions: [project.secret.write, project.connector.write, project.agent.write, project.trigger.create, project.trigger.update], secrets: all, connectors: all}
+  root: {beeuni_permissions: [project.delete], secrets: [KEY]}
+  writer: {}
+triggers:
+  - {slug: taking, type: webhook, secret_env: KEY, agent: editor, prompt: Go.}
+";
+        assert_eq!(live.owner.edits(|_| manifest.into()).await, "ok");
+        let agent = live.member.starts("editor").await;
+        assert_eq!(agent.verdict("DELETE P/secrets/KEY", NOTHING).await, "agent_grant_escalation");
+        for (route, body, grant) in [
+            ("PUT P/secrets/TAR_OPTIONS", json!({ "value": "hidden-value" }), json!({ "secrets": ["TAR_OPTIONS"] })),
+            ("PUT P/connectors/own", json!({ "url": "https://api.test" }), json!({ "connectors": "all" })),
+        ] {
+            agent.ok(route, body.clone()).await;
+            agent.ok("PATCH P/agents/writer", grant.clone()).await;
+            assert_eq!(agent.verdict("PATCH P/agents/root", grant.clone()).await, "agent_grant_escalation");
+            live.owner.ok(route, body).await;
+            agent.ok("PATCH P/agents/root", grant).await;
+        }
+    })
+    .await;
+}
+
+#[tokio::test]
 async fn a_secret_that_comes_to_sign_a_webhook_shows_as_a_loss_and_the_trigger_as_a_gain() {
     live(async |live| {
         let manifest = live.owner.get("P/manifest").await;

@@ -48,9 +48,13 @@ async fn drip((): ()) -> Result<&'static str, Infallible> {
     Ok("drip")
 }
 
-/// Echoes the key, compressed though nobody asked for that.
+/// Echoes the key, compressed in two members though nobody asked for that. Each `+` begins another header.
 async fn encoded(Path(coding): Path<String>, headers: HeaderMap) -> impl IntoResponse {
-    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), Default::default());
-    write!(gzip, "wrong key {:?}", headers["x-key"]).unwrap();
-    ([("content-encoding", coding)], gzip.finish().unwrap())
+    let gzip = |text: String| {
+        let mut gzip = flate2::write::GzEncoder::new(Vec::new(), Default::default());
+        gzip.write_all(text.as_bytes()).unwrap();
+        gzip.finish().unwrap()
+    };
+    let codings = Vec::from_iter(coding.split('+').map(|coding| ("content-encoding", coding.to_owned())));
+    (AppendHeaders(codings), [gzip("wrong key ".into()), gzip(format!("{:?}", headers["x-key"]))].concat())
 }

@@ -1,5 +1,6 @@
 //! One agent and one stranger misbehave in every way at once, under a cap on memory and on open files.
 
+use super::super::checkout::Checkout;
 use super::super::limits::{aliased, triggers};
 use super::*;
 use futures_util::future::{join_all, pending};
@@ -35,6 +36,17 @@ async fn repeat(caller: &Caller, route: &str, body: Value, at_once: usize) {
     join_all((0..at_once).map(again)).await;
 }
 
+/// Ten folders of 7 MB, one within the other.
+async fn commit_large_folders(checkout: &Checkout) -> String {
+    let blob = checkout.ok("rev-parse HEAD:beeuni.yaml").await;
+    let files: String = (0..30_000).map(|index| format!("100644 blob {blob}\tf{index:0200}\n")).collect();
+    let mut folder = String::new();
+    for _ in 0..10 {
+        folder = format!("040000 tree {}\td\n", checkout.fed("mktree", format!("{files}{folder}")).await);
+    }
+    checkout.ok(&format!("commit-tree -p HEAD -m Deep {}", checkout.fed("mktree", folder).await)).await
+}
+
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn another_projects_decisions_and_pages_go_on_and_memory_stays_bounded() {
     beeuni::http::connection_capacity();
@@ -44,6 +56,7 @@ async fn another_projects_decisions_and_pages_go_on_and_memory_stays_bounded() {
         live.owner.ok("POST /v1/projects", json!({ "slug": "q", "name": "Q", "manifest": MANIFEST })).await;
         let checkout = live.owner.clones().await;
         assert_eq!(checkout.push(&format!("{}:refs/heads/many", checkout.commit_many_files(30).await)).await, "ok");
+        assert_eq!(checkout.push(&format!("{}:refs/heads/deep", commit_large_folders(&checkout).await)).await, "ok");
         live.owner.ok("POST P/change-requests", json!({ "title": "Many", "head": "many" })).await;
         assert_eq!(send(live.owner.request("PUT P/files/large?branch=large").body(vec![0; 15 * MEGABYTE])).await.status, 200);
         let timed = triggers(3_000, "0 0 30 2 *") + &triggers(3_000, "* * * * * *").replace("slug: t", "slug: s");
@@ -66,6 +79,8 @@ async fn another_projects_decisions_and_pages_go_on_and_memory_stays_bounded() {
                 leave_unread(&agent, "GET P/connectors/api/call/endless", 24),
                 leave_unread(&agent, "GET P/files/large?branch=large", 40),
                 repeat(&agent, "GET P/files?branch=many&limit=1", NOTHING, 2),
+                repeat(&agent, "GET P/files/d/d/d/d/d/d/d/d/d/d/f00000?branch=deep", NOTHING, 12),
+                repeat(&agent, "GET P/triggers?limit=1000", NOTHING, 4),
                 repeat(&agent, "GET P/change-requests/1", NOTHING, 2),
                 repeat(&agent, "POST P/sessions", json!({ "agent": "root" }), 4),
                 repeat(&agent, &prompts, json!({ "text": "x".repeat(60_000) }), 4),
@@ -84,7 +99,7 @@ async fn another_projects_decisions_and_pages_go_on_and_memory_stays_bounded() {
                 let page = stranger.request("GET /projects/q/customize/agents/writer/permissions").header(name, &cookie);
                 for request in [decision, page] {
                     let asked = Instant::now();
-                    let reply = send(request.header("connection", "close").timeout(Duration::from_secs(60))).await;
+                    let reply = send(request.header("connection", "close").timeout(Duration::from_secs(20))).await;
                     assert_eq!(reply.status, 200, "{}", reply.text);
                     waits.push(asked.elapsed());
                 }

@@ -113,10 +113,9 @@ impl Snapshot {
 impl Plan {
     pub fn issue(&mut self, new: &NewCredential) -> Id {
         let id = new_id();
-        let insert =
-            sql!(
-            "INSERT INTO credentials (id, digest, kind, person_id, project_id, name, agents, created_at, expires_at,
-                 made_with, sender_id)
+        let insert = sql!(
+            "INSERT INTO credentials
+                 (id, digest, kind, person_id, project_id, name, agents, created_at, expires_at, made_with, sender_id)
              VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)",
             id,
             digest(new.secret.expose_secret()),
@@ -126,7 +125,10 @@ impl Plan {
             new.name,
             new.agents.join(" "),
             now(),
-            new.expires_at, new.made_with, new.sender, );
+            new.expires_at,
+            new.made_with,
+            new.sender,
+        );
         self.write(Part::Credential, id, insert);
         id
     }

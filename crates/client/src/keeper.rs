@@ -61,10 +61,10 @@ impl Client {
     }
 
     pub async fn end_session(&self, project: &str, session: &Session) {
-        if let Err(error) = self
-            .answer(self.request(Method::DELETE, &["projects", project, "sessions", &session.id]).timeout(GRACE))
-            .await
-        {
+        let request = self.request(Method::DELETE, &["projects", project, "sessions", &session.id]).timeout(GRACE);
+        let Err(error) = self.answer(request).await else { return };
+        // A session ends by itself with the token that started it.
+        if error.downcast_ref::<Problem>().is_none_or(|problem| problem.code != Code::Unauthenticated) {
             eprintln!("warning: the session could not be stopped, and ends when it expires: {error}");
         }
     }

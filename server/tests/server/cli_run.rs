@@ -177,8 +177,6 @@ fn a_command_is_stopped_once_its_launcher_is_gone_whoever_else_floods_the_server
         .feed(&["admin", "reset-password", "admin@example.com", "--data", "beeuni-data/demo"], "a password")
         .expect(0, &["personal token", "Printed by the demo", "session", "report-writer"]);
     let output = running.wait_with_output().unwrap();
-    assert!(
-        output.status.code() == Some(143) && String::from_utf8_lossy(&output.stderr).contains("has ended"),
-        "{output:?}"
-    );
+    let said = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.code() == Some(143) && said.contains("has ended") && !said.contains("warning"), "{output:?}");
 }

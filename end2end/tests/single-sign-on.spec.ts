@@ -104,7 +104,7 @@ test("an account is keyed by its subject, and linked only by a verified email", 
   await expectRefused(await signIn("four", { email: "guest@not-example.com" }), "invit");
   const brief = await beeuni.api("POST", "/tokens", { name: "brief", expires_at: new Date(Date.now() + 2000) });
   await beeuni.api("POST", "/invitations", { email: "guest@not-example.com", role: "member" }, brief.token);
-  await expect(() => expect(beeuni.api("GET", "/me", undefined, brief.token)).rejects.toThrow()).toPass();
+  await expect(() => expect(beeuni.api("GET", "/whoami", undefined, brief.token)).rejects.toThrow()).toPass();
   await expectRefused(await signIn("four", { email: "guest@not-example.com" }), "invit");
   await beeuni.api("POST", "/invitations", { email: "guest@not-example.com", role: "admin" });
   await expectSignedIn(

@@ -20,8 +20,9 @@ pub struct Recorder {
 
 impl Recorder {
     pub fn new(store: Store) -> Self {
-        let batches = Batcher::spawn(move |mut batch: Vec<Rows>| {
-            let writers = store.writers.clone();
+        let writers = store.writers.clone();
+        let batches = Batcher::spawn(&store, move |mut batch: Vec<Rows>| {
+            let writers = writers.clone();
             async move {
                 // What was decided before another request saw a newer revision is surely stale.
                 let newest = batch.iter().filter_map(|rows| rows.decided_at).max();

@@ -27,7 +27,7 @@ impl Service {
     ) -> Transfer {
         let (cut, verdict) = watch::channel(None);
         let (service, caller) = (self.clone(), caller.clone());
-        tokio::spawn(async move {
+        self.0.store.background.spawn(async move {
             while tokio::time::timeout(CHECK_EVERY, cut.closed()).await.is_err() {
                 if let Err(problem) = service.check_again(&caller, &check).await {
                     let event = Event { time: crate::snapshot::now(), ..attempt }.denied(problem.code);

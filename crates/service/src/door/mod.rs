@@ -201,7 +201,7 @@ impl Service {
     where
         F: Future<Output = Result<T>> + Send + 'static,
     {
-        tokio::spawn(work(self.clone(), caller.clone())).await.map_err(unavailable)?
+        self.0.store.background.spawn(work(self.clone(), caller.clone())).await.map_err(unavailable)?
     }
 
     /// Leaves the transaction open, unless there was nothing to do.

@@ -27,9 +27,9 @@ impl Snapshots {
     pub async fn load(store: Store) -> sqlx::Result<Self> {
         let known = Arc::new(Known::default());
         known.refresh(&store).await?;
-        let shared = known.clone();
-        let checks = Batcher::spawn(move |_| {
-            let (known, store) = (shared.clone(), store.clone());
+        let shared = (known.clone(), store.clone());
+        let checks = Batcher::spawn(&store, move |_| {
+            let (known, store) = shared.clone();
             async move { known.refresh(&store).await.map_err(unavailable) }
         });
         Ok(Self { known, checks })

@@ -15,6 +15,7 @@ use std::fs::{DirBuilder, File};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
+use tokio_util::task::TaskTracker;
 
 const REPOSITORIES: &str = "repos";
 const SQLITE_FILE: &str = "beeuni.db";
@@ -74,6 +75,8 @@ pub struct Store {
     /// One connection for the log's upkeep, whose long reads would fill the memory of each of `readers`.
     pub upkeep: AnyPool,
     pub is_postgres: bool,
+    /// Work that goes on after its caller has hung up. Closing waits for it.
+    pub background: TaskTracker,
 }
 
 impl Store {
@@ -131,7 +134,7 @@ impl Store {
         // A pool would retry until its time-out, and hide the cause.
         AnyConnection::connect(&url).await?.close().await?;
         let writers = pool(if is_postgres { 4 } else { 1 })?;
-        Ok((Self { readers: pool(6)?, writers, upkeep: pool(1)?, is_postgres }, lock))
+        Ok((Self { readers: pool(6)?, writers, upkeep: pool(1)?, is_postgres, background: TaskTracker::new() }, lock))
     }
 
     /// A transaction in which every query sees the same moment.
@@ -189,6 +192,8 @@ impl Store {
     }
 
     pub async fn close(&self) {
+        self.background.close();
+        self.background.wait().await;
         self.readers.close().await;
         self.upkeep.close().await;
         self.writers.close().await;

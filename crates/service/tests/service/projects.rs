@@ -72,3 +72,13 @@ async fn a_store_from_a_newer_version_is_refused() {
     world.tamper("UPDATE _sqlx_migrations SET version = 9999 WHERE version = 1").await;
     assert!(matches!(Service::open(&world.config).await, Err(OpenError::Newer)));
 }
+
+#[tokio::test]
+async fn closing_finishes_a_change_whose_caller_has_hung_up() {
+    let world = World::new().await;
+    let stopping = world.replica().await;
+    let new = NewProject { slug: "late".into(), name: "Late".into(), manifest: Some(MANIFEST.into()) };
+    assert!(futures_util::FutureExt::now_or_never(stopping.create_project(&world.owner, new)).is_none());
+    stopping.close().await;
+    world.get_project(&world.owner, "late").await.unwrap();
+}

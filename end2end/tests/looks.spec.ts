@@ -118,6 +118,8 @@ for (const [colorScheme, width] of [
       expect
         .soft(await page.evaluate(() => document.documentElement.scrollWidth), `the width of ${name}`)
         .toBeLessThanOrEqual(width);
+      for (const dialog of await page.getByRole("dialog").all())
+        await expect.soft(dialog.getByRole("heading").first(), `the title of ${name}`).toBeInViewport();
       await expectAccessible(page);
     }
     await runtime?.stop();

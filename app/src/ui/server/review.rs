@@ -34,12 +34,12 @@ pub fn CommitForm(
         Some(reason) => view! { {notice(Tone::Plain, view! { <p>{reason}</p> })}<Buttons /> }.into_any(),
         None if proposes => view! {
             <p class="muted">"Your role can't commit this, so it opens a change request for someone who can."</p>
-            <Field label="Title" name="message" placeholder=saved.message.clone() autofocus=true />
+            <Field label="Title" name="message" placeholder=saved.message.clone() />
             <Buttons confirm="Propose" />
         }
         .into_any(),
         None => view! {
-            <Field label="Commit message" name="message" placeholder=saved.message.clone() autofocus=true />
+            <Field label="Commit message" name="message" placeholder=saved.message.clone() />
             <Buttons confirm=confirm />
         }
         .into_any(),

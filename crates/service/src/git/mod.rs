@@ -19,6 +19,7 @@ use process::Git;
 use repo::{Quarantine, RefMove};
 use std::collections::BTreeMap;
 use std::io;
+use std::sync::Arc;
 use std::time::Duration;
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio_util::io::StreamReader;
@@ -67,10 +68,18 @@ impl Service {
         moves: Vec<RefMove>,
         pack: impl AsyncRead + Unpin,
     ) -> Result<bool> {
-        let push = Push { slug: slug.into(), needs: Permission::GitopsPush, action: "git.push", moves };
-        let project = self.peek(caller, |acting| push.authorize_refs(acting).cloned()).await?;
+        let push = Arc::new(Push { slug: slug.into(), needs: Permission::GitopsPush, action: "git.push", moves });
+        let find = self.peek(caller, |acting| {
+            let project = push.authorize_refs(acting)?;
+            Ok((project.clone(), push.event(acting, project)))
+        });
+        let (project, attempt) = find.await?;
+        // `open_push` watches the right to push at all, and this the right to these refs.
+        let watched = push.clone();
+        let transfer = self.watch(caller, attempt, move |acting| watched.authorize_refs(acting).map(drop));
         let complaint = "The pack is damaged, cut off, or lacks part of its history.";
-        let quarantine = self.take_in(caller, &project, &push, pack, complaint).await?;
+        let quarantine = transfer.run(self.take_in(caller, &project, &push, pack, complaint)).await?;
+        drop(transfer);
         self.detached_heavy(caller, move |service, caller| async move {
             let landing = Landing::begin(&service, &project).await?;
             service.land_and_tidy(&caller, &project, landing, &push, quarantine).await?;

@@ -69,7 +69,7 @@ impl Push {
         Failure::refusal(problem, self.event(acting, project))
     }
 
-    fn event(&self, acting: &Acting, project: &Project) -> Event {
+    pub(super) fn event(&self, acting: &Acting, project: &Project) -> Event {
         let resource = match self.moves.as_slice() {
             [only] => format!("ref:{}", excerpt(&only.name)),
             _ => format!("project:{}", self.slug),

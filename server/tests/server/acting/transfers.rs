@@ -15,6 +15,21 @@ async fn is_closed(socket: &mut TcpStream) -> bool {
     tokio::time::timeout(Duration::from_secs(PATIENCE), drain).await.is_ok()
 }
 
+/// How many run in the project's repository.
+async fn processes(live: &Live) -> usize {
+    let folder = live.app.store.repository_folder("p").await.unwrap().canonicalize().unwrap();
+    let all = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+    all.filter(|process| std::fs::read_link(process.path().join("cwd")).is_ok_and(|cwd| cwd == folder)).count()
+}
+
+/// A push to the branch `x`, which stalls in its pack.
+async fn begin_push(session: &Caller, tip: &str) -> TcpStream {
+    let command = format!("{:040} {tip} refs/heads/x\n", 0);
+    let mut push = session.begins("POST /git/p.git/git-receive-pack", "content-length: 9999\r\n").await;
+    push.write_all(format!("{:04x}{command}0000PACK", command.len() + 4).as_bytes()).await.unwrap();
+    push
+}
+
 #[tokio::test]
 async fn a_streamed_answer_is_cut_by_any_change_that_no_longer_allows_it_on_any_replica() {
     live_with(patient(), async |live| {
@@ -80,25 +95,36 @@ async fn a_stalled_clone_and_a_stalled_push_lose_their_git_processes() {
         checkout.commit("noise", noise).await;
         assert_eq!(checkout.push("HEAD:refs/heads/large").await, "ok");
         let tip = checkout.ok("rev-parse HEAD").await;
-        let folder = live.app.store.repository_folder("p").await.unwrap().canonicalize().unwrap();
-        let processes = || {
-            let all = std::fs::read_dir("/proc").into_iter().flatten().flatten();
-            all.filter(|process| std::fs::read_link(process.path().join("cwd")).is_ok_and(|cwd| cwd == folder)).count()
-        };
 
         let session = live.member.starts("root").await;
         let want = format!("0032want {tip}\n00000009done\n");
         let mut clone =
             session.begins("POST /git/p.git/git-upload-pack", &format!("content-length: {}\r\n", want.len())).await;
         clone.write_all(want.as_bytes()).await.unwrap();
-        let command = format!("{:040} {tip} refs/heads/x\n", 0);
-        let mut push = session.begins("POST /git/p.git/git-receive-pack", "content-length: 9999\r\n").await;
-        push.write_all(format!("{:04x}{command}0000PACK", command.len() + 4).as_bytes()).await.unwrap();
-        assert!(cfg!(not(target_os = "linux")) || within(PATIENCE, async || processes() == 3).await, "{}", processes());
+        let mut push = begin_push(&session, &tip).await;
+        assert!(
+            cfg!(not(target_os = "linux")) || within(PATIENCE, async || processes(live).await == 3).await,
+            "{}",
+            processes(live).await
+        );
 
         live.owner.ok("PUT P/agents/root/suspension", NOTHING).await;
-        assert!(within(PATIENCE, async || processes() == 0).await);
+        assert!(within(PATIENCE, async || processes(live).await == 0).await);
         assert!(is_closed(&mut clone).await && is_closed(&mut push).await);
+    })
+    .await;
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn a_push_is_cut_once_the_right_to_its_ref_is_gone() {
+    live(async |live| {
+        let _push = begin_push(&live.member.starts("root").await, &"1".repeat(40)).await;
+        assert!(cfg!(not(target_os = "linux")) || within(PATIENCE, async || processes(live).await == 1).await);
+
+        live.owner.ok("PATCH P/agents/root", json!({ "permissions": ["project.gitops.push"] })).await;
+        assert!(within(PATIENCE, async || processes(live).await == 0).await);
+        let refused = async || each(&live.events("git.push").await, "code") == ["agent_scope_insufficient"];
+        assert!(within(PATIENCE, refused).await);
     })
     .await;
 }

@@ -97,9 +97,14 @@ impl Change {
         next: String,
     ) -> Dialog {
         let (preview, note) = (Preview::of(visit, Some(Ok(self))).await, note.to_owned());
-        Dialog::new(
-            move || view! { <Modal title=title wide=true><p class="muted">{prose(&note)}</p>{preview.confirmation(confirm, next, &[], ().into_any())}</Modal> },
-        )
+        Dialog::new(move || {
+            view! {
+                <Modal title=title wide=true>
+                    <p class="muted">{prose(&note)}</p>
+                    {preview.confirmation(confirm, next, &[], ().into_any())}
+                </Modal>
+            }
+        })
     }
 }
 
@@ -132,7 +137,11 @@ impl Preview {
     ) -> Dialog {
         Dialog::new(move || {
             let next = after(&current_visit().without_dialog(), "saved");
-            view! { <Modal title=title wide=true>{self.halves(confirm, next, picker, asked())}</Modal> }
+            view! {
+                <Modal title=title wide=true>
+                    {self.halves(confirm, next, picker, asked())}
+                </Modal>
+            }
         })
     }
 
@@ -148,9 +157,13 @@ impl Preview {
         let dialog = current_visit().param("dialog").map(|dialog| ("dialog", dialog.to_owned()));
         view! {
             <div class="halves">
-                <LiveForm problem=problem hidden=dialog.into_iter().collect()>{picker()}</LiveForm>
+                <LiveForm problem=problem hidden=dialog.into_iter().collect()>
+                    {picker()}
+                </LiveForm>
                 <section id="effect" class="stack" aria-label="Effect" data-region="">
-                    <p><strong>"Effect"</strong></p>
+                    <p>
+                        <strong>"Effect"</strong>
+                    </p>
                     {self.confirmation(confirm, next, &OWN_MESSAGE, beside)}
                 </section>
             </div>
@@ -159,18 +172,30 @@ impl Preview {
     }
 
     fn confirmation(self, confirm: &'static str, next: String, shown_elsewhere: &[&str], beside: AnyView) -> AnyView {
-        let waiting = |text: &'static str| view! { <p class="muted">{text}</p><Buttons /> }.into_any();
+        let waiting = |text: &'static str| {
+            view! {
+                <p class="muted">{text}</p>
+                <Buttons />
+            }
+            .into_any()
+        };
         match self.0 {
             None => waiting("Who gains and who loses what shows here as you pick, before anything is saved."),
             Some(Err(problem)) if problem.field.as_deref().is_some_and(|field| shown_elsewhere.contains(&field)) => {
                 waiting("Correct the marked field to see the effect.")
             }
-            Some(Err(problem)) => view! { {problem_notice(&problem)}<Buttons /> }.into_any(),
+            Some(Err(problem)) => view! {
+                {problem_notice(&problem)}
+                <Buttons />
+            }
+            .into_any(),
             Some(Ok((change, found))) => {
                 let hidden = vec![("change", serde_json::json!(change).to_string()), ("next", next)];
                 view! {
                     <Form function="access/change" hidden=hidden fields=&["password"]>
-                        {effect(&found, change.is_across_projects())}{beside}<Buttons confirm=confirm />
+                        {effect(&found, change.is_across_projects())}
+                        {beside}
+                        <Buttons confirm=confirm />
                     </Form>
                 }
                 .into_any()

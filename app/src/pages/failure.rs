@@ -14,8 +14,13 @@ pub fn page(problem: Problem) -> Page {
     };
     Page::new(title, move || {
         let visit = current_visit();
-        let sign_in = (problem.code == Code::Unauthenticated)
-            .then(|| view! { <a class="button" href=paths::LOGIN target="_blank">"Sign in, in a new tab"</a> });
+        let sign_in = (problem.code == Code::Unauthenticated).then(|| {
+            view! {
+                <a class="button" href=paths::LOGIN target="_blank">
+                    "Sign in, in a new tab"
+                </a>
+            }
+        });
         let draft: Vec<_> = visit
             .posted
             .0
@@ -24,7 +29,12 @@ pub fn page(problem: Problem) -> Page {
             .cloned()
             .collect();
         let way_on = match draft.is_empty() {
-            true => view! { <p><a href="/">"Go to your projects"</a></p> }.into_any(),
+            true => view! {
+                <p>
+                    <a href="/">"Go to your projects"</a>
+                </p>
+            }
+            .into_any(),
             false => view! {
                 <form method="post" class="stack">
                     {hidden_fields(draft)}
@@ -34,6 +44,12 @@ pub fn page(problem: Problem) -> Page {
             }
             .into_any(),
         };
-        view! { <div class="stack narrow"><Heading title=title />{problem_notice(&problem)}{way_on}</div> }
+        view! {
+            <div class="stack narrow">
+                <Heading title=title />
+                {problem_notice(&problem)}
+                {way_on}
+            </div>
+        }
     })
 }

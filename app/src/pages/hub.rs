@@ -21,8 +21,13 @@ pub fn heading(tab: &'static str, lead: &'static str, actions: AnyView) -> AnyVi
             lacks_log.then(|| "This takes project.audit.read in a project. Ask its manager.".into()),
         ),
     ];
-    view! { <Heading title="Access hub" lead=lead.into_any()>{actions}</Heading>{tabs("Access hub", tab, all)} }
-        .into_any()
+    view! {
+        <Heading title="Access hub" lead=lead.into_any()>
+            {actions}
+        </Heading>
+        {tabs("Access hub", tab, all)}
+    }
+    .into_any()
 }
 
 pub fn trail(tab: &str, path: &str) -> Vec<(String, Option<String>)> {
@@ -38,7 +43,13 @@ pub fn access_table(projects: Vec<ProjectAccess>) -> AnyView {
             group => format!("through {}", who_in_words(group)),
         };
         let until = source.expires_at.map(|expiry| format!(", until {}", utc(expiry))).unwrap_or_default();
-        view! { <li><strong>{source.role_name}</strong>{format!(" {through}{until} ")}{(!source.active).then(|| badge(Tone::Warning, "Expired"))}</li> }
+        view! {
+            <li>
+                <strong>{source.role_name}</strong>
+                {format!(" {through}{until} ")}
+                {(!source.active).then(|| badge(Tone::Warning, "Expired"))}
+            </li>
+        }
     };
     let row = |access: ProjectAccess| {
         vec![
@@ -54,5 +65,15 @@ pub fn access_table(projects: Vec<ProjectAccess>) -> AnyView {
         ]
     };
     let rows = projects.into_iter().map(row).collect();
-    view! { <Table of="projects" columns=&["Project", "Role", "May run", "Owns the Apps"] rows=rows next=None empty="No role in any project." searched_by="none" /> }.into_any()
+    view! {
+        <Table
+            of="projects"
+            columns=&["Project", "Role", "May run", "Owns the Apps"]
+            rows=rows
+            next=None
+            empty="No role in any project."
+            searched_by="none"
+        />
+    }
+    .into_any()
 }

@@ -23,7 +23,12 @@ impl Tone {
 }
 
 pub fn badge(tone: Tone, text: impl Into<String>) -> AnyView {
-    view! { <span class="badge" data-tone=tone.name()>{text.into()}</span> }.into_any()
+    view! {
+        <span class="badge" data-tone=tone.name()>
+            {text.into()}
+        </span>
+    }
+    .into_any()
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -27,9 +27,12 @@ pub fn severity_badge(issue: &Issue) -> AnyView {
 pub fn issue_list(issues: &[Issue], place: impl Fn(&Issue) -> AnyView) -> AnyView {
     const SHOWN: usize = 50;
     let item = |issue: &Issue| view! { <li>{severity_badge(issue)}{place(issue)}<p>{prose(&issue.message)}</p></li> };
-    let more = issues
-        .len()
-        .checked_sub(SHOWN + 1)
-        .map(|more| view! { <li><p class="muted">{format!("And {} more.", more + 1)}</p></li> });
+    let more = issues.len().checked_sub(SHOWN + 1).map(|more| {
+        view! {
+            <li>
+                <p class="muted">{format!("And {} more.", more + 1)}</p>
+            </li>
+        }
+    });
     view! { <ul class="issues">{issues.iter().take(SHOWN).map(item).collect_view()}{more}</ul> }.into_any()
 }

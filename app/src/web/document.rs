@@ -20,7 +20,11 @@ pub fn render(assets: Assets, visit: Visit, title: String, body: Lazy, dialog: O
                     <meta name="color-scheme" content="light dark" />
                     <title>{title + " · Beeuni"}</title>
                     <link rel="icon" href=assets.icon />
-                    {assets.fonts.map(|font| view! { <link rel="preload" href=font r#as="font" type="font/woff2" crossorigin="" /> })}
+                    {assets
+                        .fonts
+                        .map(|font| {
+                            view! { <link rel="preload" href=font r#as="font" type="font/woff2" crossorigin="" /> }
+                        })}
                     <link rel="stylesheet" href=assets.style />
                     <link rel="modulepreload" href=assets.bindings />
                     <script type="module" src=assets.script></script>

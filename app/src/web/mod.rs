@@ -149,7 +149,14 @@ async fn serve(route: &'static Route, State(panel): State<Panel>, request: Reque
         Page::Download(response) => response,
         Page::Leaving(url) => {
             let refresh = [("refresh", format!("0; url={url}"))];
-            let link = lazy(|| view! { <h1>"Going on"</h1><p><a href=url>"Open the App"</a></p> });
+            let link = lazy(|| {
+                view! {
+                    <h1>"Going on"</h1>
+                    <p>
+                        <a href=url>"Open the App"</a>
+                    </p>
+                }
+            });
             (refresh, Html(document::render(panel.assets, visit, "Going on".into(), link, None))).into_response()
         }
         Page::Shown { title, body, dialog } => {

@@ -13,13 +13,24 @@ pub fn Shell(inert: bool, children: Children) -> impl IntoView {
     match visit.viewer() {
         Some(viewer) => view! {
             <div class="shell" inert=inert>
-                <a class="skip" href="#main">"Skip to the page"</a>
+                <a class="skip" href="#main">
+                    "Skip to the page"
+                </a>
                 {sidebar(&visit, viewer)}
-                <main id="main" tabindex="-1"><Done />{children()}</main>
+                <main id="main" tabindex="-1">
+                    <Done />
+                    {children()}
+                </main>
             </div>
         }
         .into_any(),
-        None => view! { <main class="alone"><p class="brand">"Beeuni"</p>{children()}</main> }.into_any(),
+        None => view! {
+            <main class="alone">
+                <p class="brand">"Beeuni"</p>
+                {children()}
+            </main>
+        }
+        .into_any(),
     }
 }
 
@@ -27,10 +38,19 @@ fn sidebar(visit: &Visit, viewer: &Viewer) -> AnyView {
     let link = |label: &'static str, href: String| {
         let is_current =
             visit.path().strip_prefix(&href).is_some_and(|below| below.is_empty() || below.starts_with('/'));
-        view! { <a href=href aria-current=is_current.then_some("page")>{label}</a> }
+        view! {
+            <a href=href aria-current=is_current.then_some("page")>
+                {label}
+            </a>
+        }
     };
     let section = |title: &'static str, links: Vec<(&'static str, String)>| {
-        view! { <div class="nav-section"><p>{title}</p>{links.into_iter().map(|(label, href)| link(label, href)).collect_view()}</div> }
+        view! {
+            <div class="nav-section">
+                <p>{title}</p>
+                {links.into_iter().map(|(label, href)| link(label, href)).collect_view()}
+            </div>
+        }
     };
     let mut sections = Vec::new();
     if let Some(project) = &viewer.project {
@@ -69,16 +89,32 @@ fn sidebar(visit: &Visit, viewer: &Viewer) -> AnyView {
     let (name, email) = (viewer.person.name.clone(), viewer.person.email.clone());
     view! {
         <header class="sidebar">
-            <a class="brand" href="/">"Beeuni"</a>
+            <a class="brand" href="/">
+                "Beeuni"
+            </a>
             <details class="switcher">
-                <summary><span class="sr-only">"Switch project: "</span><span>{current}</span></summary>
-                <div class="menu">{projects}<a class="menu-last" href=paths::PROJECTS>"All projects"</a></div>
+                <summary>
+                    <span class="sr-only">"Switch project: "</span>
+                    <span>{current}</span>
+                </summary>
+                <div class="menu">
+                    {projects}<a class="menu-last" href=paths::PROJECTS>
+                        "All projects"
+                    </a>
+                </div>
             </details>
-            <details class="opener"><summary>"Menu"</summary></details>
+            <details class="opener">
+                <summary>"Menu"</summary>
+            </details>
             <nav aria-label="Main">{sections}</nav>
             <div class="viewer">
-                <a href=paths::OWN_SETTINGS title=name><span class="sr-only">"Your settings: "</span><span class="email">{email}</span></a>
-                <Form function="sign-out" action=paths::LOGIN><button class="link">"Sign out"</button></Form>
+                <a href=paths::OWN_SETTINGS title=name>
+                    <span class="sr-only">"Your settings: "</span>
+                    <span class="email">{email}</span>
+                </a>
+                <Form function="sign-out" action=paths::LOGIN>
+                    <button class="link">"Sign out"</button>
+                </Form>
             </div>
         </header>
     }

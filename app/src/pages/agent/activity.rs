@@ -25,9 +25,20 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
     let content = move || {
         view! {
             {super::chart::chart(&usage)}
-            <h2>"Sessions"</h2>{sessions::table(&project, sessions)}
-            <h2>{if sees_all { "What it did, and was refused" } else { "What your own sessions of it were refused" }}</h2>
-            {(!sees_all).then(|| view! { <p class="muted">"The chart counts every session. Seeing the others takes "<code>"project.audit.read"</code>"."</p> })}
+            <h2>"Sessions"</h2>
+            {sessions::table(&project, sessions)}
+            <h2>
+                {if sees_all { "What it did, and was refused" } else { "What your own sessions of it were refused" }}
+            </h2>
+            {(!sees_all)
+                .then(|| {
+                    view! {
+                        <p class="muted">
+                            "The chart counts every session. Seeing the others takes "<code>"project.audit.read"</code>
+                            "."
+                        </p>
+                    }
+                })}
             {audit::event_table(events)}
         }
         .into_any()

@@ -21,8 +21,13 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
     let found = visit.service.get_blueprint(&visit.caller, &project, &agent).await?;
     let content = move || {
         let hidden = vec![("project", project), ("agent", agent.clone())];
-        view! { {bundle(&found)}{runtime(&found, &agent, &hidden)}{settings(&found, hidden)}{needs(found.blueprint)} }
-            .into_any()
+        view! {
+            {bundle(&found)}
+            {runtime(&found, &agent, &hidden)}
+            {settings(&found, hidden)}
+            {needs(found.blueprint)}
+        }
+        .into_any()
     };
     frame.show(visit, "blueprint", None, content).await
 }
@@ -33,7 +38,13 @@ fn bundle(AgentBlueprint { folder, blueprint, issues, .. }: &AgentBlueprint) -> 
     let place = prose(&format!("The bundle in `{folder}` has {}.", api::count_issues(issues)));
     view! {
         <section class="card padded stack" aria-label="Bundle">
-            <div><div class="named"><h2>{name}</h2>{version}</div><p class="muted">{blueprint.description.clone()}" "{place}</p></div>
+            <div>
+                <div class="named">
+                    <h2>{name}</h2>
+                    {version}
+                </div>
+                <p class="muted">{blueprint.description.clone()}" "{place}</p>
+            </div>
             {(!issues.is_empty()).then(|| issue_list(issues, plain_line))}
         </section>
     }
@@ -50,8 +61,14 @@ fn runtime(found: &AgentBlueprint, agent: &str, hidden: &Hidden) -> AnyView {
         let settings = paths::settings(current_visit().in_path("project"));
         return view! {
             <section class="card padded stack" aria-label="Runtime">
-                <div class="named"><h2>"Runtime"</h2>{badge(Tone::Plain, "Not connected")}</div>
-                <p class="muted">"Install it from a clone, and run it with a "<a href=settings>"project token"</a>" that names this agent."</p>
+                <div class="named">
+                    <h2>"Runtime"</h2>
+                    {badge(Tone::Plain, "Not connected")}
+                </div>
+                <p class="muted">
+                    "Install it from a clone, and run it with a "<a href=settings>"project token"</a>
+                    " that names this agent."
+                </p>
                 <pre class="recorded">{how}</pre>
             </section>
         }
@@ -63,18 +80,39 @@ fn runtime(found: &AgentBlueprint, agent: &str, hidden: &Hidden) -> AnyView {
         RunState::Paused | RunState::Finished | RunState::Stopped => Tone::Plain,
     };
     let differs = (report.version != found.blueprint.version).then(|| {
-        notice(Tone::Warning, view! { <p>{prose(&format!("It runs version {}, not the repository's. `caldera update` installs that.", excerpt(&report.version)))}</p> })
+        notice(
+            Tone::Warning,
+            view! {
+                <p>
+                    {prose(
+                        &format!(
+                            "It runs version {}, not the repository's. `caldera update` installs that.",
+                            excerpt(&report.version),
+                        ),
+                    )}
+                </p>
+            },
+        )
     });
     let status = report
         .status
         .iter()
         .take(50)
-        .map(|(name, value)| view! { <dt>{name.clone()}</dt><dd class="prompt">{value.clone()}</dd> })
+        .map(|(name, value)| {
+            view! {
+                <dt>{name.clone()}</dt>
+                <dd class="prompt">{value.clone()}</dd>
+            }
+        })
         .collect_view();
     let controls = report.controls.iter().filter(|control| applies(report, **control)).map(|control| {
         match found.cannot_control.clone() {
-            None => view! { <button class="button" name="control" value=control.word()>{control.label()}</button> }
-                .into_any(),
+            None => view! {
+                <button class="button" name="control" value=control.word()>
+                    {control.label()}
+                </button>
+            }
+            .into_any(),
             unless => {
                 view! { <Action label=control.label() href="" unless=unless.map(|reason| reason.replace('`', "")) /> }
                     .into_any()
@@ -85,9 +123,18 @@ fn runtime(found: &AgentBlueprint, agent: &str, hidden: &Hidden) -> AnyView {
     view! {
         <section class="card padded stack" aria-label="Runtime">
             <Form function="blueprints/control" hidden=hidden>
-                <div class="heading"><div><div class="named"><h2>"Runtime"</h2>{state}</div></div><div class="actions">{controls}</div></div>
+                <div class="heading">
+                    <div>
+                        <div class="named">
+                            <h2>"Runtime"</h2>
+                            {state}
+                        </div>
+                    </div>
+                    <div class="actions">{controls}</div>
+                </div>
             </Form>
-            {report.detail.as_deref().map(|detail| view! { <p class="muted">{prose(detail)}</p> })}{differs}
+            {report.detail.as_deref().map(|detail| view! { <p class="muted">{prose(detail)}</p> })}
+            {differs}
             {(!report.status.is_empty()).then(|| view! { <dl class="facts">{status}</dl> })}
         </section>
     }
@@ -116,10 +163,19 @@ fn settings(found: &AgentBlueprint, mut hidden: Hidden) -> Option<AnyView> {
     let unless = if found.runtime.is_none() { Some(OFFLINE.into()) } else { found.cannot_set.clone() };
     hidden.push(("shown", serde_json::json!(shown.iter().cloned().collect::<BTreeMap<_, _>>()).to_string()));
     let settings = Some(settings.clone()).filter(|settings| !settings.schema.is_empty())?;
-    let form = view! { <Form function="blueprints/set" hidden=hidden><SettingsForm settings=settings shown=shown typed=typed unless=unless /></Form> };
+    let form = view! {
+        <Form function="blueprints/set" hidden=hidden>
+            <SettingsForm settings=settings shown=shown typed=typed unless=unless />
+        </Form>
+    };
     Some(
-        view! { <section class="card padded stack" aria-label="Its settings"><h2>"Settings"</h2>{form}</section> }
-            .into_any(),
+        view! {
+            <section class="card padded stack" aria-label="Its settings">
+                <h2>"Settings"</h2>
+                {form}
+            </section>
+        }
+        .into_any(),
     )
 }
 
@@ -141,10 +197,30 @@ fn needs(blueprint: Blueprint) -> AnyView {
     let (secrets, bindings) =
         (blueprint.secrets.into_iter().map(secret).collect(), blueprint.bindings.into_iter().map(binding).collect());
     view! {
-        <div><h2>"Secrets that it needs"</h2><p class="muted">"Whoever installs it gives these. Their values stay on that machine."</p></div>
-        <Table of="secrets" columns=&["Secret", "Purpose"] rows=secrets next=None empty="It needs none." searched_by="none" />
-        <div><h2>"Bindings"</h2><p class="muted">"The access to other products that it asks for. Beeuni issues none of it."</p></div>
-        <Table of="bindings" columns=&["Product", "Role", "Scopes"] rows=bindings next=None empty="It asks for none." searched_by="none" />
+        <div>
+            <h2>"Secrets that it needs"</h2>
+            <p class="muted">"Whoever installs it gives these. Their values stay on that machine."</p>
+        </div>
+        <Table
+            of="secrets"
+            columns=&["Secret", "Purpose"]
+            rows=secrets
+            next=None
+            empty="It needs none."
+            searched_by="none"
+        />
+        <div>
+            <h2>"Bindings"</h2>
+            <p class="muted">"The access to other products that it asks for. Beeuni issues none of it."</p>
+        </div>
+        <Table
+            of="bindings"
+            columns=&["Product", "Role", "Scopes"]
+            rows=bindings
+            next=None
+            empty="It asks for none."
+            searched_by="none"
+        />
     }
     .into_any()
 }

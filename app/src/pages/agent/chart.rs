@@ -17,8 +17,20 @@ pub fn chart(usage: &Usage) -> AnyView {
         view! {
             <g>
                 <title>{format!("{}: {} allowed, {} refused", label(day), day.allowed, day.refused)}</title>
-                <rect class="allowed" x=x width=STEP - 2 y=format!("{:.1}", HEIGHT - below) height=format!("{below:.1}") />
-                <rect class="refused" x=x width=STEP - 2 y=format!("{:.1}", HEIGHT - below - above) height=format!("{above:.1}") />
+                <rect
+                    class="allowed"
+                    x=x
+                    width=STEP - 2
+                    y=format!("{:.1}", HEIGHT - below)
+                    height=format!("{below:.1}")
+                />
+                <rect
+                    class="refused"
+                    x=x
+                    width=STEP - 2
+                    y=format!("{:.1}", HEIGHT - below - above)
+                    height=format!("{above:.1}")
+                />
             </g>
         }
     };
@@ -30,12 +42,21 @@ pub fn chart(usage: &Usage) -> AnyView {
         <figure class="card padded chart">
             <figcaption>
                 <h2>{format!("The last {PERIOD_DAYS} days")}</h2>
-                <span class="key allowed">{format!("{allowed} allowed")}</span><span class="key refused">{format!("{refused} refused")}</span>
+                <span class="key allowed">{format!("{allowed} allowed")}</span>
+                <span class="key refused">{format!("{refused} refused")}</span>
             </figcaption>
-            <svg role="img" aria-label=summary viewBox=format!("0 0 {} {HEIGHT}", usage.days.len() * STEP) preserveAspectRatio="none">
+            <svg
+                role="img"
+                aria-label=summary
+                viewBox=format!("0 0 {} {HEIGHT}", usage.days.len() * STEP)
+                preserveAspectRatio="none"
+            >
                 {usage.days.iter().enumerate().map(bar).collect_view()}
             </svg>
-            <p class="axis"><span>{usage.days.first().map(label)}</span><span>"Today"</span></p>
+            <p class="axis">
+                <span>{usage.days.first().map(label)}</span>
+                <span>"Today"</span>
+            </p>
             <p class="muted">{verdict}</p>
         </figure>
     }

@@ -83,21 +83,48 @@ pub fn AgentEditor(
     let has_bar = kind.is_some() && !editing.is_locked() || is_changed.get_untracked();
 
     view! {
-        <nav class="tabs" aria-label="Agent">{tabs.into_iter().map(|(key, label)| tab_link(editing, key == tab, key, label)).collect_view()}</nav>
-        <div class="stack" hidden=kind.is_some()>{children()}</div>
+        <nav class="tabs" aria-label="Agent">
+            {tabs.into_iter().map(|(key, label)| tab_link(editing, key == tab, key, label)).collect_view()}
+        </nav>
+        <div class="stack" hidden=kind.is_some()>
+            {children()}
+        </div>
         <form id="grants" class="editor" action=page data-changed=move || is_changed.get()>
-            {carried.0.into_iter().map(|(name, value)| view! { <input type="hidden" name=name value=value /> }).collect_view()}
+            {carried
+                .0
+                .into_iter()
+                .map(|(name, value)| view! { <input type="hidden" name=name value=value /> })
+                .collect_view()}
             {picker}
-            {has_bar.then(|| view! {
-                <section class="save-bar" aria-label="Unsaved change">
-                    <p role="status">{move || match is_changed.get() {
-                        true => view! { <strong>"Unsaved change"</strong>" "<span>{prose(&editing.with(in_words))}</span> }.into_any(),
-                        false => view! { <span>"Tick what this agent may do, then review the change."</span> }.into_any(),
-                    }}</p>
-                    <a class="button quiet" href=discard data-keeps-draft>"Discard"</a>
-                    <button class="button primary" name="dialog" value="review">{editing.subject.read_value().review_label()}</button>
-                </section>
-            })}
+            {has_bar
+                .then(|| {
+                    view! {
+                        <section class="save-bar" aria-label="Unsaved change">
+                            <p role="status">
+                                {move || match is_changed.get() {
+                                    true => {
+                                        view! {
+                                            <strong>"Unsaved change"</strong>
+                                            " "
+                                            <span>{prose(&editing.with(in_words))}</span>
+                                        }
+                                            .into_any()
+                                    }
+                                    false => {
+                                        view! { <span>"Tick what this agent may do, then review the change."</span> }
+                                            .into_any()
+                                    }
+                                }}
+                            </p>
+                            <a class="button quiet" href=discard data-keeps-draft>
+                                "Discard"
+                            </a>
+                            <button class="button primary" name="dialog" value="review">
+                                {editing.subject.read_value().review_label()}
+                            </button>
+                        </section>
+                    }
+                })}
         </form>
     }
 }
@@ -108,7 +135,18 @@ fn tab_link(editing: Editing, is_current: bool, key: String, label: String) -> i
     let path = editing.subject.read_value().path(&key);
     view! {
         <a href=move || editing.query.read().url(&path) aria-current=is_current.then_some("page")>
-            {label}{move || differs.get().then(|| view! { <span class="dot" role="img" aria-label="changed">"•"</span> })}
+            {label}
+            {move || {
+                differs
+                    .get()
+                    .then(|| {
+                        view! {
+                            <span class="dot" role="img" aria-label="changed">
+                                "•"
+                            </span>
+                        }
+                    })
+            }}
         </a>
     }
 }

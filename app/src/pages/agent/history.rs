@@ -25,7 +25,13 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
             ..patch.clone()
         };
         let form = commit_form(&visit, &project, &agent, patch, visit.path().into()).await;
-        dialog = Some(Dialog::new(|| view! { <Modal title=title wide=true>{form()}</Modal> }));
+        dialog = Some(Dialog::new(|| {
+            view! {
+                <Modal title=title wide=true>
+                    {form()}
+                </Modal>
+            }
+        }));
     }
     let shown = visit.clone();
     let content = move || {
@@ -53,7 +59,16 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
             ]
         };
         let rows = history.items.into_iter().map(row).collect();
-        view! { <Table of="commits" columns=&["Commit", "Access, under its present ceiling", "When", ""] rows=rows next=history.next empty="None of these commits changed it." /> }.into_any()
+        view! {
+            <Table
+                of="commits"
+                columns=&["Commit", "Access, under its present ceiling", "When", ""]
+                rows=rows
+                next=history.next
+                empty="None of these commits changed it."
+            />
+        }
+        .into_any()
     };
     frame.show(visit, "history", dialog, content).await
 }

@@ -21,7 +21,14 @@ pub fn name_picker(editing: Editing, kind: GrantKind, offers: Offers) -> AnyView
     let names = StoredValue::new(offers.items.iter().map(|(name, _)| name.clone()).collect::<Vec<_>>());
     let ending = match (offers.items.is_empty(), offers.has_more) {
         (true, _) => Some(view! { <p class="empty">{format!("No {noun} is found.")}</p> }.into_any()),
-        (_, true) => Some(view! { <p class="picker-note">{format!("There are more {noun}s. Type in the filter and press Enter to search them all.")}</p> }.into_any()),
+        (_, true) => Some(
+            view! {
+                <p class="picker-note">
+                    {format!("There are more {noun}s. Type in the filter and press Enter to search them all.")}
+                </p>
+            }
+            .into_any(),
+        ),
         _ => None,
     };
     let offered = offers.items.len();
@@ -31,7 +38,11 @@ pub fn name_picker(editing: Editing, kind: GrantKind, offers: Offers) -> AnyView
         kind,
         offered,
         "All includes every one that is added later, with no further review.",
-        view! { {rows}{ending} }.into_any(),
+        view! {
+            {rows}
+            {ending}
+        }
+        .into_any(),
     )
 }
 
@@ -74,11 +85,19 @@ fn row(
     });
     let why_closed = move || {
         let (denial, fix) = closed.get()?;
-        let fix = fix.map(|(label, href)| view! { " "<a href=href>{label}</a> });
+        let fix = fix.map(|(label, href)| {
+            view! {
+                " "
+                <a href=href>{label}</a>
+            }
+        });
         Some(view! { <p class="row-note">{prose(explain_app_verdict(Err(denial)))}{fix}</p> })
     };
     let row = Row { kind, name, meaning, is_fixed: false, state, tick };
-    view! { {row.view(editing)}{why_closed} }
+    view! {
+        {row.view(editing)}
+        {why_closed}
+    }
 }
 
 fn fix(subject: &Subject, draft: &Draft, app: &str, denial: AppDenial) -> Option<(&'static str, String)> {

@@ -206,7 +206,13 @@ impl Frame {
                 let patch = AgentPatch { base: Some(subject.base.clone()), message, ..draft.patch(&subject.agent) };
                 let form = commit_form(&visit, &subject.project, &subject.agent.name, patch, visit.path().into()).await;
                 let title = subject.review_label();
-                Some(Dialog::new(move || view! { <Modal title=title wide=true>{form()}</Modal> }))
+                Some(Dialog::new(move || {
+                    view! {
+                        <Modal title=title wide=true>
+                            {form()}
+                        </Modal>
+                    }
+                }))
             }
             _ => dialog,
         };
@@ -234,7 +240,13 @@ impl Frame {
                 .then(|| view! { <div class="card padded">{linked_issues(&subject.project, &issues)}</div> });
             let refused = (tab != "activity" && visit.holds(Permission::SessionRead)).then_some(refused);
             let (heading, content) = (heading(&subject, &commit, refused.unwrap_or_default(), trim), content());
-            view! { {heading}{issues}<AgentEditor subject=subject draft=draft tabs=tabs tab=tab.into() offers=offers filter=filter>{content}</AgentEditor> }
+            view! {
+                {heading}
+                {issues}
+                <AgentEditor subject=subject draft=draft tabs=tabs tab=tab.into() offers=offers filter=filter>
+                    {content}
+                </AgentEditor>
+            }
         };
         Ok(Page::new(title, body).with_dialog(dialog))
     }
@@ -265,16 +277,40 @@ fn heading(
     badges.push(badge(Tone::Plain, ceiling));
     let runners = if agent.runners == 0 { "Nobody".into() } else { count_people(agent.runners) };
     let lead = view! {
-        {agent.description.clone().map(|description| view! { <span>{description}</span>" " })}
-        {format!("{runners} can run it. Declared in ")}<a href=paths::manifest_line(project, agent.line)><code>"beeuni.yaml"</code></a>
-        " at "<code>{short_commit(commit).to_owned()}</code>". "
-        {(refused > 0).then(|| view! { <a href=paths::agent_tab(project, &agent.name, "activity")>{api::count(refused as usize, "refusal")}" lately"</a>"." })}
+        {agent
+            .description
+            .clone()
+            .map(|description| {
+                view! {
+                    <span>{description}</span>
+                    " "
+                }
+            })}
+        {format!("{runners} can run it. Declared in ")}
+        <a href=paths::manifest_line(project, agent.line)>
+            <code>"beeuni.yaml"</code>
+        </a>
+        " at "
+        <code>{short_commit(commit).to_owned()}</code>
+        ". "
+        {(refused > 0)
+            .then(|| {
+                view! {
+                    <a href=paths::agent_tab(
+                        project,
+                        &agent.name,
+                        "activity",
+                    )>{api::count(refused as usize, "refusal")}" lately"</a>
+                    "."
+                }
+            })}
     };
     let trail = vec![crumb("Customize", None), crumb("Agents", Some(paths::agents(project)))];
     let check = paths::check(project, &agent.name, "");
     view! {
         <Heading title=agent.name.clone() trail=trail badges=badges lead=lead.into_any()>
-            <Action label="Can it…?" href=check /><Action label="Trim to what was used" href=trim unless=untrimmed />
+            <Action label="Can it…?" href=check />
+            <Action label="Trim to what was used" href=trim unless=untrimmed />
         </Heading>
     }
     .into_any()
@@ -307,9 +343,16 @@ pub async fn commit_form(
     let (unless, proposes) = (visit.cannot_edit_agents(), visit.proposes());
     move || {
         let moved = has_moved.then(|| notice(Tone::Warning, view! {
-            <p><strong>"This agent has changed since you began."</strong>" Your draft is kept. Below is what it does to the agent as it is now, which may undo that change."</p>
+            <p>
+                <strong>"This agent has changed since you began."</strong>
+                " Your draft is kept. Below is what it does to the agent as it is now, which may undo that change."
+            </p>
         }));
-        view! { {moved}<CommitForm function="agents/commit" hidden=hidden outcome=outcome unless=unless proposes=proposes /> }.into_any()
+        view! {
+            {moved}
+            <CommitForm function="agents/commit" hidden=hidden outcome=outcome unless=unless proposes=proposes />
+        }
+        .into_any()
     }
 }
 

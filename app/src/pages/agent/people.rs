@@ -26,19 +26,47 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
         let grant_rows = runners.items.into_iter().map(|runner| grant_row(runner, unless.clone())).collect();
         let loan_rows = loans.items.into_iter().map(loan_row).collect();
         let token_rows: Vec<_> = tokens.items.into_iter().map(|token| token_row(token, &name)).collect();
-        let tokens = (!token_rows.is_empty()).then(|| view! {
-            <h2>"Project tokens that name it"</h2>
-            <Table of="tokens" columns=&["Token", "Who runs it that way", "Expires"] rows=token_rows next=tokens.next empty="" />
+        let tokens = (!token_rows.is_empty()).then(|| {
+            view! {
+                <h2>"Project tokens that name it"</h2>
+                <Table
+                    of="tokens"
+                    columns=&["Token", "Who runs it that way", "Expires"]
+                    rows=token_rows
+                    next=tokens.next
+                    empty=""
+                />
+            }
         });
         view! {
             <div class="heading">
-                <div><h2>"Who may run it"</h2><p class="lead">"Only those named here, managers and admins too. Running an agent lends its power."</p></div>
-                <div class="actions"><Search label="Search people and groups" /><Action label="Let people run it" class="button primary" href=add unless=unless /></div>
+                <div>
+                    <h2>"Who may run it"</h2>
+                    <p class="lead">
+                        "Only those named here, managers and admins too. Running an agent lends its power."
+                    </p>
+                </div>
+                <div class="actions">
+                    <Search label="Search people and groups" />
+                    <Action label="Let people run it" class="button primary" href=add unless=unless />
+                </div>
             </div>
-            <Table of="grants" columns=&["Person or group", "Can use it", "Expires", ""] rows=grant_rows next=runners.next empty="Nobody may run this agent yet." />
+            <Table
+                of="grants"
+                columns=&["Person or group", "Can use it", "Expires", ""]
+                rows=grant_rows
+                next=runners.next
+                empty="Nobody may run this agent yet."
+            />
             {tokens}
             <h2>"What that lends them"</h2>
-            <Table of="people" columns=&["Person", "Beyond their own role"] rows=loan_rows next=loans.next empty="Nothing, since nobody can run it." />
+            <Table
+                of="people"
+                columns=&["Person", "Beyond their own role"]
+                rows=loan_rows
+                next=loans.next
+                empty="Nothing, since nobody can run it."
+            />
         }
         .into_any()
     };
@@ -48,7 +76,16 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
 fn grant_row(runner: Runner, unless: Option<String>) -> Vec<AnyView> {
     let (email, group) = split_who(&runner.who);
     let unable = Some(runner.named - runner.able).filter(|unable| *unable > 0 && !runner.expired);
-    let unable = unable.map(|unable| view! { <p class="below">{format!("{} can't: they are deactivated, or their role lacks project.session.start.", count_people(unable))}</p> });
+    let unable = unable.map(|unable| {
+        view! {
+            <p class="below">
+                {format!(
+                    "{} can't: they are deactivated, or their role lacks project.session.start.",
+                    count_people(unable),
+                )}
+            </p>
+        }
+    });
     let (who, until) = (("who", runner.who.as_str()), time_value(runner.expires_at));
     let actions = row_actions(
         &runner.name,
@@ -110,7 +147,11 @@ async fn dialog(visit: &Visit, project: String, agent: String) -> Result<Option<
                 .map(|expires_at| change(Some(RunnerPut { expires_at })));
             let preview = Preview::of(visit, (!picked.is_empty()).then_some(change)).await;
             let picker = move || {
-                view! { <Finder>{people_choices("People and groups", "checkbox", candidates, &picked)}</Finder>{expiry_field("Optional.")} }.into_any()
+                view! {
+                    <Finder>{people_choices("People and groups", "checkbox", candidates, &picked)}</Finder>
+                    {expiry_field("Optional.")}
+                }
+                .into_any()
             };
             let note = || {
                 view! { <p class="hint">"A grant counts only for those whose role in this project has project.session.start."</p> }.into_any()

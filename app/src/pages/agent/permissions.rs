@@ -47,7 +47,9 @@ pub fn permission_picker(editing: Editing) -> AnyView {
     let content = view! {
         {ignored_entries(editing)}
         {Area::all().map(|area| area_rows(editing, rows, area)).collect_view()}
-        <p class="empty" hidden=move || !rows.get().matching.is_empty()>"No permission matches the filter."</p>
+        <p class="empty" hidden=move || !rows.get().matching.is_empty()>
+            "No permission matches the filter."
+        </p>
     };
     picker(
         editing,
@@ -76,7 +78,10 @@ fn area_rows(editing: Editing, rows: Memo<Rows>, area: Area) -> impl IntoView {
     let state = settled(move || rows.with(|rows| ((rows.matching & all).is_empty(), (rows.ticked & all).len())));
     view! {
         <div role="group" aria-label=area.name() hidden=move || state.get().0>
-            <p class="area"><strong>{area.name()}</strong><span>{move || format!("{} of {}", state.get().1, all.len())}</span></p>
+            <p class="area">
+                <strong>{area.name()}</strong>
+                <span>{move || format!("{} of {}", state.get().1, all.len())}</span>
+            </p>
             {area.permissions().map(row).collect_view()}
         </div>
     }
@@ -138,7 +143,9 @@ fn ignored_entries(editing: Editing) -> Option<impl IntoView> {
     (!entries.is_empty()).then(|| {
         view! {
             <div role="group" aria-label="Listed, but can't be granted">
-                <p class="area"><strong>"Listed, but can't be granted"</strong></p>
+                <p class="area">
+                    <strong>"Listed, but can't be granted"</strong>
+                </p>
                 {entries.into_iter().map(row).collect_view()}
             </div>
         }

@@ -21,8 +21,15 @@ pub fn picker(
     let option = move |(option, key, label): (Mode, &'static str, &'static str)| {
         view! {
             <label>
-                <input type="radio" name=fields(kind).0 value=key disabled=editing.is_locked() checked=untrack(mode) == option prop:checked=move || mode() == option
-                    on:change=move |_| editing.update(|_, draft| draft.choice_mut(kind).mode = option) />
+                <input
+                    type="radio"
+                    name=fields(kind).0
+                    value=key
+                    disabled=editing.is_locked()
+                    checked=untrack(mode) == option
+                    prop:checked=move || mode() == option
+                    on:change=move |_| editing.update(|_, draft| draft.choice_mut(kind).mode = option)
+                />
                 <span>{label}</span>
             </label>
         }
@@ -31,16 +38,30 @@ pub fn picker(
     view! {
         <section class="card picker" aria-label=which.clone()>
             <div class="picker-head">
-                <fieldset class="segmented"><legend class="sr-only">{which.clone()}</legend>{Mode::ALL.map(option)}</fieldset>
+                <fieldset class="segmented">
+                    <legend class="sr-only">{which.clone()}</legend>
+                    {Mode::ALL.map(option)}
+                </fieldset>
                 <input type="hidden" name=SHOWN_FIELD value=move || shown(kind, mode()) />
                 <input type="hidden" name=OFFERED_FIELD value=offered />
-                <input type="search" name=FILTER_FIELD aria-label=filter.clone() placeholder=filter autocomplete="off"
-                    value=editing.filter.get_untracked() on:input=move |event| editing.filter.set(event_target_value(&event)) />
+                <input
+                    type="search"
+                    name=FILTER_FIELD
+                    aria-label=filter.clone()
+                    placeholder=filter
+                    autocomplete="off"
+                    value=editing.filter.get_untracked()
+                    on:input=move |event| editing.filter.set(event_target_value(&event))
+                />
                 // Enter presses a form's first button, and in the filter it must search, not review.
-                <button class="sr-only" tabindex="-1">"Search"</button>
+                <button class="sr-only" tabindex="-1">
+                    "Search"
+                </button>
             </div>
             {reason.map(|reason| view! { <p class="picker-note">{reason}</p> })}
-            <p class="picker-note" data-tone="warning" hidden=move || mode() != Mode::All>{warning_for_all}</p>
+            <p class="picker-note" data-tone="warning" hidden=move || mode() != Mode::All>
+                {warning_for_all}
+            </p>
             {rows}
         </section>
     }
@@ -81,10 +102,24 @@ impl<State: Fn() -> RowState + 'static, Tick: Fn(bool) + Send + 'static> Row<Sta
                 }
             });
         view! {
-            <label class="row" hidden=move || state.read().is_hidden data-changed=move || is_ticked() != state.read().was_ticked>
-                <input type="checkbox" name=fields(kind).1 value=name disabled=is_fixed || editing.is_locked() checked=untrack(is_ticked) prop:checked=is_ticked
-                    on:change=move |event| tick(event_target_checked(&event)) />
-                <code>{label}</code>" "<span class="meaning">{meaning}</span><span class="marks">{used}{badges}</span>
+            <label
+                class="row"
+                hidden=move || state.read().is_hidden
+                data-changed=move || is_ticked() != state.read().was_ticked
+            >
+                <input
+                    type="checkbox"
+                    name=fields(kind).1
+                    value=name
+                    disabled=is_fixed || editing.is_locked()
+                    checked=untrack(is_ticked)
+                    prop:checked=is_ticked
+                    on:change=move |event| tick(event_target_checked(&event))
+                />
+                <code>{label}</code>
+                " "
+                <span class="meaning">{meaning}</span>
+                <span class="marks">{used}{badges}</span>
             </label>
         }
     }

@@ -20,7 +20,13 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
             let patch = AgentPatch { enabled: Some(switch == "on"), ..AgentPatch::default() };
             let form = commit_form(&visit, &project, &agent.name, patch, visit.path().into()).await;
             let title = format!("Switch {} {switch}", agent.name);
-            Some(Dialog::new(|| view! { <Modal title=title wide=true>{form()}</Modal> }))
+            Some(Dialog::new(|| {
+                view! {
+                    <Modal title=title wide=true>
+                        {form()}
+                    </Modal>
+                }
+            }))
         }
         _ => None,
     };
@@ -105,13 +111,17 @@ fn typing_dialog(
     Dialog::new(move || {
         let waiting = || {
             view! {
-                <p class="muted">{prose("The change of `beeuni.yaml` shows here as you type, before anything is committed.")}</p>
+                <p class="muted">
+                    {prose("The change of `beeuni.yaml` shows here as you type, before anything is committed.")}
+                </p>
                 <Buttons />
             }
         };
         view! {
             <Modal title=title wide=true>
-                <LiveForm problem=problem hidden=vec![("dialog", dialog.into())]>{field()}</LiveForm>
+                <LiveForm problem=problem hidden=vec![("dialog", dialog.into())]>
+                    {field()}
+                </LiveForm>
                 <section id="effect" class="stack" aria-label="Effect" data-region="">
                     {form.map_or_else(|| waiting().into_any(), |form| form())}
                 </section>

@@ -41,14 +41,23 @@ pub fn SettingsForm(settings: Settings, shown: Typed, typed: Typed, unless: Opti
     let has_fault = move || typed.read().iter().any(|(key, value)| fault(settings, key, value).is_some());
     let group = |(name, members): (Option<String>, Vec<Setting>)| {
         let fields = members.into_iter().map(|setting| field(settings, setting, typed)).collect_view();
-        view! { <fieldset class="setting-group"><legend>{cut(name.as_deref().unwrap_or("General"), 60)}</legend><div>{fields}</div></fieldset> }
+        view! {
+            <fieldset class="setting-group">
+                <legend>{cut(name.as_deref().unwrap_or("General"), 60)}</legend>
+                <div>{fields}</div>
+            </fieldset>
+        }
     };
     view! {
         <fieldset id="settings" class="stack" disabled=is_locked aria-label="Settings">
             {groups.into_iter().map(group).collect_view()}
             <div class="actions">
-                <button class="button primary" disabled=has_fault>"Apply settings"</button>
-                <span class="muted" role="status">{move || prose(unless.as_deref().unwrap_or(if is_changed.get() { "Not applied yet." } else { "" }))}</span>
+                <button class="button primary" disabled=has_fault>
+                    "Apply settings"
+                </button>
+                <span class="muted" role="status">
+                    {move || prose(unless.as_deref().unwrap_or(if is_changed.get() { "Not applied yet." } else { "" }))}
+                </span>
             </div>
         </fieldset>
     }
@@ -95,18 +104,51 @@ fn field(settings: StoredValue<Settings>, setting: Setting, typed: RwSignal<Type
     };
     let control = match setting.kind {
         Kind::Boolean | Kind::Select => {
-            let unset = (!settings.read_value().defaults.contains_key(&setting.key)).then(|| (String::new(), "Not set".to_owned()));
-            let option = |(value, label): (String, String)| view! { <option selected={value == first} value=value.clone()>{label}</option> };
+            let unset = (!settings.read_value().defaults.contains_key(&setting.key))
+                .then(|| (String::new(), "Not set".to_owned()));
+            let option = |(value, label): (String, String)| {
+                view! {
+                    <option selected=value == first value=value.clone()>
+                        {label}
+                    </option>
+                }
+            };
             let options = unset.into_iter().chain(options).map(option).collect_view();
-            view! { <select id=id.clone() name=name aria-describedby=note.clone() on:input=take>{options}</select> }.into_any()
+            view! {
+                <select id=id.clone() name=name aria-describedby=note.clone() on:input=take>
+                    {options}
+                </select>
+            }
+            .into_any()
         }
         // A line of input would drop the breaks.
-        Kind::Text if first.contains(['\n', '\r']) => {
-            view! { <textarea id=id.clone() name=name rows=4 aria-describedby=note.clone() aria-invalid=invalid on:input=take inner_html=crate::ui::textarea_html(&first)></textarea> }.into_any()
+        Kind::Text if first.contains(['\n', '\r']) => view! {
+            <textarea
+                id=id.clone()
+                name=name
+                rows=4
+                aria-describedby=note.clone()
+                aria-invalid=invalid
+                on:input=take
+                inner_html=crate::ui::textarea_html(&first)
+            ></textarea>
         }
+        .into_any(),
         kind => {
             let mode = (kind == Kind::Number && setting.min.is_some_and(|min| min >= 0.0)).then_some("decimal");
-            view! { <input id=id.clone() name=name value=first inputmode=mode autocomplete="off" aria-describedby=note.clone() aria-invalid=invalid on:input=take /> }.into_any()
+            view! {
+                <input
+                    id=id.clone()
+                    name=name
+                    value=first
+                    inputmode=mode
+                    autocomplete="off"
+                    aria-describedby=note.clone()
+                    aria-invalid=invalid
+                    on:input=take
+                />
+            }
+            .into_any()
         }
     };
     let bounds = [("At least", setting.min), ("At most", setting.max), ("In steps of", setting.step)];
@@ -114,9 +156,21 @@ fn field(settings: StoredValue<Settings>, setting: Setting, typed: RwSignal<Type
     let hint =
         setting.help.as_deref().map(|help| cut(help, 300)).into_iter().chain(bounds).collect::<Vec<_>>().join(" ");
     let message = move || match fault.get() {
-        Some(fault) => view! { <p class="field-error" role="alert">{prose(&fault)}</p> }.into_any(),
+        Some(fault) => view! {
+            <p class="field-error" role="alert">
+                {prose(&fault)}
+            </p>
+        }
+        .into_any(),
         None => view! { <p class="hint">{hint.clone()}</p> }.into_any(),
     };
     let unit = setting.unit.map(|unit| view! { <span class="muted">{cut(&unit, 20)}</span> });
-    view! { <div class="field"><label for=id>{setting.label}</label><div class="with-unit">{control}{unit}</div><div id=note>{message}</div></div> }.into_any()
+    view! {
+        <div class="field">
+            <label for=id>{setting.label}</label>
+            <div class="with-unit">{control}{unit}</div>
+            <div id=note>{message}</div>
+        </div>
+    }
+    .into_any()
 }

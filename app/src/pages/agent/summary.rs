@@ -35,25 +35,40 @@ fn effective_layer(subject: &Subject, effective: PermissionSet) -> AnyView {
         (mark, permission.name().to_owned())
     });
     let off = (!subject.access(&subject.agent.declared).enabled).then(|| view! { <p class="warning-text">"It is switched off or suspended, and can't start. These apply once it can."</p> });
-    let body = view! { <p>"People who can run this agent act with these permissions."</p>{off}{chips(marked)} };
+    let body = view! {
+        <p>"People who can run this agent act with these permissions."</p>
+        {off}
+        {chips(marked)}
+    };
     layer("Effective permissions".into(), Some(badge(Tone::Good, effective.len().to_string())), body.into_any())
 }
 
 fn layer(title: String, aside: Option<AnyView>, body: AnyView) -> AnyView {
-    view! { <div class="layer" role="group" aria-label=title.clone()><div class="layer-head"><h3>{title.clone()}</h3>{aside}</div>{body}</div> }.into_any()
+    view! {
+        <div class="layer" role="group" aria-label=title.clone()>
+            <div class="layer-head">
+                <h3>{title.clone()}</h3>
+                {aside}
+            </div>
+            {body}
+        </div>
+    }
+    .into_any()
 }
 
 fn declared_layer(grant: &Grant) -> AnyView {
     let permissions = grant.as_permissions();
     let body = match grant {
-        Grant::All => {
-            view! { <p>"Everything that an agent can be granted."</p>{chips([(Mark::None, "all".to_owned())])} }
-                .into_any()
+        Grant::All => view! {
+            <p>"Everything that an agent can be granted."</p>
+            {chips([(Mark::None, "all".to_owned())])}
         }
-        Grant::Only(_) => {
-            view! { <p>"Anything that is not listed is denied."</p>{permission_chips(Mark::None, permissions)} }
-                .into_any()
+        .into_any(),
+        Grant::Only(_) => view! {
+            <p>"Anything that is not listed is denied."</p>
+            {permission_chips(Mark::None, permissions)}
         }
+        .into_any(),
     };
     layer("Declared in beeuni.yaml".into(), Some(badge(Tone::Plain, permissions.len().to_string())), body)
 }
@@ -71,10 +86,28 @@ fn ceiling_layer(subject: &Subject, blocked: PermissionSet) -> AnyView {
         }
     };
     let change = match subject.cannot_change_ceiling.clone() {
-        None => view! { <a href=paths::change_ceiling(&subject.project, &agent.name) aria-label="Change the ceiling">"Change"</a> }.into_any(),
-        Some(reason) => view! { <button type="button" class="link" aria-disabled="true" aria-description=reason.clone() data-reason=reason>"Change"</button> }.into_any(),
+        None => view! {
+            <a href=paths::change_ceiling(&subject.project, &agent.name) aria-label="Change the ceiling">
+                "Change"
+            </a>
+        }
+        .into_any(),
+        Some(reason) => view! {
+            <button type="button" class="link" aria-disabled="true" aria-description=reason.clone() data-reason=reason>
+                "Change"
+            </button>
+        }
+        .into_any(),
     };
-    layer(title, Some(change), view! { <p>{text}</p>{permission_chips(Mark::Blocked, blocked)} }.into_any())
+    layer(
+        title,
+        Some(change),
+        view! {
+            <p>{text}</p>
+            {permission_chips(Mark::Blocked, blocked)}
+        }
+        .into_any(),
+    )
 }
 
 fn reached(subject: &Subject, declared: &Declared) -> Vec<(Mark, String)> {
@@ -102,5 +135,13 @@ fn reach_layer(items: Vec<(Mark, String)>) -> AnyView {
     } else {
         "The ceiling doesn't limit connectors and secrets."
     };
-    layer("It also reaches".into(), None, view! { <p>{text}</p>{chips(items)} }.into_any())
+    layer(
+        "It also reaches".into(),
+        None,
+        view! {
+            <p>{text}</p>
+            {chips(items)}
+        }
+        .into_any(),
+    )
 }

@@ -82,10 +82,20 @@ fn new_agent(slug: String) -> impl IntoView {
     view! {
         <Modal title="New agent">
             <Form function="agents/create" hidden=vec![("project", slug)] fields=&["name", "description"]>
-                <Field label="Name" name="name" hint="Lower-case letters, digits, `-` and `_`." required=true autofocus=true />
+                <Field
+                    label="Name"
+                    name="name"
+                    hint="Lower-case letters, digits, `-` and `_`."
+                    required=true
+                    autofocus=true
+                />
                 <Field label="Description" name="description" hint="Optional. What it is for, in a sentence." />
                 {let_me_run}
-                <p class="muted">{prose("This commits the agent to `beeuni.yaml`. It holds only `project.read` until you give it more.")}</p>
+                <p class="muted">
+                    {prose(
+                        "This commits the agent to `beeuni.yaml`. It holds only `project.read` until you give it more.",
+                    )}
+                </p>
                 <Buttons confirm="Create agent" />
             </Form>
         </Modal>

@@ -25,8 +25,13 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
             </Heading>
             {manifest_issues(&project)}
             <Search label="Search agents" />
-            <Table of="agents" columns=&["Agent", "Ceiling", "Effective permissions", "Can run it", ""] rows=rows next=agents.next
-                empty="This project declares no agents yet. Add one with New agent, or write them into the manifest." />
+            <Table
+                of="agents"
+                columns=&["Agent", "Ceiling", "Effective permissions", "Can run it", ""]
+                rows=rows
+                next=agents.next
+                empty="This project declares no agents yet. Add one with New agent, or write them into the manifest."
+            />
         }
     };
     Ok(Page::new("Agents", body).with_dialog(dialog))
@@ -40,7 +45,13 @@ fn manifest_issues(project: &Project) -> Option<AnyView> {
     };
     Some(notice(
         tone,
-        view! { <p><code>"beeuni.yaml"</code>{format!(" has {found}. ")}<a href=paths::manifest(&project.slug)>"See the manifest"</a></p> },
+        view! {
+            <p>
+                <code>"beeuni.yaml"</code>
+                {format!(" has {found}. ")}
+                <a href=paths::manifest(&project.slug)>"See the manifest"</a>
+            </p>
+        },
     ))
 }
 
@@ -56,12 +67,25 @@ pub fn holdings(effective: policy::PermissionSet, blocked: policy::PermissionSet
         .filter(|risky| *risky > 0)
         .map(|risky| badge(Tone::Danger, format!("{risky} high risk")));
     let blocked = (!blocked.is_empty()).then(|| badge(Tone::Warning, format!("{} blocked", blocked.len())));
-    view! { <div class="named"><span class="number">{effective.len()}</span>{risky}{blocked}</div> }.into_any()
+    view! {
+        <div class="named">
+            <span class="number">{effective.len()}</span>
+            {risky}
+            {blocked}
+        </div>
+    }
+    .into_any()
 }
 
 pub fn runners_link(slug: &str, agent: &str, runners: usize) -> AnyView {
     let text = if runners == 0 { "Nobody".into() } else { api::count_people(runners) };
-    view! { <a class="plain-link" href=paths::agent_tab(slug, agent, "people")>{text}<span class="sr-only">{format!(" can run {agent}")}</span></a> }.into_any()
+    view! {
+        <a class="plain-link" href=paths::agent_tab(slug, agent, "people")>
+            {text}
+            <span class="sr-only">{format!(" can run {agent}")}</span>
+        </a>
+    }
+    .into_any()
 }
 
 fn row(visit: &Visit, slug: &str, agent: Agent) -> Vec<AnyView> {
@@ -70,12 +94,24 @@ fn row(visit: &Visit, slug: &str, agent: Agent) -> Vec<AnyView> {
     badges.extend((agent.warnings > 0).then(|| badge(Tone::Warning, count(agent.warnings, "warning"))));
     let action = |label: &'static str, dialog: &str| {
         let href = visit.url_with(&[("dialog", dialog), ("agent", &agent.name)]);
-        view! { <Action label=label class="button quiet" href=href of=agent.name.clone() unless=visit.lacks(Permission::AgentWrite) /> }
+        view! {
+            <Action
+                label=label
+                class="button quiet"
+                href=href
+                of=agent.name.clone()
+                unless=visit.lacks(Permission::AgentWrite)
+            />
+        }
     };
     let suspend = visit
         .is_admin()
         .then(|| if agent.suspended { action("Resume", "resume") } else { action("Suspend", "suspend") });
-    let actions = view! { <div class="actions">{(!agent.default).then(|| action("Make default", "default"))}{suspend}{action("Remove", "remove")}</div> };
+    let actions = view! {
+        <div class="actions">
+            {(!agent.default).then(|| action("Make default", "default"))}{suspend}{action("Remove", "remove")}
+        </div>
+    };
     vec![
         named(agent.name.clone(), Some(paths::permissions(slug, &agent.name)), badges, agent.description),
         cell(agent.ceiling_name),

@@ -23,9 +23,23 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
             {hub::heading("Agents", lead, ().into_any())}
             <Search label="Search agents and projects" />
             <h2>"Findings"</h2>
-            <Table of="findings" columns=&["Agent", "Finding", ""] rows=found next=findings.next empty="Nothing stands out." />
+            <Table
+                of="findings"
+                columns=&["Agent", "Finding", ""]
+                rows=found
+                next=findings.next
+                empty="Nothing stands out."
+            />
             <h2>"Every agent"</h2>
-            <div class="matrix"><Table of="agents" columns=&COLUMNS rows=rows next=agents.next empty="No project declares an agent yet." /></div>
+            <div class="matrix">
+                <Table
+                    of="agents"
+                    columns=&COLUMNS
+                    rows=rows
+                    next=agents.next
+                    empty="No project declares an agent yet."
+                />
+            </div>
         }
     }))
 }
@@ -58,11 +72,21 @@ fn row(visit: &Visit, AgentInProject { project, agent }: AgentInProject) -> Vec<
     );
     let cap = visit.is_admin().then(|| {
         let verb = if agent.ceiling_source == CeilingSource::Default { "Cap" } else { "Change" };
-        view! { " "<a class="muted" href=visit.and_back(&paths::change_ceiling(&project, &agent.name))>{verb}<span class="sr-only">{format!(" {}", agent.name)}</span></a> }
+        view! {
+            " "
+            <a class="muted" href=visit.and_back(&paths::change_ceiling(&project, &agent.name))>
+                {verb}
+                <span class="sr-only">{format!(" {}", agent.name)}</span>
+            </a>
+        }
     });
     let first = [
         named(agent.name.clone(), Some(paths::permissions(&project, &agent.name)), badges, Some(project.clone())),
-        view! { <span>{agent.ceiling_name}</span>{cap} }.into_any(),
+        view! {
+            <span>{agent.ceiling_name}</span>
+            {cap}
+        }
+        .into_any(),
         runners_link(&project, &agent.name, agent.runners),
     ];
     first.into_iter().chain(Area::all().map(|area| area_cell(agent.effective & area.permissions().collect()))).collect()
@@ -70,9 +94,21 @@ fn row(visit: &Visit, AgentInProject { project, agent }: AgentInProject) -> Vec<
 
 fn area_cell(held: PermissionSet) -> AnyView {
     let (tone, text) = match (held.len(), held.high_risk().len()) {
-        (0, _) => return view! { <span class="none" role="img" aria-label="None">"·"</span> }.into_any(),
+        (0, _) => {
+            return view! {
+                <span class="none" role="img" aria-label="None">
+                    "·"
+                </span>
+            }
+            .into_any();
+        }
         (count, 0) => (Tone::Plain, count.to_string()),
         (count, _) => (Tone::Danger, format!("{count}!")),
     };
-    view! { <span class="badge" data-tone=tone.name() title=held.names().join(", ")>{text}</span> }.into_any()
+    view! {
+        <span class="badge" data-tone=tone.name() title=held.names().join(", ")>
+            {text}
+        </span>
+    }
+    .into_any()
 }

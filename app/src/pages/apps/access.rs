@@ -44,7 +44,12 @@ pub async fn open(visit: &Visit, app: App) -> Result<Dialog, Problem> {
         let (admitted_rows, kept_out_rows) = (rows(admitted.items), rows(kept_out.items));
         let add = matches!(app.mode, AppMode::Restricted | AppMode::Private)
             .then(|| action("Add an agent", "add-agent", visit.cannot_edit_agents()));
-        let own = view! { <div class="actions">{action("Edit", "edit", visit.lacks(Permission::AppWrite))}{action("Delete", "delete", visit.lacks(Permission::AppWrite))}</div> };
+        let own = view! {
+            <div class="actions">
+                {action("Edit", "edit", visit.lacks(Permission::AppWrite))}
+                {action("Delete", "delete", visit.lacks(Permission::AppWrite))}
+            </div>
+        };
         let settings = [
             setting("Mode", &mode, action("Change mode and people", "mode", unless.clone())),
             setting("Owner", app.owner.as_deref().unwrap_or("Nobody"), action("Hand over", "owner", unless.clone())),
@@ -54,12 +59,35 @@ pub async fn open(visit: &Visit, app: App) -> Result<Dialog, Problem> {
         let (since, done) = (super::review::since(&review), close.clone());
         view! {
             <Modal title=format!("Access to {}", app.name) close=close wide=true>
-                <Done />{since}
+                <Done />
+                {since}
                 <div class="card broad">{settings}</div>
-                <div class="heading"><div><h3>"Agents that get in"</h3></div><div class="actions"><Search label="Search agents" field=SEARCH />{add}</div></div>
-                <Table of=ADMITTED columns=&["Agent", "Why", "People who reach the App through it", "Last use", ""] rows=admitted_rows next=admitted.next empty="No agent gets in." searched_by=SEARCH />
+                <div class="heading">
+                    <div>
+                        <h3>"Agents that get in"</h3>
+                    </div>
+                    <div class="actions">
+                        <Search label="Search agents" field=SEARCH />
+                        {add}
+                    </div>
+                </div>
+                <Table
+                    of=ADMITTED
+                    columns=&["Agent", "Why", "People who reach the App through it", "Last use", ""]
+                    rows=admitted_rows
+                    next=admitted.next
+                    empty="No agent gets in."
+                    searched_by=SEARCH
+                />
                 <h3>"Agents that list it and stay out"</h3>
-                <Table of=KEPT_OUT columns=&["Agent", "Why", ""] rows=kept_out_rows next=kept_out.next empty="None." searched_by=SEARCH />
+                <Table
+                    of=KEPT_OUT
+                    columns=&["Agent", "Why", ""]
+                    rows=kept_out_rows
+                    next=kept_out.next
+                    empty="None."
+                    searched_by=SEARCH
+                />
                 {super::review::ending(review, done, unless)}
             </Modal>
         }
@@ -68,7 +96,15 @@ pub async fn open(visit: &Visit, app: App) -> Result<Dialog, Problem> {
 
 fn row(visit: &Visit, app: &App, review: &AppReview, agent: AppAgent, unless: Option<String>) -> Vec<AnyView> {
     let action = |label: &'static str, dialog: &str, unless| {
-        view! { <Action label=label class="button quiet" href=visit.url_with(&[("dialog", dialog), ("agent", &agent.name)]) of=agent.name.clone() unless=unless /> }
+        view! {
+            <Action
+                label=label
+                class="button quiet"
+                href=visit.url_with(&[("dialog", dialog), ("agent", &agent.name)])
+                of=agent.name.clone()
+                unless=unless
+            />
+        }
     };
     let remove =
         (agent.listing == Listing::BySlug).then(|| action("Remove", "remove-agent", visit.cannot_edit_agents()));
@@ -93,7 +129,12 @@ fn row(visit: &Visit, app: &App, review: &AppReview, agent: AppAgent, unless: Op
     let tab = |tab| paths::agent_tab(visit.in_path("project"), &agent.name, tab);
     let people = agent.admitted.then(|| match agent.people.emails.is_empty() && agent.people.count > 0 {
         true => cell(api::count_people(agent.people.count)),
-        false => view! { <a class="plain-link" href=tab("people")>{agent.people.in_words(2)}</a> }.into_any(),
+        false => view! {
+            <a class="plain-link" href=tab("people")>
+                {agent.people.in_words(2)}
+            </a>
+        }
+        .into_any(),
     });
     let actions = view! { <div class="actions">{remove}{block}</div> }.into_any();
     [named(agent.name.clone(), Some(tab("apps")), badges, None), view! { <p>{prose(&agent.reason)}</p> }.into_any()]

@@ -39,9 +39,13 @@ pub async fn open(visit: &Visit, app: App, kind: &str) -> Result<Dialog, Problem
         "add-agent" => add_agent(visit, project, app).await?,
         "remove-agent" => {
             let form = listing_form(visit, &project, &agent, &app.slug, false).await?;
-            Dialog::new(
-                move || view! { <Modal title=format!("Remove {} from {agent}", app.slug) wide=true>{form()}</Modal> },
-            )
+            Dialog::new(move || {
+                view! {
+                    <Modal title=format!("Remove {} from {agent}", app.slug) wide=true>
+                        {form()}
+                    </Modal>
+                }
+            })
         }
         _ => return Err(Code::NotFound.because("There is no such dialog.")),
     })
@@ -65,18 +69,48 @@ async fn mode(visit: &Visit, project: String, app: App) -> Result<Dialog, Proble
     let is_going_public = mode == AppMode::Public && app.mode != mode;
     let picker = move || {
         let modes = AppMode::ALL.map(|mode| (mode.key().into(), mode.label().into(), mode.meaning().into())).to_vec();
-        view! { {radios("Mode", "mode", mode.key(), modes)}<Finder>{people_choices("People and groups, for the mode Restricted", "checkbox", candidates, &people)}</Finder> }.into_any()
+        view! {
+            {radios("Mode", "mode", mode.key(), modes)}
+            <Finder>
+                {people_choices("People and groups, for the mode Restricted", "checkbox", candidates, &people)}
+            </Finder>
+        }
+        .into_any()
     };
-    let asked = move || {
-        match mode {
-        AppMode::Password if app.mode == mode => view! { <Field label="New password" name="password" kind="password" autocomplete="new-password" hint="Leave it empty to keep the present one." /> }.into_any(),
-        AppMode::Password => view! { <Field label="Password" name="password" kind="password" autocomplete="new-password" hint="At least 8 characters." required=true /> }.into_any(),
+    let asked = move || match mode {
+        AppMode::Password if app.mode == mode => view! {
+            <Field
+                label="New password"
+                name="password"
+                kind="password"
+                autocomplete="new-password"
+                hint="Leave it empty to keep the present one."
+            />
+        }
+        .into_any(),
+        AppMode::Password => view! {
+            <Field
+                label="Password"
+                name="password"
+                kind="password"
+                autocomplete="new-password"
+                hint="At least 8 characters."
+                required=true
+            />
+        }
+        .into_any(),
         _ if is_going_public => {
-            let question = view! { <label class="choice"><input type="checkbox" required /><span class="choice-label">"Yes, anyone who can reach its address may get in, without signing in."</span></label> };
+            let question = view! {
+                <label class="choice">
+                    <input type="checkbox" required />
+                    <span class="choice-label">
+                        "Yes, anyone who can reach its address may get in, without signing in."
+                    </span>
+                </label>
+            };
             notice(Tone::Warning, question)
         }
         _ => ().into_any(),
-    }
     };
     Ok(Preview::of(visit, change).await.dialog_asking(
         format!("Who gets into {}", app.name),
@@ -98,7 +132,12 @@ async fn owner(visit: &Visit, project: String, app: App) -> Result<Dialog, Probl
     let picker =
         move || view! { <Finder>{people_choices("New owner", "radio", candidates, &picked)}</Finder> }.into_any();
     let note = || {
-        view! { <p class="muted">"The new owner manages who gets in. The present one no longer does, unless their role allows it."</p> }.into_any()
+        view! {
+            <p class="muted">
+                "The new owner manages who gets in. The present one no longer does, unless their role allows it."
+            </p>
+        }
+        .into_any()
     };
     Ok(Preview::of(visit, change).await.dialog_asking(format!("Hand over {}", app.name), "Hand over", picker, note))
 }
@@ -113,17 +152,35 @@ async fn add_agent(visit: &Visit, project: String, app: App) -> Result<Dialog, P
     Ok(Dialog::new(move || {
         let agents = choices("Agent", agents, |agent| {
             let checked = picked.contains(&agent.agent);
-            view! { <Choice kind="radio" name="agent" value=agent.agent.clone() checked=checked disabled=!agent.in_manifest detail=agent.label() label=agent.agent /> }.into_any()
+            view! {
+                <Choice
+                    kind="radio"
+                    name="agent"
+                    value=agent.agent.clone()
+                    checked=checked
+                    disabled=!agent.in_manifest
+                    detail=agent.label()
+                    label=agent.agent
+                />
+            }
+            .into_any()
         });
         let waiting = || {
-            view! { <p class="muted">"Pick an agent. The commit that lists this App for it shows here."</p><Buttons /> }
-                .into_any()
+            view! {
+                <p class="muted">"Pick an agent. The commit that lists this App for it shows here."</p>
+                <Buttons />
+            }
+            .into_any()
         };
         view! {
             <Modal title=format!("Add an agent to {}", app.name) wide=true>
                 <div class="halves">
-                    <LiveForm hidden=vec![("dialog", "add-agent".into())]><Finder>{agents}</Finder></LiveForm>
-                    <div id="effect" class="stack" data-region="">{form.map_or_else(waiting, |form| form())}</div>
+                    <LiveForm hidden=vec![("dialog", "add-agent".into())]>
+                        <Finder>{agents}</Finder>
+                    </LiveForm>
+                    <div id="effect" class="stack" data-region="">
+                        {form.map_or_else(waiting, |form| form())}
+                    </div>
                 </div>
             </Modal>
         }

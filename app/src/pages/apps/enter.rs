@@ -25,7 +25,14 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
                 <form method="post" class="card padded stack">
                     <h1>{name}</h1>
                     {refusal.as_ref().map(problem_notice)}
-                    <Field label="Password" name="password" kind="password" hint="This App's own password, not that of your account." required=true autofocus=true />
+                    <Field
+                        label="Password"
+                        name="password"
+                        kind="password"
+                        hint="This App's own password, not that of your account."
+                        required=true
+                        autofocus=true
+                    />
                     <button class="button primary">"Open the App"</button>
                 </form>
             }

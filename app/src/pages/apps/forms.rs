@@ -36,13 +36,23 @@ pub async fn new_app(visit: &Visit) -> Result<Dialog, Problem> {
             <Modal title="New App">
                 <LiveForm problem=problem hidden=vec![("dialog", "new".into())]>
                     <Field label="Name" name="name" autofocus=true />
-                    <Field label="Slug" name="slug" hint="What agents list under `apps`. Leave it empty to make one from the name." />
+                    <Field
+                        label="Slug"
+                        name="slug"
+                        hint="What agents list under `apps`. Leave it empty to make one from the name."
+                    />
                     <Field label="URL" name="url" placeholder="https://" hint=URL_HINT />
                 </LiveForm>
                 <div id="effect" class="stack" data-region="">
                     {notices}
-                    <p class="muted">{prose("A new App is private and yours. Agents that list it get in if they hold `project.app.read`.")}</p>
-                    <Form function="apps/create" hidden=hidden fields=&["name", "slug", "url"]><Buttons confirm="Create App" /></Form>
+                    <p class="muted">
+                        {prose(
+                            "A new App is private and yours. Agents that list it get in if they hold `project.app.read`.",
+                        )}
+                    </p>
+                    <Form function="apps/create" hidden=hidden fields=&["name", "slug", "url"]>
+                        <Buttons confirm="Create App" />
+                    </Form>
                 </div>
             </Modal>
         }
@@ -53,7 +63,11 @@ pub fn edit(project: String, app: App) -> Dialog {
     Dialog::new(move || {
         view! {
             <Modal title=format!("Edit {}", app.name)>
-                <Form function="apps/update" hidden=vec![("project", project), ("app", app.slug)] fields=&["name", "url"]>
+                <Form
+                    function="apps/update"
+                    hidden=vec![("project", project), ("app", app.slug)]
+                    fields=&["name", "url"]
+                >
                     <Field label="Name" name="name" value=app.name required=true autofocus=true />
                     <Field label="URL" name="url" value=app.url hint=URL_HINT required=true />
                     <Buttons confirm="Save" />
@@ -68,7 +82,9 @@ pub fn delete(project: String, app: App) -> Dialog {
         view! {
             <Modal title=format!("Delete {}", app.name)>
                 <Form function="apps/delete" hidden=vec![("project", project), ("app", app.slug)]>
-                    <p>"Its gate will admit nobody. Its people and blocks are forgotten: a new App of this slug would begin without them."</p>
+                    <p>
+                        "Its gate will admit nobody. Its people and blocks are forgotten: a new App of this slug would begin without them."
+                    </p>
                     <Buttons confirm="Delete" />
                 </Form>
             </Modal>

@@ -33,9 +33,17 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
         let rows = apps.items.into_iter().map(|app| row(&visit, app)).collect();
         let lead = "Web applications behind Beeuni's gate. Open Access to see which agents reach one, and which people through them.";
         view! {
-            <Heading title="Apps" trail=vec![crumb("Project", None)] lead=lead.into_any()><Action label="New App" class="button primary" href=new unless=unless /></Heading>
+            <Heading title="Apps" trail=vec![crumb("Project", None)] lead=lead.into_any()>
+                <Action label="New App" class="button primary" href=new unless=unless />
+            </Heading>
             <Search label="Search Apps" />
-            <Table of="Apps" columns=&["App", "Mode", "Owner", "Gets in", ""] rows=rows next=apps.next empty="This project has no Apps yet. Register one with New App." />
+            <Table
+                of="Apps"
+                columns=&["App", "Mode", "Owner", "Gets in", ""]
+                rows=rows
+                next=apps.next
+                empty="This project has no Apps yet. Register one with New App."
+            />
         }
     };
     Ok(Page::new("Apps", body).with_dialog(dialog))
@@ -48,8 +56,18 @@ fn mode_badge(mode: AppMode) -> AnyView {
 fn row(visit: &Visit, app: App) -> Vec<AnyView> {
     let is_own = visit.viewer().is_some_and(|viewer| app.owner.as_ref() == Some(&viewer.person.email));
     let access = visit.url_with(&[("app", &app.slug)]);
-    let open = (app.can_enter || app.mode == AppMode::Password).then(|| view! { <a class="button quiet" href=app.url rel="noreferrer" aria-label=format!("Open {}", app.name)>"Open"</a> });
-    let actions = view! { <div class="actions">{open}<Action label="Access" class="button small" href=access.clone() of=format!("to {}", app.name) /></div> };
+    let open = (app.can_enter || app.mode == AppMode::Password).then(|| {
+        view! {
+            <a class="button quiet" href=app.url rel="noreferrer" aria-label=format!("Open {}", app.name)>
+                "Open"
+            </a>
+        }
+    });
+    let actions = view! {
+        <div class="actions">
+            {open}<Action label="Access" class="button small" href=access.clone() of=format!("to {}", app.name) />
+        </div>
+    };
     vec![
         named(app.name, Some(access), is_own.then(|| badge(Tone::Good, "Yours")).into_iter().collect(), Some(app.slug)),
         mode_badge(app.mode),

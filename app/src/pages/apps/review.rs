@@ -15,9 +15,17 @@ pub async fn my_apps(visit: Visit) -> Result<Page, Problem> {
         let rows = apps.items.into_iter().map(row).collect();
         let lead = "The Apps that you own, in every project. Review which agents reach each, and your next visit shows what has changed.";
         view! {
-            <Heading title="My Apps" lead=lead.into_any()><Action label="Export CSV" href=EXPORT /></Heading>
+            <Heading title="My Apps" lead=lead.into_any()>
+                <Action label="Export CSV" href=EXPORT />
+            </Heading>
             <Search label="Search Apps and projects" />
-            <Table of="Apps" columns=&["App", "Mode", "Reached by", "Review", ""] rows=rows next=apps.next empty="You own no App. Whoever registers one in a project owns it, and can hand it over." />
+            <Table
+                of="Apps"
+                columns=&["App", "Mode", "Reached by", "Review", ""]
+                rows=rows
+                next=apps.next
+                empty="You own no App. Whoever registers one in a project owns it, and can hand it over."
+            />
         }
     }))
 }
@@ -52,7 +60,12 @@ pub fn since(review: &AppReview) -> Option<AnyView> {
     let changes = last.changes().into_iter().map(|change| view! { <li>{change}</li> }).collect_view();
     Some(notice(
         Tone::Warning,
-        view! { <p><strong>{format!("Changed since its review {}.", from_now(last.time))}</strong></p><ul>{changes}</ul> },
+        view! {
+            <p>
+                <strong>{format!("Changed since its review {}.", from_now(last.time))}</strong>
+            </p>
+            <ul>{changes}</ul>
+        },
     ))
 }
 
@@ -73,8 +86,16 @@ pub fn ending(review: AppReview, done: String, unless: Option<String>) -> AnyVie
         unless => view! { <Action label="Mark reviewed" href="" unless=unless /> }.into_any(),
     };
     view! {
-        <Form function="apps/review" hidden=vec![("project", review.project), ("app", review.app), ("version", review.version)]>
-            <div class="buttons"><p class="muted aside">{state}</p><Action label="Export CSV" href=export /><Action label="Close" href=done />{mark}</div>
+        <Form
+            function="apps/review"
+            hidden=vec![("project", review.project), ("app", review.app), ("version", review.version)]
+        >
+            <div class="buttons">
+                <p class="muted aside">{state}</p>
+                <Action label="Export CSV" href=export />
+                <Action label="Close" href=done />
+                {mark}
+            </div>
         </Form>
     }
     .into_any()

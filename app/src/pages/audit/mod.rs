@@ -32,25 +32,43 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
             query.push("format", format);
             view! { <Action label=label href=query.url(&format!("{}/export", paths::AUDIT)) /> }
         };
-        let exports = view! { <div id="exports" class="actions" data-region="">{export("Export CSV", "csv")}{export("Export JSON Lines", "jsonl")}</div> };
+        let exports = view! {
+            <div id="exports" class="actions" data-region="">
+                {export("Export CSV", "csv")}
+                {export("Export JSON Lines", "jsonl")}
+            </div>
+        };
         let scopes = visit
             .is_admin()
             .then(|| (String::new(), "Whole account".into()))
             .into_iter()
             .chain(projects.into_iter().map(|project| (project.slug, project.name)));
         view! {
-            {hub::heading("Audit log", "Every change and every refusal, newest first. Times are in UTC.", exports.into_any())}
+            {hub::heading(
+                "Audit log",
+                "Every change and every refusal, newest first. Times are in UTC.",
+                exports.into_any(),
+            )}
             <form class="filters" role="search" data-live>
                 {select("Project", "project", project.as_deref(), scopes.collect())}
                 {filter("Actor", "actor", "search", "An email, or agent:NAME")}
                 {filter("Action", "action", "search", "Such as ceiling.set")}
                 {filter("Resource", "resource", "search", "Such as agent:NAME")}
-                {select("Outcome", "outcome", visit.query.get("outcome"), [("", "Any"), ("allowed", "Allowed"), ("denied", "Denied")].map(|(value, label)| (value.into(), label.into())).to_vec())}
+                {select(
+                    "Outcome",
+                    "outcome",
+                    visit.query.get("outcome"),
+                    [("", "Any"), ("allowed", "Allowed"), ("denied", "Denied")]
+                        .map(|(value, label)| (value.into(), label.into()))
+                        .to_vec(),
+                )}
                 {filter("Since", "since", "datetime-local", "")}
                 {filter("Until", "until", "datetime-local", "")}
                 <button class="button until-hydrated">"Filter"</button>
             </form>
-            <div id="events" data-region="">{events.map_or_else(|problem| problem_notice(&problem), event_table)}</div>
+            <div id="events" data-region="">
+                {events.map_or_else(|problem| problem_notice(&problem), event_table)}
+            </div>
         }
     }))
 }
@@ -83,20 +101,48 @@ fn query(visit: &Visit) -> Result<AuditQuery, Problem> {
 
 fn filter(label: &'static str, name: &'static str, kind: &'static str, example: &'static str) -> AnyView {
     let value = current_visit().query.get(name).map(String::from);
-    view! { <label class="field"><span>{label}</span><input type=kind name=name value=value placeholder=example autocomplete="off" /></label> }.into_any()
+    view! {
+        <label class="field">
+            <span>{label}</span>
+            <input type=kind name=name value=value placeholder=example autocomplete="off" />
+        </label>
+    }
+    .into_any()
 }
 
 fn select(label: &'static str, name: &'static str, picked: Option<&str>, options: Vec<(String, String)>) -> AnyView {
     let option = |(value, label): (String, String)| {
         let is_picked = picked == Some(&value);
-        view! { <option value=value selected=is_picked>{label}</option> }
+        view! {
+            <option value=value selected=is_picked>
+                {label}
+            </option>
+        }
     };
-    view! { <div class="field"><label for=name>{label}</label><select id=name name=name>{options.into_iter().map(option).collect_view()}</select></div> }.into_any()
+    view! {
+        <div class="field">
+            <label for=name>{label}</label>
+            <select id=name name=name>
+                {options.into_iter().map(option).collect_view()}
+            </select>
+        </div>
+    }
+    .into_any()
 }
 
 pub fn event_table(events: List<Event>) -> AnyView {
     let rows = events.items.into_iter().map(row).collect();
-    view! { <Table of="events" columns=&["Time", "Actor", "Action", "Resource", "Outcome"] rows=rows next=events.next empty="No event matches." searched_by="none" /> }.into_any()
+    view! {
+        <Table
+            of="events"
+            columns=&["Time", "Actor", "Action", "Resource", "Outcome"]
+            rows=rows
+            next=events.next
+            empty="No event matches."
+            searched_by="none"
+        />
+    }
+    .into_any()
 }
 
 /// The page that explains a check as it stands today.
@@ -122,7 +168,13 @@ fn row(event: Event) -> Vec<AnyView> {
         true => action.into_any(),
         false => {
             let change = format!("before: {:#}\nafter: {:#}", event.before, event.after);
-            view! { <details><summary>{action}</summary><pre class="recorded">{change}</pre></details> }.into_any()
+            view! {
+                <details>
+                    <summary>{action}</summary>
+                    <pre class="recorded">{change}</pre>
+                </details>
+            }
+            .into_any()
         }
     };
     let fix = event.fix_url.and_then(|url| current_visit().local(&url)).map(|href| view! { <a href=href>"Fix"</a> });

@@ -16,11 +16,21 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
         let (new, unless) = (visit.url_with(&[("dialog", "new")]), visit.lacks(Permission::BackendWrite));
         let rows = backends.items.into_iter().map(|backend| row(backend, unless.clone())).collect();
         view! {
-            <Heading title="Backends" trail=vec![crumb("Project", None)] lead="The services that this project runs on. Beeuni probes each twice a minute.".into_any()>
+            <Heading
+                title="Backends"
+                trail=vec![crumb("Project", None)]
+                lead="The services that this project runs on. Beeuni probes each twice a minute.".into_any()
+            >
                 <Action label="New Backend" class="button primary" href=new unless=unless />
             </Heading>
             <Search label="Search Backends" />
-            <Table of="Backends" columns=&["Backend", "Status", "Checked", ""] rows=rows next=backends.next empty="This project has no Backends yet." />
+            <Table
+                of="Backends"
+                columns=&["Backend", "Status", "Checked", ""]
+                rows=rows
+                next=backends.next
+                empty="This project has no Backends yet."
+            />
         }
     };
     Ok(Page::new("Backends", body).with_dialog(dialog))
@@ -80,11 +90,29 @@ fn dialog(visit: &Visit) -> Option<Dialog> {
             "Create Backend",
             || {
                 view! {
-                <Field label="Name" name="name" hint="Lower-case letters, digits, `-` and `_`." required=true autofocus=true />
-                <Field label="URL" name="url" placeholder="https://" hint="A GET of it is the probe." required=true />
-                <Field label="Admin key" name="admin_key" kind="password" hint="It is stored encrypted." required=true />
-            }
-            .into_any()
+                    <Field
+                        label="Name"
+                        name="name"
+                        hint="Lower-case letters, digits, `-` and `_`."
+                        required=true
+                        autofocus=true
+                    />
+                    <Field
+                        label="URL"
+                        name="url"
+                        placeholder="https://"
+                        hint="A GET of it is the probe."
+                        required=true
+                    />
+                    <Field
+                        label="Admin key"
+                        name="admin_key"
+                        kind="password"
+                        hint="It is stored encrypted."
+                        required=true
+                    />
+                }
+                .into_any()
             },
         ),
         _ => return None,

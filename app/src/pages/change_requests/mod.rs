@@ -46,10 +46,18 @@ pub async fn list(visit: Visit) -> Result<Page, Problem> {
         let lead = view! { "Changes that wait for review, each shown as what it does to access." }.into_any();
         let (new, unless) = (visit.url_with(&[("dialog", "new")]), visit.lacks(Permission::GitopsPush));
         view! {
-            <Heading title="Change requests" trail=vec![crumb("Project", None)] lead=lead><Action label="New from a branch" href=new unless=unless /></Heading>
+            <Heading title="Change requests" trail=vec![crumb("Project", None)] lead=lead>
+                <Action label="New from a branch" href=new unless=unless />
+            </Heading>
             {tabs("State", state.label(), states.into())}
             <Search label="Search change requests" />
-            <Table of="requests" columns=&["Title", "Number", "By", "Opened"] rows=rows next=requests.next empty=format!("No change request is {}.", state.key()) />
+            <Table
+                of="requests"
+                columns=&["Title", "Number", "By", "Opened"]
+                rows=rows
+                next=requests.next
+                empty=format!("No change request is {}.", state.key())
+            />
         }
     };
     Ok(Page::new("Change requests", body).with_dialog(dialog))

@@ -29,10 +29,22 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
         let request = &review.request;
         let is_open = request.state == ChangeRequestState::Open;
         let is_own = visit.viewer().is_some_and(|viewer| request.author == format!("user:{}", viewer.person.email));
-        let close = is_open.then(|| view! { <Action label="Close" href=visit.url_with(&[("dialog", "close")]) unless=visit.lacks(Permission::GitopsMerge).filter(|_| !is_own) /> });
+        let close = is_open.then(|| {
+            view! {
+                <Action
+                    label="Close"
+                    href=visit.url_with(&[("dialog", "close")])
+                    unless=visit.lacks(Permission::GitopsMerge).filter(|_| !is_own)
+                />
+            }
+        });
         let source =
             if request.head.starts_with("refs/") { String::new() } else { format!(" from `{}`", request.head) };
-        let lead = view! { {prose(&format!("Opened by {}{source} ", in_words(&request.author)))}{relative(request.created_at)}{prose(&format!(". Its head is `{}`.", short_commit(&request.head_commit)))} };
+        let lead = view! {
+            {prose(&format!("Opened by {}{source} ", in_words(&request.author)))}
+            {relative(request.created_at)}
+            {prose(&format!(". Its head is `{}`.", short_commit(&request.head_commit)))}
+        };
         let trail = vec![crumb("Change requests", Some(paths::section(&project, "change-requests")))];
         let files = review
             .files
@@ -48,19 +60,40 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
             )
         });
         let has_result = review.file_count > 0;
-        let comment = |comment: &Comment| view! { <div class="card padded stack"><p class="muted">{in_words(&comment.author)}", "{relative(comment.time)}</p><p class="prompt">{comment.text.clone()}</p></div> };
+        let comment = |comment: &Comment| {
+            view! {
+                <div class="card padded stack">
+                    <p class="muted">{in_words(&comment.author)}", "{relative(comment.time)}</p>
+                    <p class="prompt">{comment.text.clone()}</p>
+                </div>
+            }
+        };
         let (for_comment, landing) = (hidden.clone(), landing(&review, hidden));
-        let new_comment = visit.holds(Permission::ReviewSubmit).then(|| view! {
-            <Form function="change-requests/comment" hidden=for_comment fields=&["text"]>
-                <Field label="Your comment" name="text" kind="textarea" required=true /><div><button class="button">"Add comment"</button></div>
-            </Form>
+        let new_comment = visit.holds(Permission::ReviewSubmit).then(|| {
+            view! {
+                <Form function="change-requests/comment" hidden=for_comment fields=&["text"]>
+                    <Field label="Your comment" name="text" kind="textarea" required=true />
+                    <div>
+                        <button class="button">"Add comment"</button>
+                    </div>
+                </Form>
+            }
         });
         view! {
-            <Heading title=heading trail=trail badges=vec![state_badge(request.state)] lead=lead.into_any()>{close}</Heading>
-            {replaced}{has_result.then(|| access(&project, &review))}
-            <section class="card padded stack" aria-label="Merge">{landing}</section>
-            {has_result.then(|| view! { <h2>{count(review.file_count, "changed file")}</h2> })}{files}{more}
-            <h2>"Comments"</h2>{review.comments.iter().map(comment).collect_view()}{new_comment}
+            <Heading title=heading trail=trail badges=vec![state_badge(request.state)] lead=lead.into_any()>
+                {close}
+            </Heading>
+            {replaced}
+            {has_result.then(|| access(&project, &review))}
+            <section class="card padded stack" aria-label="Merge">
+                {landing}
+            </section>
+            {has_result.then(|| view! { <h2>{count(review.file_count, "changed file")}</h2> })}
+            {files}
+            {more}
+            <h2>"Comments"</h2>
+            {review.comments.iter().map(comment).collect_view()}
+            {new_comment}
         }
     };
     Ok(Page::new(title, body).with_dialog(dialog))
@@ -71,18 +104,39 @@ fn access(project: &str, review: &Review) -> AnyView {
     let others = Some(gainers.count - gainers.emails.len())
         .filter(|more| *more > 0)
         .map_or(String::new(), |more| format!(" and {more} more"));
-    let gainers = (gainers.count > 0).then(|| view! { <p><strong>{format!("Gaining through it: {}.", count_people(gainers.count))}</strong>{format!(" {}{others}", gainers.emails.join(", "))}</p> });
+    let gainers = (gainers.count > 0).then(|| {
+        view! {
+            <p>
+                <strong>{format!("Gaining through it: {}.", count_people(gainers.count))}</strong>
+                {format!(" {}{others}", gainers.emails.join(", "))}
+            </p>
+        }
+    });
     let uncapped = review.uncapped.iter().take(20).map(|agent| {
         let words = prose(&format!("`{agent}` is new and has no ceiling of its own, so only the default caps it. "));
         notice(Tone::Warning, view! { <p>{words}<a href=paths::project_access(project)>"See the ceilings"</a></p> })
     });
     let triggers = review.triggers.iter().map(|trigger| {
-        view! { <p>{prose(&format!("The trigger `{}`, which runs `{}`, is {}. ", trigger.slug, trigger.agent, trigger.change))}<span class="muted">{excerpt(&trigger.prompt)}</span></p> }
+        view! {
+            <p>
+                {prose(
+                    &format!("The trigger `{}`, which runs `{}`, is {}. ", trigger.slug, trigger.agent, trigger.change),
+                )}<span class="muted">{excerpt(&trigger.prompt)}</span>
+            </p>
+        }
     });
     let blueprints = review.blueprints.iter().take(50).map(|change| {
         let (sentence, asked) = change.in_words();
         let tone = if change.asks_for_more() || change.errors > 0 { Tone::Warning } else { Tone::Plain };
-        notice(tone, view! { <p><strong>{sentence}</strong></p>{asked.into_iter().map(|line| view! { <p>{line}</p> }).collect_view()} })
+        notice(
+            tone,
+            view! {
+                <p>
+                    <strong>{sentence}</strong>
+                </p>
+                {asked.into_iter().map(|line| view! { <p>{line}</p> }).collect_view()}
+            },
+        )
     });
     // A manifest that doesn't parse has no access to compare.
     let is_readable = !review
@@ -91,7 +145,12 @@ fn access(project: &str, review: &Review) -> AnyView {
         .is_some_and(|obstacle| obstacle.code.status() > 409 && review.effect.access.is_empty());
     view! {
         <section class="stack" aria-label="Access">
-            <h2>"Access"</h2>{is_readable.then(|| manifest_effect(&review.effect))}{gainers}{uncapped.collect_view()}{triggers.collect_view()}{blueprints.collect_view()}
+            <h2>"Access"</h2>
+            {is_readable.then(|| manifest_effect(&review.effect))}
+            {gainers}
+            {uncapped.collect_view()}
+            {triggers.collect_view()}
+            {blueprints.collect_view()}
         </section>
     }
     .into_any()
@@ -112,7 +171,21 @@ fn landing(review: &Review, mut hidden: Vec<(&'static str, String)>) -> AnyView 
     let validation = match review.issues.len() {
         _ if review.obstacle.as_ref().is_some_and(|obstacle| obstacle.code.status() != 403) => None,
         0 => Some(view! { <p>{prose("`beeuni.yaml` is valid after this merge.")}</p> }.into_any()),
-        issues => Some(view! { <details><summary>{format!("After this merge beeuni.yaml has {} and {}", count(errors, "error"), count(issues - errors, "warning"))}</summary>{issue_list(&review.issues, plain_line)}</details> }.into_any()),
+        issues => Some(
+            view! {
+                <details>
+                    <summary>
+                        {format!(
+                            "After this merge beeuni.yaml has {} and {}",
+                            count(errors, "error"),
+                            count(issues - errors, "warning"),
+                        )}
+                    </summary>
+                    {issue_list(&review.issues, plain_line)}
+                </details>
+            }
+            .into_any(),
+        ),
     };
     let listed = |permissions: policy::PermissionSet| format!("`{}`", permissions.names().join("`, `"));
     let held = if review.lacks.is_empty() {
@@ -126,9 +199,16 @@ fn landing(review: &Review, mut hidden: Vec<(&'static str, String)>) -> AnyView 
         review.obstacle.as_ref().filter(|obstacle| obstacle.code != Code::ProjectRoleInsufficient).map(problem_notice);
     let is_blocked = review.obstacle.is_some();
     view! {
-        <h2>"Merge"</h2>{validation}<p id="merge-needs">{needs}</p>{obstacle}
+        <h2>"Merge"</h2>
+        {validation}
+        <p id="merge-needs">{needs}</p>
+        {obstacle}
         <Form function="change-requests/merge" hidden=hidden>
-            <div><button class="button primary" disabled=is_blocked aria-describedby="merge-needs">"Merge"</button></div>
+            <div>
+                <button class="button primary" disabled=is_blocked aria-describedby="merge-needs">
+                    "Merge"
+                </button>
+            </div>
         </Form>
     }
     .into_any()

@@ -34,20 +34,40 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
         let lead = "Ask whether an agent or a person can do something, and see why. Leave the first field empty to see everyone who can.";
         let own = visit.viewer().map(|viewer| viewer.person.email.clone());
         let answers = match answers {
-            Ok((explanation, holders)) => {
-                view! { {explanation.map(explain)}{holders.map(|holders| who_can(&project, &target, holders))} }
-                    .into_any()
+            Ok((explanation, holders)) => view! {
+                {explanation.map(explain)}
+                {holders.map(|holders| who_can(&project, &target, holders))}
             }
-            Err(hint) => view! { <div class="card"><p class="empty">{prose(&hint)}</p></div> }.into_any(),
+            .into_any(),
+            Err(hint) => view! {
+                <div class="card">
+                    <p class="empty">{prose(&hint)}</p>
+                </div>
+            }
+            .into_any(),
         };
         view! {
             <Heading title="Check access" trail=vec![crumb("Project", None)] lead=lead.into_any() />
             <form class="filters question" role="search" data-live>
-                {field("Agent or person", "subject", "An agent's name, or an email", subject, agents.into_iter().chain(own).collect())}
-                {field("Permission, App, connector or secret", "target", "project.file.read, app:SLUG, secret:NAME", target, targets)}
+                {field(
+                    "Agent or person",
+                    "subject",
+                    "An agent's name, or an email",
+                    subject,
+                    agents.into_iter().chain(own).collect(),
+                )}
+                {field(
+                    "Permission, App, connector or secret",
+                    "target",
+                    "project.file.read, app:SLUG, secret:NAME",
+                    target,
+                    targets,
+                )}
                 <button class="button until-hydrated">"Check"</button>
             </form>
-            <div id="answer" class="stack" data-region="">{answers}</div>
+            <div id="answer" class="stack" data-region="">
+                {answers}
+            </div>
         }
     }))
 }
@@ -100,7 +120,17 @@ fn field(
     view! {
         <div class="field">
             <label for=name>{label}</label>
-            <input id=name type="search" name=name value=value list=list.clone() placeholder=example autocomplete="off" spellcheck="false" autocapitalize="off" />
+            <input
+                id=name
+                type="search"
+                name=name
+                value=value
+                list=list.clone()
+                placeholder=example
+                autocomplete="off"
+                spellcheck="false"
+                autocapitalize="off"
+            />
             <datalist id=list>{options}</datalist>
         </div>
     }
@@ -123,7 +153,15 @@ fn explain(explanation: Explanation) -> AnyView {
     };
     let rows = explanation.layers.into_iter().map(row).collect();
     view! {
-        {notice(if explanation.allowed { Tone::Good } else { Tone::Warning }, view! { <p><strong>{prose(&explanation.summary)}</strong></p>{fix} })}
+        {notice(
+            if explanation.allowed { Tone::Good } else { Tone::Warning },
+            view! {
+                <p>
+                    <strong>{prose(&explanation.summary)}</strong>
+                </p>
+                {fix}
+            },
+        )}
         <Table of="layers" columns=&["Layer", "Verdict", "Why"] rows=rows next=None empty="" searched_by="none" />
     }
     .into_any()
@@ -138,7 +176,18 @@ fn who_can(project: &str, target: &str, holders: List<Holder>) -> AnyView {
         vec![named(holder.name, why, badges, email), cell(if holder.directly { "Yes" } else { "No" }), cell(through)]
     };
     let rows = holders.items.into_iter().map(row).collect();
-    view! { <h2>"Who can"</h2><Table of="holders" columns=&["Agent or person", "Directly", "By running"] rows=rows next=holders.next empty="Nobody can." searched_by="none" /> }.into_any()
+    view! {
+        <h2>"Who can"</h2>
+        <Table
+            of="holders"
+            columns=&["Agent or person", "Directly", "By running"]
+            rows=rows
+            next=holders.next
+            empty="Nobody can."
+            searched_by="none"
+        />
+    }
+    .into_any()
 }
 
 /// For the name of one of the project's own secrets or connectors.

@@ -23,8 +23,11 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
         let table = table("connectors", connectors, unless.clone());
         let lead = "A session of an agent that lists a connector calls it through Beeuni, which adds the credential. The agent never sees it.";
         view! {
-            <Heading title="Connectors" trail=vec![crumb("Customize", None)] lead=lead.into_any()><Action label="New connector" class="button primary" href=new unless=unless /></Heading>
-            <Search label="Search connectors" />{table}
+            <Heading title="Connectors" trail=vec![crumb("Customize", None)] lead=lead.into_any()>
+                <Action label="New connector" class="button primary" href=new unless=unless />
+            </Heading>
+            <Search label="Search connectors" />
+            {table}
         }
     };
     Ok(Page::new("Connectors", body).with_dialog(dialog))
@@ -54,7 +57,16 @@ pub fn table(of: &'static str, connectors: List<Connector>, unless: Option<Strin
         ]
     };
     let rows = connectors.items.into_iter().map(row).collect();
-    view! { <Table of=of columns=&["Name", "Credential", "Agents that may call it", ""] rows=rows next=connectors.next empty=format!("There are no {of} yet.") /> }.into_any()
+    view! {
+        <Table
+            of=of
+            columns=&["Name", "Credential", "Agents that may call it", ""]
+            rows=rows
+            next=connectors.next
+            empty=format!("There are no {of} yet.")
+        />
+    }
+    .into_any()
 }
 
 pub fn dialog(visit: &Visit, personal: bool, listed: &List<Connector>) -> Option<Dialog> {
@@ -101,7 +113,8 @@ fn fields(existing: Option<Connector>, personal: bool) -> AnyView {
     };
     let (url, header) = existing.map(|connector| (connector.url, connector.header)).unwrap_or_default();
     view! {
-        {kinds}{slug}
+        {kinds}
+        {slug}
         <Field label="URL" name="url" value=url placeholder="https://" hint=url_hint required=!personal />
         <Field label="Credential header" name="header" value=header.unwrap_or("Authorization".into()) required=true />
         <Field label="Credential value" name="value" kind="password" hint=value_hint required=personal />

@@ -28,9 +28,19 @@ pub async fn list(visit: Visit) -> Result<Page, Problem> {
         };
         let rows = groups.items.into_iter().map(row).collect();
         view! {
-            {hub::heading("Groups", "Give a group a role, an agent to run or an App, and each of its members has it.", new.into_any())}
+            {hub::heading(
+                "Groups",
+                "Give a group a role, an agent to run or an App, and each of its members has it.",
+                new.into_any(),
+            )}
             <Search label="Search groups" />
-            <Table of="groups" columns=&["Group", "Members", "Has a role in"] rows=rows next=groups.next empty="There are no groups yet. Make one with New group." />
+            <Table
+                of="groups"
+                columns=&["Group", "Members", "Has a role in"]
+                rows=rows
+                next=groups.next
+                empty="There are no groups yet. Make one with New group."
+            />
         }
     };
     Ok(Page::new("Groups", body).with_dialog(dialog))
@@ -55,13 +65,25 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
         let rows = people.items.into_iter().map(row).collect();
         let (delete, add) = (visit.url_with(&[("dialog", "delete")]), visit.url_with(&[("dialog", "add")]));
         view! {
-            <Heading title=group.name trail=hub::trail("Groups", paths::GROUPS) lead=count_people(group.members).into_any()>
-                <Action label="Delete" href=delete /><Action label="Add people" class="button primary" href=add />
+            <Heading
+                title=group.name
+                trail=hub::trail("Groups", paths::GROUPS)
+                lead=count_people(group.members).into_any()
+            >
+                <Action label="Delete" href=delete />
+                <Action label="Add people" class="button primary" href=add />
             </Heading>
-            <h2>"What its members get"</h2>{hub::access_table(group.projects)}
+            <h2>"What its members get"</h2>
+            {hub::access_table(group.projects)}
             <h2>"Members"</h2>
             <Search label="Search its members" />
-            <Table of="members" columns=&["Member", ""] rows=rows next=people.next empty="Nobody is in this group yet." />
+            <Table
+                of="members"
+                columns=&["Member", ""]
+                rows=rows
+                next=people.next
+                empty="Nobody is in this group yet."
+            />
         }
     };
     Ok(Page::new(title, body).with_dialog(dialog))
@@ -108,7 +130,10 @@ async fn dialog(visit: &Visit, group: String) -> Result<Option<Dialog>, Problem>
 fn new_group() -> impl IntoView {
     view! {
         <Modal title="New group">
-            <Form function="groups/create" fields=&["name"]><Field label="Name" name="name" required=true autofocus=true /><Buttons confirm="Create group" /></Form>
+            <Form function="groups/create" fields=&["name"]>
+                <Field label="Name" name="name" required=true autofocus=true />
+                <Buttons confirm="Create group" />
+            </Form>
         </Modal>
     }
 }

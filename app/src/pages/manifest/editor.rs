@@ -67,16 +67,25 @@ pub fn ManifestEditor(
     };
     let place = |issue: &Issue| {
         let (line, column) = (issue.line, issue.column);
-        view! { <button type="button" class="link" on:click=move |_| go_to(line, column)>{format!("Line {line}")}</button> }.into_any()
+        view! {
+            <button type="button" class="link" on:click=move |_| go_to(line, column)>
+                {format!("Line {line}")}
+            </button>
+        }
+        .into_any()
     };
     view! {
         <div class="editor">
             <div class="card source" on:input=move |_| on_edit()>
-                <pre class="gutter" aria-hidden="true">{gutter}</pre>
+                <pre class="gutter" aria-hidden="true">
+                    {gutter}
+                </pre>
                 {children()}
             </div>
             <section class="card padded stack beside" aria-label="Issues">
-                <h2 aria-live="polite">{move || failure.get().unwrap_or_else(|| format!("This text has {}", count_issues(&issues.read())))}</h2>
+                <h2 aria-live="polite">
+                    {move || failure.get().unwrap_or_else(|| format!("This text has {}", count_issues(&issues.read())))}
+                </h2>
                 {move || issue_list(&issues.read(), place)}
             </section>
         </div>

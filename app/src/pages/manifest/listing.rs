@@ -14,15 +14,33 @@ pub fn listing(slug: &str, text: &str, issues: &[Issue], wanted_line: usize) -> 
         let first = issues.partition_point(|issue| issue.line < number);
         numbered(line, number, &issues[first..issues.partition_point(|issue| issue.line <= number)])
     });
-    let link = |label: &'static str, line: usize| view! { <a class="button small" href=paths::manifest_line(slug, line)>{label}</a> };
-    let pages = (total > LINES_A_PAGE).then(|| view! {
-        <nav class="pages" aria-label="Pages of the file">
-            <span class="muted">{format!("Lines {} to {} of {total}", skipped + 1, total.min(skipped + LINES_A_PAGE))}</span>
-            {(skipped > 0).then(|| link("Earlier lines", skipped + 1 - LINES_A_PAGE))}
-            {(skipped + LINES_A_PAGE < total).then(|| link("Later lines", skipped + LINES_A_PAGE + 1))}
-        </nav>
+    let link = |label: &'static str, line: usize| {
+        view! {
+            <a class="button small" href=paths::manifest_line(slug, line)>
+                {label}
+            </a>
+        }
+    };
+    let pages = (total > LINES_A_PAGE).then(|| {
+        view! {
+            <nav class="pages" aria-label="Pages of the file">
+                <span class="muted">
+                    {format!("Lines {} to {} of {total}", skipped + 1, total.min(skipped + LINES_A_PAGE))}
+                </span>
+                {(skipped > 0).then(|| link("Earlier lines", skipped + 1 - LINES_A_PAGE))}
+                {(skipped + LINES_A_PAGE < total).then(|| link("Later lines", skipped + LINES_A_PAGE + 1))}
+            </nav>
+        }
     });
-    view! { <div class="card"><div class="listing" role="group" aria-label="beeuni.yaml">{lines.collect_view()}</div>{pages}</div> }.into_any()
+    view! {
+        <div class="card">
+            <div class="listing" role="group" aria-label="beeuni.yaml">
+                {lines.collect_view()}
+            </div>
+            {pages}
+        </div>
+    }
+    .into_any()
 }
 
 fn numbered(line: &str, number: usize, issues: &[Issue]) -> AnyView {
@@ -39,5 +57,11 @@ fn numbered(line: &str, number: usize, issues: &[Issue]) -> AnyView {
         .map(|issue| view! { <p class="line-note">{severity_badge(issue)}<span>{prose(&issue.message)}</span></p> })
         .collect_view();
     let tone = issues.first().map(|_| if issues.iter().any(Issue::is_error) { "danger" } else { "warning" });
-    view! { <div id=format!("L{number}") data-number=number data-issue=tone>{code}{notes}</div> }.into_any()
+    view! {
+        <div id=format!("L{number}") data-number=number data-issue=tone>
+            {code}
+            {notes}
+        </div>
+    }
+    .into_any()
 }

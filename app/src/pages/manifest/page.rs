@@ -26,23 +26,57 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
 }
 
 fn heading(lead: AnyView, actions: AnyView) -> AnyView {
-    view! { <Heading title=TITLE trail=vec![crumb("Customize", None)] lead=lead>{actions}</Heading> }.into_any()
+    view! {
+        <Heading title=TITLE trail=vec![crumb("Customize", None)] lead=lead>
+            {actions}
+        </Heading>
+    }
+    .into_any()
 }
 
 fn show(visit: Visit, file: ManifestFile) -> Page {
     Page::new(TITLE, move || {
         let slug = visit.in_path("project");
         let label = if file.commit.is_some() { "Edit as text" } else { "Write it" };
-        let edit = view! { <Action label=label class="button primary" href=visit.url_with(&[("step", "edit"), ("line", "")]) unless=visit.lacks(Permission::AgentWrite) /> };
-        let Some(commit) = file.commit else {
-            let empty = view! { <div class="card"><p class="empty">"This project has no commit yet. Write its manifest here, or add an agent under Agents."</p></div> };
-            return view! { {heading("beeuni.yaml declares the project's agents.".into_any(), edit.into_any())}{empty} }.into_any();
+        let edit = view! {
+            <Action
+                label=label
+                class="button primary"
+                href=visit.url_with(&[("step", "edit"), ("line", "")])
+                unless=visit.lacks(Permission::AgentWrite)
+            />
         };
-        let lead = view! { <code>"beeuni.yaml"</code>" at "<code>{short_commit(&commit).to_owned()}</code>{format!(" has {}.", count_issues(&file.issues))} };
+        let Some(commit) = file.commit else {
+            let empty = view! {
+                <div class="card">
+                    <p class="empty">
+                        "This project has no commit yet. Write its manifest here, or add an agent under Agents."
+                    </p>
+                </div>
+            };
+            return view! {
+                {heading("beeuni.yaml declares the project's agents.".into_any(), edit.into_any())}
+                {empty}
+            }
+            .into_any();
+        };
+        let lead = view! {
+            <code>"beeuni.yaml"</code>
+            " at "
+            <code>{short_commit(&commit).to_owned()}</code>
+            {format!(" has {}.", count_issues(&file.issues))}
+        };
         let line = visit.query.get("line").and_then(|line| line.parse().ok()).unwrap_or(1);
         view! {
             {heading(lead.into_any(), edit.into_any())}
-            {(!file.issues.is_empty()).then(|| view! { <section class="card padded" aria-label="Issues">{linked_issues(slug, &file.issues)}</section> })}
+            {(!file.issues.is_empty())
+                .then(|| {
+                    view! {
+                        <section class="card padded" aria-label="Issues">
+                            {linked_issues(slug, &file.issues)}
+                        </section>
+                    }
+                })}
             {listing(slug, &file.text, &file.issues, line)}
         }
         .into_any()
@@ -68,14 +102,32 @@ async fn edit(
     Ok(Page::new(TITLE, move || {
         let lines = text.replace("\r\n", "\n").split(['\n', '\r']).count();
         let page = paths::manifest(&project);
-        let actions = view! { <a class="button" href=page.clone() data-keeps-draft>"Discard"</a><button class="button primary" form="manifest">"Review and commit"</button> };
+        let actions = view! {
+            <a class="button" href=page.clone() data-keeps-draft>
+                "Discard"
+            </a>
+            <button class="button primary" form="manifest">
+                "Review and commit"
+            </button>
+        };
         view! {
-            {heading("Change anything in beeuni.yaml. You see what it does to access before it is committed.".into_any(), actions.into_any())}
+            {heading(
+                "Change anything in beeuni.yaml. You see what it does to access before it is committed.".into_any(),
+                actions.into_any(),
+            )}
             {refusal.as_ref().or(visit.problem()).map(problem_notice)}
             <form id="manifest" method="post" action=page>
                 {hidden_fields([("base", base.unwrap_or_default())])}
                 <ManifestEditor project=project lines=lines issues=issues is_draft=is_draft>
-                    <textarea name="text" aria-label="beeuni.yaml" rows=rows_for(lines) wrap="off" spellcheck="false" autocapitalize="off" inner_html=textarea_html(&text)></textarea>
+                    <textarea
+                        name="text"
+                        aria-label="beeuni.yaml"
+                        rows=rows_for(lines)
+                        wrap="off"
+                        spellcheck="false"
+                        autocapitalize="off"
+                        inner_html=textarea_html(&text)
+                    ></textarea>
                 </ManifestEditor>
             </form>
         }
@@ -97,15 +149,29 @@ async fn review(visit: Visit, file: ManifestFile, typed: String) -> Result<Page,
     Ok(Page::new(TITLE, move || {
         let draft = vec![("project", project), ("text", put.text), ("base", put.base.unwrap_or_default())];
         let overlap = overlaps.then(|| notice(Tone::Warning, view! {
-            <p><strong>"Someone else has changed the same lines since you began."</strong>" Your draft is kept. Below is what it does to the file as it is now, which undoes their change."</p>
+            <p>
+                <strong>"Someone else has changed the same lines since you began."</strong>
+                " Your draft is kept. Below is what it does to the file as it is now, which undoes their change."
+            </p>
         }));
-        let back = view! { <button class="button" formnovalidate name="step" value="edit" form="back">"Back to the text"</button> };
+        let back = view! {
+            <button class="button" formnovalidate name="step" value="edit" form="back">
+                "Back to the text"
+            </button>
+        };
         view! {
             {heading("Nothing is committed yet.".into_any(), back.into_any())}
-            <form id="back" method="post">{hidden_fields(draft.clone())}</form>
+            <form id="back" method="post">
+                {hidden_fields(draft.clone())}
+            </form>
             <section class="card padded stack narrow" aria-label="Review and commit" data-holds-draft>
                 {overlap}
-                <CommitForm function="manifest/commit" hidden=draft outcome=Ok(saved) unless=visit.lacks(Permission::AgentWrite) />
+                <CommitForm
+                    function="manifest/commit"
+                    hidden=draft
+                    outcome=Ok(saved)
+                    unless=visit.lacks(Permission::AgentWrite)
+                />
             </section>
         }
     }))

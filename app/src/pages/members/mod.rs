@@ -22,9 +22,19 @@ pub async fn list(visit: Visit) -> Result<Page, Problem> {
         let rows =
             people.items.into_iter().map(|person| vec![name_cell(&person), cell(role_label(person.role))]).collect();
         view! {
-            {hub::heading("Members", "Everyone in the account. Open a person to see where each of their accesses comes from.", invite.into_any())}
+            {hub::heading(
+                "Members",
+                "Everyone in the account. Open a person to see where each of their accesses comes from.",
+                invite.into_any(),
+            )}
             <Search label="Search members" />
-            <Table of="members" columns=&["Member", "Account role"] rows=rows next=people.next empty="Nobody is here yet." />
+            <Table
+                of="members"
+                columns=&["Member", "Account role"]
+                rows=rows
+                next=people.next
+                empty="Nobody is here yet."
+            />
         }
     };
     Ok(Page::new("Members", body).with_dialog(dialog))
@@ -71,7 +81,14 @@ fn invite() -> impl IntoView {
     view! {
         <Modal title="Invite a person">
             <Form function="members/invite" fields=&["email"]>
-                <Field label="Email" name="email" kind="email" hint="Beeuni sends no mail. You get a link to pass on." required=true autofocus=true />
+                <Field
+                    label="Email"
+                    name="email"
+                    kind="email"
+                    hint="Beeuni sends no mail. You get a link to pass on."
+                    required=true
+                    autofocus=true
+                />
                 {role}
                 <Buttons confirm="Make the link" />
             </Form>
@@ -85,9 +102,13 @@ fn invitation_link(visit: &Visit) -> Option<Dialog> {
         "Send it to them by a way that you trust. It is shown only now, and works once, until {}.",
         utc(expires_at)
     );
-    Some(Dialog::new(
-        move || view! { <Modal title=format!("{email} is invited")>{shown_once("Invitation link", link, advice)}<Buttons leave="Done" /></Modal> },
-    ))
+    Some(Dialog::new(move || {
+        view! {
+            <Modal title=format!(
+                "{email} is invited",
+            )>{shown_once("Invitation link", link, advice)}<Buttons leave="Done" /></Modal>
+        }
+    }))
 }
 
 #[server(prefix = "/fn", endpoint = "members/invite")]

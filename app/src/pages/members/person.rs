@@ -33,18 +33,38 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
         ];
         let again = (person.invited && person.active && unless.is_none()).then(|| {
             let hidden = vec![("email", person.email.clone()), ("role", person.role.key().to_owned())];
-            view! { <Form function="members/invite" hidden=hidden><button class="button">"New invitation link"</button></Form> }
+            view! {
+                <Form function="members/invite" hidden=hidden>
+                    <button class="button">"New invitation link"</button>
+                </Form>
+            }
         });
-        let group = |name: String| view! { <li><a href=visit.is_admin().then(|| paths::below(paths::GROUPS, &name))>{name.clone()}</a></li> };
+        let group = |name: String| {
+            view! {
+                <li>
+                    <a href=visit.is_admin().then(|| paths::below(paths::GROUPS, &name))>{name.clone()}</a>
+                </li>
+            }
+        };
         let groups = match groups.is_empty() {
             true => view! { <p class="muted">"In no group."</p> }.into_any(),
             false => view! { <ul class="actions">{groups.into_iter().map(group).collect_view()}</ul> }.into_any(),
         };
         let badges = [badge(Tone::Plain, role_label(person.role))].into_iter().chain(state_badges(&person)).collect();
         view! {
-            <Heading title=person.name trail=hub::trail("Members", paths::MEMBERS) badges=badges lead=person.email.into_any()>{again}{actions}</Heading>
-            <h2>"Groups"</h2>{groups}
-            <h2>"Access, and where it comes from"</h2>{hub::access_table(projects)}
+            <Heading
+                title=person.name
+                trail=hub::trail("Members", paths::MEMBERS)
+                badges=badges
+                lead=person.email.into_any()
+            >
+                {again}
+                {actions}
+            </Heading>
+            <h2>"Groups"</h2>
+            {groups}
+            <h2>"Access, and where it comes from"</h2>
+            {hub::access_table(projects)}
         }
     };
     Ok(Page::new(title, body).with_dialog(dialog))

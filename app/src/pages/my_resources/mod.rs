@@ -14,12 +14,21 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
     let body = move || {
         let lead = "Only your own private sessions reach these, and only if their agent lists the name. One of yours takes the place of the project's. Nobody else can use or read them, admins included.";
         let section = |title: &'static str, label: &'static str, dialog: &str| {
-            view! { <div class="heading"><div><h2>{title}</h2></div><Action label=label href=visit.url_with(&[("dialog", dialog)]) /></div> }
+            view! {
+                <div class="heading">
+                    <div>
+                        <h2>{title}</h2>
+                    </div>
+                    <Action label=label href=visit.url_with(&[("dialog", dialog)]) />
+                </div>
+            }
         };
         view! {
             <Heading title="My resources" trail=vec![crumb("Project", None)] lead=lead.into_any() />
-            {section("Secrets", "New secret", "secret")}{secrets::table(own_secrets, None)}
-            {section("Accounts, provider keys and computers", "New connection", "connector")}{connectors::table("connections", connections, None)}
+            {section("Secrets", "New secret", "secret")}
+            {secrets::table(own_secrets, None)}
+            {section("Accounts, provider keys and computers", "New connection", "connector")}
+            {connectors::table("connections", connections, None)}
         }
     };
     Ok(Page::new("My resources", body).with_dialog(dialog))

@@ -40,13 +40,30 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
             })
             .collect();
         view! {
-            <Heading title="Your settings" lead=email.into_any()>{access}</Heading>
+            <Heading title="Your settings" lead=email.into_any()>
+                {access}
+            </Heading>
             <div class="card">
                 {setting("Name", &name, action("Change name", "name"))}
-                {may_set_password.then(|| setting("Password", "Changing it ends your other sign-ins.", action("Change password", "password")))}
-                {setting("Personal tokens", "A token acts as you, in the API and on the command line.", action("New token", "token"))}
+                {may_set_password
+                    .then(|| setting(
+                        "Password",
+                        "Changing it ends your other sign-ins.",
+                        action("Change password", "password"),
+                    ))}
+                {setting(
+                    "Personal tokens",
+                    "A token acts as you, in the API and on the command line.",
+                    action("New token", "token"),
+                )}
             </div>
-            <Table of="tokens" columns=&["Token", "Good for", "Expires", ""] rows=rows next=tokens.next empty="You have no tokens." />
+            <Table
+                of="tokens"
+                columns=&["Token", "Good for", "Expires", ""]
+                rows=rows
+                next=tokens.next
+                empty="You have no tokens."
+            />
         }
     };
     Ok(Page::new("Your settings", body).with_dialog(dialog))
@@ -82,7 +99,10 @@ fn rename() -> impl IntoView {
     let name = current_visit().viewer().map(|viewer| viewer.person.name.clone()).unwrap_or_default();
     view! {
         <Modal title="Your name">
-            <Form function="me/name" fields=&["name"]><Field label="Name" name="name" value=name required=true autofocus=true /><Buttons confirm="Save" /></Form>
+            <Form function="me/name" fields=&["name"]>
+                <Field label="Name" name="name" value=name required=true autofocus=true />
+                <Buttons confirm="Save" />
+            </Form>
         </Modal>
     }
 }
@@ -91,8 +111,21 @@ fn password() -> impl IntoView {
     view! {
         <Modal title="Change your password">
             <Form function="me/password" fields=&["current_password", "password"]>
-                <Field label="Current password" name="current_password" kind="password" autocomplete="current-password" autofocus=true />
-                <Field label="New password" name="password" kind="password" autocomplete="new-password" hint="At least 8 characters." required=true />
+                <Field
+                    label="Current password"
+                    name="current_password"
+                    kind="password"
+                    autocomplete="current-password"
+                    autofocus=true
+                />
+                <Field
+                    label="New password"
+                    name="password"
+                    kind="password"
+                    autocomplete="new-password"
+                    hint="At least 8 characters."
+                    required=true
+                />
                 <Buttons confirm="Save" />
             </Form>
         </Modal>

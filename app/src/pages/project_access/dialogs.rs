@@ -111,7 +111,15 @@ async fn add(visit: &Visit, project: &Project, picked: Assignment) -> Result<Dia
         let title = format!("The ceiling of {agent}");
         let warning = uncapped_warning(visit, project, &role);
         return Ok(preview.dialog(title, "Save", move || {
-            view! { {hidden_fields([("agent", agent)])}{radios("Role", "role", &role, roles)}<p class="hint">"A ceiling caps permissions. It doesn't limit the connectors and secrets that beeuni.yaml grants."</p>{warning} }.into_any()
+            view! {
+                {hidden_fields([("agent", agent)])}
+                {radios("Role", "role", &role, roles)}
+                <p class="hint">
+                    "A ceiling caps permissions. It doesn't limit the connectors and secrets that beeuni.yaml grants."
+                </p>
+                {warning}
+            }
+            .into_any()
         }));
     }
     let candidates = service.list_candidates(caller, Pool::Project(slug), &found, &picked.members).await?;
@@ -127,7 +135,13 @@ async fn add(visit: &Visit, project: &Project, picked: Assignment) -> Result<Dia
     Ok(preview.dialog(format!("Add to {}", project.name), "Save", move || {
         let ceilings = match ceilings {
             Some(ceilings) => agent_choices("Agents", "agent", ceilings, &picked.agents),
-            None => view! { <fieldset><legend>"Agents"</legend><p class="hint">"Only an admin can set an agent's ceiling. Ask one."</p></fieldset> }.into_any(),
+            None => view! {
+                <fieldset>
+                    <legend>"Agents"</legend>
+                    <p class="hint">"Only an admin can set an agent's ceiling. Ask one."</p>
+                </fieldset>
+            }
+            .into_any(),
         };
         let has_runs = !picked.runs.is_empty();
         let runs = runnable.map(|agents| agent_choices("They may run", "runs", agents, &picked.runs));
@@ -135,8 +149,20 @@ async fn add(visit: &Visit, project: &Project, picked: Assignment) -> Result<Dia
         view! {
             <Finder>{people}{ceilings}</Finder>
             {radios("Role", "role", &role, roles)}
-            <div id="uncapped" data-region="">{warning}</div>
-            {runs.map(|runs| view! { <details open=has_runs><summary>"Also let these people run agents"</summary><div id="runs" data-region="find">{runs}</div></details> })}
+            <div id="uncapped" data-region="">
+                {warning}
+            </div>
+            {runs
+                .map(|runs| {
+                    view! {
+                        <details open=has_runs>
+                            <summary>"Also let these people run agents"</summary>
+                            <div id="runs" data-region="find">
+                                {runs}
+                            </div>
+                        </details>
+                    }
+                })}
             {expiry_field("Optional, for people and groups. A ceiling never expires.")}
         }
         .into_any()

@@ -30,7 +30,13 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
             view! {
                 <h2>"Agents"</h2>
                 {default_ceiling(&visit, &project)}
-                <Table of="agents" columns=&["Agent", "Ceiling", "Effective permissions", "Can run it", ""] rows=rows next=agents.next empty="This project declares no agents." />
+                <Table
+                    of="agents"
+                    columns=&["Agent", "Ceiling", "Effective permissions", "Can run it", ""]
+                    rows=rows
+                    next=agents.next
+                    empty="This project declares no agents."
+                />
             }
         });
         view! {
@@ -39,7 +45,13 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
             </Heading>
             <Search label="Search people, groups and agents" />
             <h2>"People and groups"</h2>
-            <Table of="members" columns=&["Member", "Role", "Expires", ""] rows=member_rows next=members.next empty="Nobody has a role here yet." />
+            <Table
+                of="members"
+                columns=&["Member", "Role", "Expires", ""]
+                rows=member_rows
+                next=members.next
+                empty="Nobody has a role here yet."
+            />
             <p class="hint">"Owners and admins of the account manage every project, whether or not they are listed."</p>
             {agents}
         }
@@ -53,7 +65,13 @@ fn default_ceiling(visit: &Visit, project: &Project) -> AnyView {
         None => "An agent without a ceiling of its own, a new or renamed one too, holds all that it declares.".into(),
     };
     let (href, unless) = (visit.url_with(&[("dialog", "default")]), visit.lacks_admin("change a ceiling"));
-    view! { <div class="actions"><p class="muted">{text}</p><Action label="Set the project default" class="button small" href=href unless=unless /></div> }.into_any()
+    view! {
+        <div class="actions">
+            <p class="muted">{text}</p>
+            <Action label="Set the project default" class="button small" href=href unless=unless />
+        </div>
+    }
+    .into_any()
 }
 
 fn member_row(visit: &Visit, member: Member) -> Vec<AnyView> {

@@ -21,7 +21,12 @@ pub async fn open(visit: Visit) -> Result<Page, Problem> {
 pub async fn list(visit: Visit) -> Result<Page, Problem> {
     let lead = "Each project has a git repository whose beeuni.yaml declares its agents.";
     page(visit, paths::project, move |new| {
-        view! { <Heading title="Projects" lead=lead.into_any()>{new}</Heading> }.into_any()
+        view! {
+            <Heading title="Projects" lead=lead.into_any()>
+                {new}
+            </Heading>
+        }
+        .into_any()
     })
     .await
 }
@@ -48,7 +53,13 @@ async fn page(
         view! {
             {heading(view! { <Action label="New project" class="button primary" href=new unless=unless /> }.into_any())}
             <Search label="Search projects" />
-            <Table of="projects" columns=&["Project", "Agents", "Default ceiling", "You"] rows=rows next=projects.next empty=empty />
+            <Table
+                of="projects"
+                columns=&["Project", "Agents", "Default ceiling", "You"]
+                rows=rows
+                next=projects.next
+                empty=empty
+            />
         }
     };
     Ok(Page::new("Projects", body).with_dialog(dialog))
@@ -75,8 +86,17 @@ fn new_project() -> impl IntoView {
         <Modal title="New project">
             <Form function="projects/create" uploads=true fields=&["name", "slug", "manifest", "file"]>
                 <Field label="Name" name="name" required=true autofocus=true />
-                <Field label="Slug" name="slug" hint="Its name in addresses and commands. Leave it empty to make one from the name." />
-                <Field label="Paste a beeuni.yaml" name="manifest" kind="textarea" hint="Optional. Without one, the project begins with no agents." />
+                <Field
+                    label="Slug"
+                    name="slug"
+                    hint="Its name in addresses and commands. Leave it empty to make one from the name."
+                />
+                <Field
+                    label="Paste a beeuni.yaml"
+                    name="manifest"
+                    kind="textarea"
+                    hint="Optional. Without one, the project begins with no agents."
+                />
                 <Field label="Or upload one" name="file" kind="file" />
                 <Buttons confirm="Create project" />
             </Form>

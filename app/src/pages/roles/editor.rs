@@ -48,9 +48,11 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
             |_| view! { <Action label="Delete" href=visit.url_with(&[("dialog", "delete")]) unless=locked.clone() /> },
         );
         let content = match locked {
-            Some(reason) => {
-                view! { {notice(Tone::Plain, view! { <p>{reason}</p> })}{catalogue(ticked, true)} }.into_any()
+            Some(reason) => view! {
+                {notice(Tone::Plain, view! { <p>{reason}</p> })}
+                {catalogue(ticked, true)}
             }
+            .into_any(),
             None => {
                 let confirm = if saved.is_some() { "Save" } else { "Create role" };
                 preview.halves(
@@ -61,7 +63,12 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
                 )
             }
         };
-        view! { <Heading title=heading trail=hub::trail("Roles", paths::ROLES)>{delete}</Heading>{content} }
+        view! {
+            <Heading title=heading trail=hub::trail("Roles", paths::ROLES)>
+                {delete}
+            </Heading>
+            {content}
+        }
     };
     Ok(Page::new(title, body).with_dialog(dialog))
 }
@@ -75,7 +82,16 @@ fn fields(saved: Option<Role>, ticked: PermissionSet) -> AnyView {
     view! {
         <input type="hidden" name="picked" value="yes" />
         <Field label="Name" name="name" value=saved.map(|role| role.name).unwrap_or_default() autofocus=is_new />
-        {is_new.then(|| view! { <Field label="Key" name="key" hint="Its name in the API. Leave it empty to make one from the name." /> })}
+        {is_new
+            .then(|| {
+                view! {
+                    <Field
+                        label="Key"
+                        name="key"
+                        hint="Its name in the API. Leave it empty to make one from the name."
+                    />
+                }
+            })}
         {catalogue(ticked, false)}
     }
     .into_any()
@@ -90,14 +106,33 @@ fn catalogue(ticked: PermissionSet, is_locked: bool) -> AnyView {
         let is_fixed = permission == Permission::Read;
         view! {
             <label class="row">
-                <input type="checkbox" name="grant" value=permission.name() checked=is_fixed || ticked.contains(permission) disabled=is_locked || is_fixed />
-                <code>{permission.name()}</code>" "
+                <input
+                    type="checkbox"
+                    name="grant"
+                    value=permission.name()
+                    checked=is_fixed || ticked.contains(permission)
+                    disabled=is_locked || is_fixed
+                />
+                <code>{permission.name()}</code>
+                " "
                 <span class="meaning">{format!("{}{}", permission.meaning(), brings.unwrap_or_default())}</span>
-                <span class="marks">{is_fixed.then(|| badge(Tone::Plain, "Always held"))}{permission.is_high_risk().then(|| badge(Tone::Danger, "High risk"))}</span>
+                <span class="marks">
+                    {is_fixed.then(|| badge(Tone::Plain, "Always held"))}
+                    {permission.is_high_risk().then(|| badge(Tone::Danger, "High risk"))}
+                </span>
             </label>
         }
     };
-    let area = |area: Area| view! { <div role="group" aria-label=area.name()><p class="area"><strong>{area.name()}</strong></p>{area.permissions().map(row).collect_view()}</div> };
+    let area = |area: Area| {
+        view! {
+            <div role="group" aria-label=area.name()>
+                <p class="area">
+                    <strong>{area.name()}</strong>
+                </p>
+                {area.permissions().map(row).collect_view()}
+            </div>
+        }
+    };
     view! { <div class="card picker">{Area::all().map(area).collect_view()}</div> }.into_any()
 }
 
@@ -106,7 +141,13 @@ fn brought_along(ticked: PermissionSet) -> AnyView {
     let extra = Some(whole - ticked.with(Permission::Read)).filter(|extra| !extra.is_empty());
     view! {
         <p data-holds-draft>{format!("The role will hold {}.", api::count(whole.len(), "permission"))}</p>
-        {extra.map(|extra| view! { <p>"Your ticks bring along:"</p>{permission_chips(Mark::Gained, extra)} })}
+        {extra
+            .map(|extra| {
+                view! {
+                    <p>"Your ticks bring along:"</p>
+                    {permission_chips(Mark::Gained, extra)}
+                }
+            })}
     }
     .into_any()
 }
@@ -115,7 +156,9 @@ fn delete(role: Role) -> impl IntoView {
     view! {
         <Modal title=format!("Delete {}", role.name)>
             <Form function="roles/delete" hidden=vec![("key", role.key)]>
-                <p class="muted">"A role can be deleted only while no member has it and it caps no agent, so nobody's access changes."</p>
+                <p class="muted">
+                    "A role can be deleted only while no member has it and it caps no agent, so nobody's access changes."
+                </p>
                 <Buttons confirm="Delete" />
             </Form>
         </Modal>

@@ -13,12 +13,23 @@ use policy::PermissionSet;
 pub async fn list(visit: Visit) -> Result<Page, Problem> {
     let roles = visit.service.list_roles(&visit.caller, &visit.list_query("roles")).await?;
     Ok(Page::new("Roles", move || {
-        let new = view! { <Action label="New role" class="button primary" href=paths::NEW_ROLE unless=visit.lacks_admin("make a role") /> };
+        let new = view! {
+            <Action
+                label="New role"
+                class="button primary"
+                href=paths::NEW_ROLE
+                unless=visit.lacks_admin("make a role")
+            />
+        };
         let columns: &[_] =
             if visit.is_admin() { &["Role", "Permissions", "In use as"] } else { &["Role", "Permissions"] };
         let rows = roles.items.into_iter().map(row).collect();
         view! {
-            {hub::heading("Roles", "A role is what a person holds in a project, or the most that an agent can hold there.", new.into_any())}
+            {hub::heading(
+                "Roles",
+                "A role is what a person holds in a project, or the most that an agent can hold there.",
+                new.into_any(),
+            )}
             <Search label="Search roles" />
             <Table of="roles" columns=columns rows=rows next=roles.next empty="There are no roles." />
         }

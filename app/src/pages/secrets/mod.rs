@@ -22,8 +22,11 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
         let table = table(secrets, unless.clone());
         let lead = "Each session of an agent that lists a secret receives it as an environment variable. No page shows a value.";
         view! {
-            <Heading title="Secrets" trail=vec![crumb("Customize", None)] lead=lead.into_any()><Action label="New secret" class="button primary" href=new unless=unless /></Heading>
-            <Search label="Search secrets" />{table}
+            <Heading title="Secrets" trail=vec![crumb("Customize", None)] lead=lead.into_any()>
+                <Action label="New secret" class="button primary" href=new unless=unless />
+            </Heading>
+            <Search label="Search secrets" />
+            {table}
         }
     };
     Ok(Page::new("Secrets", body).with_dialog(dialog))
@@ -46,7 +49,16 @@ pub fn table(secrets: List<Secret>, unless: Option<String>) -> AnyView {
         ]
     };
     let rows = secrets.items.into_iter().map(row).collect();
-    view! { <Table of="secrets" columns=&["Secret", "Agents that receive it", "Set", ""] rows=rows next=secrets.next empty="There are no secrets yet." /> }.into_any()
+    view! {
+        <Table
+            of="secrets"
+            columns=&["Secret", "Agents that receive it", "Set", ""]
+            rows=rows
+            next=secrets.next
+            empty="There are no secrets yet."
+        />
+    }
+    .into_any()
 }
 
 pub fn dialog(visit: &Visit, personal: bool) -> Option<Dialog> {
@@ -66,8 +78,29 @@ pub fn dialog(visit: &Visit, personal: bool) -> Option<Dialog> {
                 .as_ref()
                 .map_or(("New secret".into(), &["name", "value"]), |name| (format!("Replace {name}"), &["value"]));
             form_dialog(title, "secrets/set", hidden, own, "Save", move || {
-                let name = existing.is_none().then(|| view! { <Field label="Name" name="name" hint="The variable's name, such as `REPORTS_API_KEY`." required=true autofocus=true /> });
-                view! { {name}<Field label="Value" name="value" kind="secret" hint="It is stored encrypted, and never shown again." required=true autofocus=existing.is_some() /> }.into_any()
+                let name = existing.is_none().then(|| {
+                    view! {
+                        <Field
+                            label="Name"
+                            name="name"
+                            hint="The variable's name, such as `REPORTS_API_KEY`."
+                            required=true
+                            autofocus=true
+                        />
+                    }
+                });
+                view! {
+                    {name}
+                    <Field
+                        label="Value"
+                        name="value"
+                        kind="secret"
+                        hint="It is stored encrypted, and never shown again."
+                        required=true
+                        autofocus=existing.is_some()
+                    />
+                }
+                .into_any()
             })
         }
         _ => return None,

@@ -42,8 +42,11 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
         Some("prompt") => {
             Some(form_dialog("Prompt this session", "sessions/prompt", hidden, &["text"], "Send", move || {
                 let warning = creator.map(|email| view! { <p class="warning-text">{format!("Once you prompt it, it stops acting on behalf of {email}, for good.")}</p> });
-                view! { <Field label="Prompt" name="text" kind="textarea" required=true autofocus=true />{warning} }
-                    .into_any()
+                view! {
+                    <Field label="Prompt" name="text" kind="textarea" required=true autofocus=true />
+                    {warning}
+                }
+                .into_any()
             }))
         }
         _ => None,
@@ -55,7 +58,11 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
             .on_behalf_of
             .as_ref()
             .map_or("It acts for nobody.".into(), |email| format!("It acts on behalf of {email}."));
-        let lead = view! { {format!("{} started it ", origin(&session))}{relative(session.created_at)}{format!(". {acts_for} {}", session.ended.as_deref().unwrap_or_default())} };
+        let lead = view! {
+            {format!("{} started it ", origin(&session))}
+            {relative(session.created_at)}
+            {format!(". {acts_for} {}", session.ended.as_deref().unwrap_or_default())}
+        };
         let action = |label: &'static str, dialog: &str, needs| {
             let unless = session.ended.as_ref().map(|_| "This session has ended.".to_owned()).or(visit.lacks(needs));
             view! { <Action label=label href=visit.url_with(&[("dialog", dialog)]) unless=unless /> }
@@ -78,10 +85,24 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
             vec![state_badge(session.ended.is_some()), visibility_badge(&session)],
         );
         view! {
-            <Heading title=heading trail=trail badges=badges lead=lead.into_any()>{actions}</Heading>
+            <Heading title=heading trail=trail badges=badges lead=lead.into_any()>
+                {actions}
+            </Heading>
             <h2>"Prompts"</h2>
-            <Table of="prompts" columns=&["Prompt", "By", "When"] rows=rows next=prompts.next empty="It has had no prompt." />
-            <h2>{if visit.holds(Permission::AuditRead) { "What it did, and was refused" } else { "What it was refused, if it is yours" }}</h2>
+            <Table
+                of="prompts"
+                columns=&["Prompt", "By", "When"]
+                rows=rows
+                next=prompts.next
+                empty="It has had no prompt."
+            />
+            <h2>
+                {if visit.holds(Permission::AuditRead) {
+                    "What it did, and was refused"
+                } else {
+                    "What it was refused, if it is yours"
+                }}
+            </h2>
             {event_table(events)}
         }
     };

@@ -14,7 +14,11 @@ pub async fn list(visit: Visit) -> Result<Page, Problem> {
         let lead = prose(
             "Agents at work. `beeuni run AGENT -- COMMAND` starts a session. Only its creator and admins see a private one.",
         );
-        view! { <Heading title="Sessions" trail=vec![crumb("Project", None)] lead=lead /><Search label="Search by agent, person or id" />{table(visit.in_path("project"), sessions)} }
+        view! {
+            <Heading title="Sessions" trail=vec![crumb("Project", None)] lead=lead />
+            <Search label="Search by agent, person or id" />
+            {table(visit.in_path("project"), sessions)}
+        }
     }))
 }
 
@@ -30,7 +34,16 @@ pub fn table(project: &str, sessions: List<Session>) -> AnyView {
         ]
     };
     let rows = sessions.items.into_iter().map(row).collect();
-    view! { <Table of="sessions" columns=&["Session", "Started by", "Started", "State"] rows=rows next=sessions.next empty="There are no sessions that you can see." /> }.into_any()
+    view! {
+        <Table
+            of="sessions"
+            columns=&["Session", "Started by", "Started", "State"]
+            rows=rows
+            next=sessions.next
+            empty="There are no sessions that you can see."
+        />
+    }
+    .into_any()
 }
 
 fn origin(session: &Session) -> String {

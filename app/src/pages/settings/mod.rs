@@ -31,10 +31,25 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
         view! {
             <Heading title="Settings" trail=vec![crumb("Project", None)] />
             <div class="card">
-                {setting("Name", &format!("{}, with the slug `{}`", project.name, project.slug), action("Rename", "rename", Permission::Write))}
-                {setting("Clone address", &format!("`{}{}`, with a token as the password.", visit.service.public_url(), api::paths::git(&project.slug)), ().into_any())}
-                {setting("Apps", apps.0, action(apps.1, "apps", Permission::Write))}
-                {setting("Delete this project", "Its repository and everyone's access go with it. Its audit log stays.", action("Delete", "delete", Permission::Delete))}
+                {setting(
+                    "Name",
+                    &format!("{}, with the slug `{}`", project.name, project.slug),
+                    action("Rename", "rename", Permission::Write),
+                )}
+                {setting(
+                    "Clone address",
+                    &format!(
+                        "`{}{}`, with a token as the password.",
+                        visit.service.public_url(),
+                        api::paths::git(&project.slug),
+                    ),
+                    ().into_any(),
+                )} {setting("Apps", apps.0, action(apps.1, "apps", Permission::Write))}
+                {setting(
+                    "Delete this project",
+                    "Its repository and everyone's access go with it. Its audit log stays.",
+                    action("Delete", "delete", Permission::Delete),
+                )}
             </div>
             {tokens.map(|tokens| tokens())}
         }
@@ -43,15 +58,24 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
 }
 
 pub fn setting(title: &'static str, text: &str, action: AnyView) -> AnyView {
-    view! { <div class="setting"><div><h2>{title}</h2><p class="muted">{prose(text)}</p></div>{action}</div> }
-        .into_any()
+    view! {
+        <div class="setting">
+            <div>
+                <h2>{title}</h2>
+                <p class="muted">{prose(text)}</p>
+            </div>
+            {action}
+        </div>
+    }
+    .into_any()
 }
 
 fn rename(project: Project) -> impl IntoView {
     view! {
         <Modal title="Rename the project">
             <Form function="projects/update" hidden=vec![("project", project.slug)] fields=&["name"]>
-                <Field label="Name" name="name" value=project.name required=true autofocus=true /><Buttons confirm="Save" />
+                <Field label="Name" name="name" value=project.name required=true autofocus=true />
+                <Buttons confirm="Save" />
             </Form>
         </Modal>
     }
@@ -68,7 +92,14 @@ fn switch_apps(project: Project) -> impl IntoView {
         }
     };
     let hidden = vec![("project", project.slug), ("apps", (!project.features.apps).to_string())];
-    view! { <Modal title=title><Form function="projects/update" hidden=hidden><p>{text}</p><Buttons confirm=title /></Form></Modal> }
+    view! {
+        <Modal title=title>
+            <Form function="projects/update" hidden=hidden>
+                <p>{text}</p>
+                <Buttons confirm=title />
+            </Form>
+        </Modal>
+    }
 }
 
 fn delete(project: Project) -> impl IntoView {
@@ -78,7 +109,8 @@ fn delete(project: Project) -> impl IntoView {
         <Modal title=format!("Delete {}", project.name)>
             <Form function="projects/delete" hidden=vec![("project", project.slug)] fields=&["slug"]>
                 <p>{prose(&warning)}</p>
-                <Field label="Type its slug to confirm" name="slug" required=true autofocus=true /><Buttons confirm="Delete the project" />
+                <Field label="Type its slug to confirm" name="slug" required=true autofocus=true />
+                <Buttons confirm="Delete the project" />
             </Form>
         </Modal>
     }

@@ -27,8 +27,20 @@ pub async fn section(visit: &Visit) -> Result<Option<impl FnOnce() -> AnyView + 
         let rows = tokens.items.into_iter().map(|token| row(token, unless.clone())).collect();
         let about = "For a service that asks for decisions, or a worker that runs the agents that its token names. A token has no project permissions.";
         view! {
-            <div class="card">{setting("Project tokens", about, view! { <Action label="New token" href=new unless=unless /> }.into_any())}</div>
-            <Table of="tokens" columns=&["Token", "Runs", "Expires", ""] rows=rows next=tokens.next empty="This project has no tokens." />
+            <div class="card">
+                {setting(
+                    "Project tokens",
+                    about,
+                    view! { <Action label="New token" href=new unless=unless /> }.into_any(),
+                )}
+            </div>
+            <Table
+                of="tokens"
+                columns=&["Token", "Runs", "Expires", ""]
+                rows=rows
+                next=tokens.next
+                empty="This project has no tokens."
+            />
         }
         .into_any()
     }))
@@ -114,7 +126,8 @@ pub async fn dialog(visit: &Visit) -> Result<Option<Dialog>, Problem> {
                     });
                     view! {
                         <Field label="Name" name="name" hint="What will use it." required=true autofocus=true />
-                        {agents}<p class="hint">"Only agents that you may run, and only for as long as you may."</p>
+                        {agents}
+                        <p class="hint">"Only agents that you may run, and only for as long as you may."</p>
                         {expiry_field("Optional. Without one it works until it is revoked.")}
                     }
                     .into_any()

@@ -26,13 +26,29 @@ fn form(visit: Visit, next: String, advice: Option<(Tone, String)>) -> Page {
                 {advice.map(|(tone, advice)| notice(tone, view! { <p>{prose(&advice)}</p> }))}
                 {by_provider}
                 {(has_provider && by_password).then(|| view! { <p class="muted">"Or with a password:"</p> })}
-                {by_password.then(|| view! {
-                    <Form function="sign-in" action=paths::LOGIN hidden=vec![("next", next)]>
-                        <Field label="Email" name="email" kind="email" autocomplete="username" required=true autofocus=!has_provider />
-                        <Field label="Password" name="password" kind="password" autocomplete="current-password" required=true />
-                        <button class=if has_provider { "button" } else { "button primary" }>"Sign in"</button>
-                    </Form>
-                })}
+                {by_password
+                    .then(|| {
+                        view! {
+                            <Form function="sign-in" action=paths::LOGIN hidden=vec![("next", next)]>
+                                <Field
+                                    label="Email"
+                                    name="email"
+                                    kind="email"
+                                    autocomplete="username"
+                                    required=true
+                                    autofocus=!has_provider
+                                />
+                                <Field
+                                    label="Password"
+                                    name="password"
+                                    kind="password"
+                                    autocomplete="current-password"
+                                    required=true
+                                />
+                                <button class=if has_provider { "button" } else { "button primary" }>"Sign in"</button>
+                            </Form>
+                        }
+                    })}
             </div>
         }
     })
@@ -47,14 +63,25 @@ pub async fn link(visit: Visit) -> Result<Page, Problem> {
             <div class="card padded stack">
                 <h1>"Sign in"</h1>
                 <p class="muted">"This link signs you in as "<strong>{email}</strong>", once."</p>
-                <Form function="sign-in-link" hidden=vec![("token", token)]><button class="button primary">"Sign in"</button></Form>
+                <Form function="sign-in-link" hidden=vec![("token", token)]>
+                    <button class="button primary">"Sign in"</button>
+                </Form>
             </div>
         }
     }))
 }
 
 fn new_password() -> impl IntoView {
-    view! { <Field label="Password" name="password" kind="password" autocomplete="new-password" hint="At least 8 characters." required=true /> }
+    view! {
+        <Field
+            label="Password"
+            name="password"
+            kind="password"
+            autocomplete="new-password"
+            hint="At least 8 characters."
+            required=true
+        />
+    }
 }
 
 pub async fn setup(visit: Visit) -> Result<Page, Problem> {
@@ -64,9 +91,18 @@ pub async fn setup(visit: Visit) -> Result<Page, Problem> {
         view! {
             <div class="card padded stack">
                 <h1>"Make the owner's account"</h1>
-                <p class="muted">"The owner manages people, projects and the ceilings of agents. This link works once."</p>
+                <p class="muted">
+                    "The owner manages people, projects and the ceilings of agents. This link works once."
+                </p>
                 <Form function="setup" hidden=vec![("token", token)] fields=&["name", "email", "password"]>
-                    <Field label="Name" name="name" autocomplete="name" hint="The author of your commits." required=true autofocus=true />
+                    <Field
+                        label="Name"
+                        name="name"
+                        autocomplete="name"
+                        hint="The author of your commits."
+                        required=true
+                        autofocus=true
+                    />
                     <Field label="Email" name="email" kind="email" autocomplete="username" required=true />
                     {current_visit().service.takes_passwords().then(new_password)}
                     <button class="button primary">"Create the account"</button>
@@ -85,13 +121,25 @@ pub async fn invitation(visit: Visit) -> Result<Page, Problem> {
                 <h1>"Join Beeuni"</h1>
                 <p class="muted">"You are invited as "<strong>{email}</strong>". This link works once."</p>
                 {provider::button(&visit, "/")}
-                {visit.service.takes_passwords().then(|| view! {
-                    <Form function="invitation" hidden=vec![("token", token)] fields=&["name", "password"]>
-                        <Field label="Name" name="name" autocomplete="name" hint="The author of your commits." required=true autofocus=true />
-                        {new_password()}
-                        <button class="button primary">"Create the account"</button>
-                    </Form>
-                })}
+                {visit
+                    .service
+                    .takes_passwords()
+                    .then(|| {
+                        view! {
+                            <Form function="invitation" hidden=vec![("token", token)] fields=&["name", "password"]>
+                                <Field
+                                    label="Name"
+                                    name="name"
+                                    autocomplete="name"
+                                    hint="The author of your commits."
+                                    required=true
+                                    autofocus=true
+                                />
+                                {new_password()}
+                                <button class="button primary">"Create the account"</button>
+                            </Form>
+                        }
+                    })}
             </div>
         }
     }))

@@ -14,7 +14,14 @@ const LONGEST_NEXT: usize = 1_500;
 pub fn button(visit: &Visit, next: &str) -> Option<AnyView> {
     let label = format!("Continue with {}", visit.service.provider_name()?);
     let href = paths::with_query(paths::SINGLE_SIGN_ON, (next != "/").then_some(("next", next)));
-    Some(view! { <a class="button primary" href=href>{label}</a> }.into_any())
+    Some(
+        view! {
+            <a class="button primary" href=href>
+                {label}
+            </a>
+        }
+        .into_any(),
+    )
 }
 
 pub async fn begin(visit: Visit) -> Result<Page, Problem> {

@@ -38,10 +38,17 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
         let (edit, unless) =
             (paths::with_query(&paths::manifest(&project), [("step", "edit")]), visit.lacks(Permission::AgentWrite));
         view! {
-            <Heading title="Triggers" trail=vec![crumb("Customize", None)] lead=lead><Action label="Edit in the manifest" href=edit unless=unless /></Heading>
+            <Heading title="Triggers" trail=vec![crumb("Customize", None)] lead=lead>
+                <Action label="Edit in the manifest" href=edit unless=unless />
+            </Heading>
             <Search label="Search triggers" />
-            <Table of="triggers" columns=&["Trigger", "Agent", "Next run", "Waiting", "Worker last seen", ""] rows=rows next=triggers.next
-                empty="The manifest declares no triggers." />
+            <Table
+                of="triggers"
+                columns=&["Trigger", "Agent", "Next run", "Waiting", "Worker last seen", ""]
+                rows=rows
+                next=triggers.next
+                empty="The manifest declares no triggers."
+            />
         }
     };
     Ok(Page::new("Triggers", body).with_dialog(dialog))

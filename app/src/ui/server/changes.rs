@@ -68,8 +68,12 @@ fn shown(effect: &Effect, more_agents: usize, across_projects: bool) -> AnyView 
     let people =
         alike.into_iter().map(|(first, emails)| people_entry(first, &Crowd::of(emails), project(&first.project)));
     listed(
-        view! { {verdict(effect)}{super::endings::endings(&effect.endings)}{super::replay::replay(&effect.agents)} }
-            .into_any(),
+        view! {
+            {verdict(effect)}
+            {super::endings::endings(&effect.endings)}
+            {super::replay::replay(&effect.agents)}
+        }
+        .into_any(),
         apps.chain(runs).chain(agents).chain(people).chain(ceilings).chain(expiries).take(MOST_SHOWN).collect(),
         total,
     )
@@ -101,14 +105,28 @@ fn verdict(effect: &Effect) -> AnyView {
         }
         _ => (Tone::Plain, "Nobody gains or loses any access.".into()),
     };
-    notice(tone, view! { <p><strong>{text}</strong></p> })
+    notice(
+        tone,
+        view! {
+            <p>
+                <strong>{text}</strong>
+            </p>
+        },
+    )
 }
 
 fn listed(verdict: AnyView, entries: Vec<AnyView>, total: usize) -> AnyView {
     let more = (total > entries.len())
         .then(|| view! { <p class="muted">{format!("And {} more.", total - entries.len())}</p> });
     let entries = (!entries.is_empty()).then(|| view! { <ul class="changes">{entries}</ul> });
-    view! { <section class="stack" aria-label="Change of access">{verdict}{entries}{more}</section> }.into_any()
+    view! {
+        <section class="stack" aria-label="Change of access">
+            {verdict}
+            {entries}
+            {more}
+        </section>
+    }
+    .into_any()
 }
 
 fn agent_entry(AgentChange { change, runners, inherits, .. }: &AgentChange, project: Option<String>) -> AnyView {
@@ -127,7 +145,13 @@ fn agent_entry(AgentChange { change, runners, inherits, .. }: &AgentChange, proj
             .then(|| view! { <p class="muted">{format!("It {verb} {more} more, which the file's diff shows.")}</p> })
     });
     let inherits = inherits.as_ref().and_then(Inheritance::in_words).map(|words| view! { <p>{prose(&words)}</p> });
-    let extra = view! { {unlisted}{triggers}{blocked}{inherits} }.into_any();
+    let extra = view! {
+        {unlisted}
+        {triggers}
+        {blocked}
+        {inherits}
+    }
+    .into_any();
     entry(change.agent.clone(), badges, project, &change.gains, &change.losses, Some(extra))
 }
 
@@ -139,12 +163,19 @@ fn people_entry(first: &PersonChange, all: &Crowd, project: Option<String>) -> A
 
 fn run_entry(change: &RunChange, project: Option<String>) -> AnyView {
     let lends = (!change.lends.is_empty()).then(|| line("It lends them", gained(&change.lends)));
-    let lines = view! { {crowd_line("May now run it", &change.gained)}{lends}{crowd_line("May no longer run it", &change.lost)} };
+    let lines = view! {
+        {crowd_line("May now run it", &change.gained)}
+        {lends}
+        {crowd_line("May no longer run it", &change.lost)}
+    };
     entry(change.agent.clone(), vec![badge(Tone::Plain, "Agent")], project, &[], &[], Some(lines.into_any()))
 }
 
 fn app_entry(change: &AppChange, project: Option<String>) -> AnyView {
-    let lines = view! { {crowd_line("Now get in", &change.gained)}{crowd_line("No longer get in", &change.lost)} };
+    let lines = view! {
+        {crowd_line("Now get in", &change.gained)}
+        {crowd_line("No longer get in", &change.lost)}
+    };
     entry(change.app.clone(), vec![badge(Tone::Plain, "App")], project, &[], &[], Some(lines.into_any()))
 }
 
@@ -168,10 +199,27 @@ fn entry(
     let losses =
         (!losses.is_empty()).then(|| line("Loses", chips(losses.iter().map(|item| (Mark::Lost, item.label())))));
     let project = project.map(|project| view! { <span class="muted">{format!("in {project}")}</span> });
-    view! { <li><div class="named"><span class="name">{name}</span>{beside}{project}</div>{gains}{losses}{extra}</li> }
-        .into_any()
+    view! {
+        <li>
+            <div class="named">
+                <span class="name">{name}</span>
+                {beside}
+                {project}
+            </div>
+            {gains}
+            {losses}
+            {extra}
+        </li>
+    }
+    .into_any()
 }
 
 fn line(label: &'static str, content: AnyView) -> AnyView {
-    view! { <div class="change-line"><span class="muted">{label}</span>{content}</div> }.into_any()
+    view! {
+        <div class="change-line">
+            <span class="muted">{label}</span>
+            {content}
+        </div>
+    }
+    .into_any()
 }

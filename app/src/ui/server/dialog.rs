@@ -24,7 +24,9 @@ pub fn Modal(
             <dialog open class:wide=wide aria-modal="true" aria-labelledby="dialog-title">
                 <div class="dialog-head">
                     <h2 id="dialog-title">{title}</h2>
-                    <a class="close" href=close aria-label="Close" data-closes data-keeps-draft>"×"</a>
+                    <a class="close" href=close aria-label="Close" data-closes data-keeps-draft>
+                        "×"
+                    </a>
                 </div>
                 <div class="dialog-body">{children()}</div>
             </dialog>
@@ -43,8 +45,18 @@ pub fn Buttons(
     let close = use_context::<CloseAt>().map(|close| close.0);
     view! {
         <div class="buttons">
-            {close.map(|close| view! { <a class="button" href=close data-keeps-draft>{leave}</a> })}
-            {confirm.map(|label| view! { <button class=if danger { "button danger" } else { "button primary" }>{label}</button> })}
+            {close
+                .map(|close| {
+                    view! {
+                        <a class="button" href=close data-keeps-draft>
+                            {leave}
+                        </a>
+                    }
+                })}
+            {confirm
+                .map(|label| {
+                    view! { <button class=if danger { "button danger" } else { "button primary" }>{label}</button> }
+                })}
         </div>
     }
     .into_any()
@@ -60,9 +72,16 @@ pub fn form_dialog(
     fields: impl FnOnce() -> AnyView + Send + 'static,
 ) -> Dialog {
     let title = title.into();
-    Dialog::new(
-        move || view! { <Modal title=title><Form function=function hidden=hidden fields=own>{fields()}<Buttons confirm=confirm /></Form></Modal> },
-    )
+    Dialog::new(move || {
+        view! {
+            <Modal title=title>
+                <Form function=function hidden=hidden fields=own>
+                    {fields()}
+                    <Buttons confirm=confirm />
+                </Form>
+            </Modal>
+        }
+    })
 }
 
 /// A dialog that only asks whether to go ahead.
@@ -84,7 +103,11 @@ pub fn handover_dialog(title: String, drafted: String, reason: String) -> Dialog
         view! {
             <Modal title=title>
                 <p>{prose(&drafted)}</p>
-                {crate::ui::shown_once("The link to this change", link, format!("{reason} This link opens it for them, drafted."))}
+                {crate::ui::shown_once(
+                    "The link to this change",
+                    link,
+                    format!("{reason} This link opens it for them, drafted."),
+                )}
                 <Buttons leave="Done" />
             </Modal>
         }

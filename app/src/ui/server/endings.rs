@@ -13,8 +13,12 @@ pub fn endings(endings: &[Ending]) -> Option<AnyView> {
     let entries = endings.iter().take(MOST_SHOWN).map(entry).collect_view();
     let more = (endings.len() > MOST_SHOWN).then(|| format!("And {} more.", endings.len() - MOST_SHOWN));
     let content = view! {
-        <p><strong>{format!("This ends {}.", Ending::counted(endings))}</strong></p>
-        <ul class="endings" aria-label="What ends">{entries}</ul>
+        <p>
+            <strong>{format!("This ends {}.", Ending::counted(endings))}</strong>
+        </p>
+        <ul class="endings" aria-label="What ends">
+            {entries}
+        </ul>
         {more.map(|more| view! { <p>{more}</p> })}
     };
     Some(notice(Tone::Warning, content))

@@ -70,21 +70,59 @@ pub fn Field(
 
     let control = match kind {
         "textarea" | "secret" => view! {
-            <textarea id=id.clone() name=name rows=if kind == "secret" { 3 } else { 8 } autocomplete="off" required=required spellcheck="false" wrap="off" placeholder=placeholder autofocus=autofocus
-                aria-invalid=invalid aria-describedby=described inner_html=textarea_html(&value)></textarea>
+            <textarea
+                id=id.clone()
+                name=name
+                rows=if kind == "secret" { 3 } else { 8 }
+                autocomplete="off"
+                required=required
+                spellcheck="false"
+                wrap="off"
+                placeholder=placeholder
+                autofocus=autofocus
+                aria-invalid=invalid
+                aria-describedby=described
+                inner_html=textarea_html(&value)
+            ></textarea>
         }
         .into_any(),
         _ => view! {
-            <input id=id.clone() type=kind name=name value=value placeholder=placeholder autocomplete=autocomplete required=required
-                autofocus=autofocus aria-invalid=invalid aria-describedby=described />
+            <input
+                id=id.clone()
+                type=kind
+                name=name
+                value=value
+                placeholder=placeholder
+                autocomplete=autocomplete
+                required=required
+                autofocus=autofocus
+                aria-invalid=invalid
+                aria-describedby=described
+            />
         }
         .into_any(),
     };
     let message = match error {
-        Some(problem) => Some(view! { <p class="field-error" role="alert">{prose(&problem.message)}</p> }.into_any()),
+        Some(problem) => Some(
+            view! {
+                <p class="field-error" role="alert">
+                    {prose(&problem.message)}
+                </p>
+            }
+            .into_any(),
+        ),
         None => hint.map(|hint| view! { <p class="hint">{prose(hint)}</p> }.into_any()),
     };
-    view! { <div class="field"><label for=id>{label}</label>{control}<div id=note data-region=live.map(|_| "")>{message}</div></div> }.into_any()
+    view! {
+        <div class="field">
+            <label for=id>{label}</label>
+            {control}
+            <div id=note data-region=live.map(|_| "")>
+                {message}
+            </div>
+        </div>
+    }
+    .into_any()
 }
 
 /// Marks the fields of a `LiveForm`, and holds what is wrong with them.
@@ -101,7 +139,8 @@ pub fn LiveForm(
     let state = hidden_fields(current_visit().page_state().0);
     view! {
         <form class="stack" data-live>
-            {state}{hidden_fields(hidden)}
+            {state}
+            {hidden_fields(hidden)}
             <leptos::context::Provider value=Live(problem)>{children()}</leptos::context::Provider>
             <button class="button until-hydrated">"Show the effect"</button>
         </form>
@@ -124,7 +163,10 @@ pub fn Choice(
     view! {
         <label class="choice">
             <input type=kind name=name value=value checked=checked disabled=disabled />
-            <span class="choice-label">{label}</span>" "<span class="muted">{detail}</span>{badges}
+            <span class="choice-label">{label}</span>
+            " "
+            <span class="muted">{detail}</span>
+            {badges}
         </label>
     }
     .into_any()

@@ -15,19 +15,29 @@ pub fn Heading(
     #[prop(optional)] children: Option<Children>,
 ) -> impl IntoView {
     let step = |(label, href): (String, Option<String>)| match href {
-        Some(href) => view! { <li><a href=href>{label}</a></li> }.into_any(),
+        Some(href) => view! {
+            <li>
+                <a href=href>{label}</a>
+            </li>
+        }
+        .into_any(),
         None => view! { <li>{label}</li> }.into_any(),
     };
     let here = title.clone();
-    let trail = (!trail.is_empty()).then(|| view! {
-        <nav class="trail" aria-label="Breadcrumb"><ol>{trail.into_iter().map(step).collect_view()}<li aria-current="page">{here}</li></ol></nav>
+    let trail = (!trail.is_empty()).then(|| {
+        view! {
+            <nav class="trail" aria-label="Breadcrumb">
+                <ol>{trail.into_iter().map(step).collect_view()}<li aria-current="page">{here}</li></ol>
+            </nav>
+        }
     });
     view! {
         <div class="heading">
             <div>
-                {trail}
-                <div class="title"><h1>{title}</h1>{badges}</div>
-                {lead.map(|lead| view! { <p class="lead">{lead}</p> })}
+                {trail} <div class="title">
+                    <h1>{title}</h1>
+                    {badges}
+                </div> {lead.map(|lead| view! { <p class="lead">{lead}</p> })}
             </div>
             {children.map(|actions| view! { <div class="actions">{actions()}</div> })}
         </div>
@@ -41,7 +51,12 @@ pub fn crumb(label: &str, href: Option<String>) -> (String, Option<String>) {
 
 pub fn notice(tone: Tone, content: impl IntoView + 'static) -> AnyView {
     let role = if tone == Tone::Danger { "alert" } else { "status" };
-    view! { <div class="notice" data-tone=tone.name() role=role>{content}</div> }.into_any()
+    view! {
+        <div class="notice" data-tone=tone.name() role=role>
+            {content}
+        </div>
+    }
+    .into_any()
 }
 
 /// A problem in the words that the API and the command line use for it.
@@ -56,7 +71,15 @@ pub fn problem_notice(problem: &Problem) -> AnyView {
         .as_deref()
         .map(|action| view! { <p class="small">{prose(&format!("`{}` for `{action}`", problem.code))}</p> });
     let others = (problem.issues.len() > 1).then(|| crate::ui::issue_list(&problem.issues[1..], plain_line));
-    notice(Tone::Danger, view! { <p>{prose(&problem.message)}</p>{fix}{checked}{others} })
+    notice(
+        Tone::Danger,
+        view! {
+            <p>{prose(&problem.message)}</p>
+            {fix}
+            {checked}
+            {others}
+        },
+    )
 }
 
 pub fn plain_line(issue: &api::Issue) -> AnyView {
@@ -83,9 +106,23 @@ pub fn Action(
 ) -> impl IntoView {
     let full_label = of.map(|of| format!("{label} {of}"));
     match unless {
-        None => view! { <a class=class href=href aria-label=full_label>{label}</a> }.into_any(),
+        None => view! {
+            <a class=class href=href aria-label=full_label>
+                {label}
+            </a>
+        }
+        .into_any(),
         Some(reason) => view! {
-            <button type="button" class=class aria-disabled="true" aria-label=full_label aria-description=reason.clone() data-reason=reason>{label}</button>
+            <button
+                type="button"
+                class=class
+                aria-disabled="true"
+                aria-label=full_label
+                aria-description=reason.clone()
+                data-reason=reason
+            >
+                {label}
+            </button>
         }
         .into_any(),
     }
@@ -101,10 +138,25 @@ pub fn row_actions(of: &str, unless: Option<String>, actions: &[(&str, &[(&str, 
 /// Each tab's label and address, or the reason why it is closed to this viewer.
 pub fn tabs(label: &'static str, current: &str, tabs: Vec<(&'static str, String, Option<String>)>) -> AnyView {
     let tab = |(name, href, unless): (&'static str, String, Option<String>)| match unless {
-        None => view! { <a href=href aria-current=(name == current).then_some("page")>{name}</a> }.into_any(),
-        Some(reason) => view! { <a role="link" tabindex="0" aria-disabled="true" title=reason>{name}</a> }.into_any(),
+        None => view! {
+            <a href=href aria-current=(name == current).then_some("page")>
+                {name}
+            </a>
+        }
+        .into_any(),
+        Some(reason) => view! {
+            <a role="link" tabindex="0" aria-disabled="true" title=reason>
+                {name}
+            </a>
+        }
+        .into_any(),
     };
-    view! { <nav class="tabs" aria-label=label>{tabs.into_iter().map(tab).collect_view()}</nav> }.into_any()
+    view! {
+        <nav class="tabs" aria-label=label>
+            {tabs.into_iter().map(tab).collect_view()}
+        </nav>
+    }
+    .into_any()
 }
 
 /// A secret that the page shows this once.

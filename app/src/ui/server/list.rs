@@ -39,38 +39,83 @@ pub fn Table(
         view! { <p class="empty">{crate::ui::prose(&message)}</p> }.into_any()
     } else {
         let heading = |column: &&'static str| match *column {
-            "" => view! { <th scope="col"><span class="sr-only">"Actions"</span></th> }.into_any(),
+            "" => view! {
+                <th scope="col">
+                    <span class="sr-only">"Actions"</span>
+                </th>
+            }
+            .into_any(),
             label => view! { <th scope="col">{label}</th> }.into_any(),
         };
-        let row = |cells: Vec<AnyView>| view! { <tr>{cells.into_iter().zip(columns).map(|(cell, column)| view! { <td data-column=*column>{cell}</td> }).collect_view()}</tr> };
+        let row = |cells: Vec<AnyView>| {
+            view! {
+                <tr>
+                    {cells
+                        .into_iter()
+                        .zip(columns)
+                        .map(|(cell, column)| view! { <td data-column=*column>{cell}</td> })
+                        .collect_view()}
+                </tr>
+            }
+        };
         view! {
             <table aria-label=of>
-                <thead><tr>{columns.iter().map(heading).collect_view()}</tr></thead>
+                <thead>
+                    <tr>{columns.iter().map(heading).collect_view()}</tr>
+                </thead>
                 <tbody>{rows.into_iter().map(row).collect_view()}</tbody>
             </table>
         }
         .into_any()
     };
     let cursor = format!("{CURSOR}{of}");
-    let first = visit
-        .query
-        .get(&cursor)
-        .map(|_| view! { <a class="button small" href=visit.url_with(&[(&cursor, "")])>"First page"</a> });
-    let next =
-        next.map(|next| view! { <a class="button small" href=visit.url_with(&[(&cursor, &next)])>"Next page"</a> });
-    let pages = (first.is_some() || next.is_some())
-        .then(|| view! { <nav class="pages" aria-label=format!("Pages of {of}")>{first}{next}</nav> });
-    view! { <div class="card" id=format!("list-{}", of.replace(' ', "-")) data-region=searched_by>{content}{pages}</div> }.into_any()
+    let first = visit.query.get(&cursor).map(|_| {
+        view! {
+            <a class="button small" href=visit.url_with(&[(&cursor, "")])>
+                "First page"
+            </a>
+        }
+    });
+    let next = next.map(|next| {
+        view! {
+            <a class="button small" href=visit.url_with(&[(&cursor, &next)])>
+                "Next page"
+            </a>
+        }
+    });
+    let pages = (first.is_some() || next.is_some()).then(|| {
+        view! {
+            <nav class="pages" aria-label=format!("Pages of {of}")>
+                {first}
+                {next}
+            </nav>
+        }
+    });
+    view! {
+        <div class="card" id=format!("list-{}", of.replace(' ', "-")) data-region=searched_by>
+            {content}
+            {pages}
+        </div>
+    }
+    .into_any()
 }
 
 /// The first cell of a row: a name, its badges, and a line below.
 pub fn named(name: String, href: Option<String>, badges: Vec<AnyView>, below: Option<String>) -> AnyView {
     let name = match href {
-        Some(href) => view! { <a class="name" href=href>{name}</a> }.into_any(),
+        Some(href) => view! {
+            <a class="name" href=href>
+                {name}
+            </a>
+        }
+        .into_any(),
         None => view! { <span class="name">{name}</span> }.into_any(),
     };
-    view! { <div class="named">{name}{badges}</div>{below.map(|below| view! { <p class="below">{below}</p> })} }
-        .into_any()
+    view! {
+        <div class="named">{name}{badges}</div>
+        {below.map(|below| view! { <p class="below">{below}</p> })}
+    }
+    .into_any()
 }
 
 pub fn cell(text: impl Into<String>) -> AnyView {
@@ -113,7 +158,12 @@ pub fn from_now(time: jiff::Timestamp) -> String {
 
 /// `from_now`, with the exact time on hover.
 pub fn relative(time: jiff::Timestamp) -> AnyView {
-    view! { <time datetime=time.to_string() title=utc(time)>{from_now(time)}</time> }.into_any()
+    view! {
+        <time datetime=time.to_string() title=utc(time)>
+            {from_now(time)}
+        </time>
+    }
+    .into_any()
 }
 
 /// A cell with a quieter line below its content.

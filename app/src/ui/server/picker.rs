@@ -11,8 +11,18 @@ use leptos::prelude::*;
 pub fn Finder(children: Children) -> impl IntoView {
     let typed = current_visit().query.get("find").map(str::to_owned);
     view! {
-        <input type="search" name="find" value=typed aria-label="Find by name" placeholder="Find by name" autocomplete="off" autofocus />
-        <div id="choices" class="stack" data-region="find">{children()}</div>
+        <input
+            type="search"
+            name="find"
+            value=typed
+            aria-label="Find by name"
+            placeholder="Find by name"
+            autocomplete="off"
+            autofocus
+        />
+        <div id="choices" class="stack" data-region="find">
+            {children()}
+        </div>
     }
 }
 
@@ -24,7 +34,10 @@ pub fn choices<T>(legend: &'static str, list: List<T>, choice: impl Fn(T) -> Any
     view! {
         <fieldset>
             <legend>{legend}</legend>
-            <div class="choices">{list.items.into_iter().map(choice).collect_view()}{note.map(|note| view! { <p class="hint">{note}</p> })}</div>
+            <div class="choices">
+                {list.items.into_iter().map(choice).collect_view()}
+                {note.map(|note| view! { <p class="hint">{note}</p> })}
+            </div>
         </fieldset>
     }
     .into_any()
@@ -42,7 +55,18 @@ pub fn people_choices(
         let standing = if candidate.admin { Some("Admin".into()) } else { candidate.role_name };
         let badges = group.into_iter().chain(standing.map(|standing| badge(Tone::Plain, standing))).collect();
         let checked = picked.contains(&candidate.who);
-        view! { <Choice kind=kind name="who" value=candidate.who checked=checked label=candidate.name detail=email.unwrap_or_default() badges=badges /> }.into_any()
+        view! {
+            <Choice
+                kind=kind
+                name="who"
+                value=candidate.who
+                checked=checked
+                label=candidate.name
+                detail=email.unwrap_or_default()
+                badges=badges
+            />
+        }
+        .into_any()
     })
 }
 

@@ -15,13 +15,30 @@ pub fn CommitForm(
     #[prop(optional)] proposes: bool,
 ) -> impl IntoView {
     let saved = match outcome {
-        Err(problem) => return view! { {problem_notice(&problem)}<Buttons /> }.into_any(),
-        Ok(saved) if !saved.changed => return view! { {notice(Tone::Plain, view! { <p>"It is like this already, so there is nothing to commit."</p> })}<Buttons /> }.into_any(),
+        Err(problem) => {
+            return view! {
+                {problem_notice(&problem)}
+                <Buttons />
+            }
+            .into_any();
+        }
+        Ok(saved) if !saved.changed => {
+            return view! {
+                {notice(Tone::Plain, view! { <p>"It is like this already, so there is nothing to commit."</p> })}
+                <Buttons />
+            }
+            .into_any();
+        }
         Ok(saved) => saved,
     };
     let errors: Vec<_> = saved.issues.iter().filter(|issue| issue.is_error()).cloned().collect();
-    let remaining = (!errors.is_empty()).then(|| view! {
-        <details><summary>{format!("The file will still have {}", api::count(errors.len(), "error"))}</summary>{issue_list(&errors, plain_line)}</details>
+    let remaining = (!errors.is_empty()).then(|| {
+        view! {
+            <details>
+                <summary>{format!("The file will still have {}", api::count(errors.len(), "error"))}</summary>
+                {issue_list(&errors, plain_line)}
+            </details>
+        }
     });
     let missing: Vec<_> = saved.missing.iter().map(policy::Item::label).collect();
     let missing = (!missing.is_empty()).then(|| {
@@ -31,7 +48,11 @@ pub fn CommitForm(
         )
     });
     let ending = match unless {
-        Some(reason) => view! { {notice(Tone::Plain, view! { <p>{reason}</p> })}<Buttons /> }.into_any(),
+        Some(reason) => view! {
+            {notice(Tone::Plain, view! { <p>{reason}</p> })}
+            <Buttons />
+        }
+        .into_any(),
         None if proposes => view! {
             <p class="muted">"Your role can't commit this, so it opens a change request for someone who can."</p>
             <Field label="Title" name="message" placeholder=saved.message.clone() />
@@ -80,7 +101,9 @@ pub fn file_diff(caption: String, hunks: Option<&str>) -> AnyView {
     view! {
         <figure class="diff">
             <figcaption>{caption}</figcaption>
-            <pre tabindex="0" role="group" aria-label=label><code>{shown}{more}</code></pre>
+            <pre tabindex="0" role="group" aria-label=label>
+                <code>{shown}{more}</code>
+            </pre>
         </figure>
     }
     .into_any()

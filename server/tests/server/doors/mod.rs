@@ -1,6 +1,8 @@
 //! Walks every route, page and server function. Each must be in one of `tables`, turn strangers away,
 //! and change nothing without an audit event.
 
+mod git;
+mod mounted;
 mod tables;
 
 use crate::app::{Credential, Reply, TestApp};
@@ -8,8 +10,14 @@ use api::{AuditQuery, Outcome};
 use policy::AccountRole;
 use service::Caller;
 use std::collections::BTreeSet;
-use tables::Door::{self, *};
+use tables::Kind::{self, *};
 use tables::{API, CALL, FUNCTIONS, PAGES, QUESTION, SETUP};
+
+#[derive(PartialEq)]
+enum Presents {
+    Token,
+    Cookie,
+}
 
 struct Walk {
     app: TestApp,
@@ -20,7 +28,7 @@ struct Walk {
 }
 
 impl Walk {
-    async fn new(by_cookie: bool) -> Self {
+    async fn new(presents: Presents) -> Self {
         let app = TestApp::new().await;
         let (mut owner, mut outsider) =
             (app.person("owner", AccountRole::Owner).await, app.person("outsider", AccountRole::Member).await);
@@ -29,6 +37,7 @@ impl Walk {
             let reply = app.json(&owner, method, path, body).await;
             assert!(reply.status < 300, "{route}: {}", reply.text);
         }
+        let topic = app.json(&owner, "PUT", "/v1/projects/p/files/b?branch=topic", "").await.json();
         let tip = app.get(&owner, "/v1/projects/p").await.json()["commit"].as_str().unwrap().to_owned();
         let made =
             async |path, body| app.json(&owner, "POST", path, body).await.json()["id"].as_str().unwrap().to_owned();
@@ -45,6 +54,7 @@ impl Walk {
             ),
             ("{id}", made("/v1/tokens", r#"{"name": "a"}"#).await),
             ("TIP", tip),
+            ("BRANCH", topic["commit"].as_str().unwrap().to_owned()),
             (
                 "VERSION",
                 app.get(&owner, "/v1/projects/p/apps/a/review").await.json()["version"].as_str().unwrap().to_owned(),
@@ -57,7 +67,7 @@ impl Walk {
                     .to_owned(),
             ),
         ];
-        if by_cookie {
+        if presents == Presents::Cookie {
             (owner, outsider) = (app.cookie_of("owner").await, app.cookie_of("outsider").await);
         }
         let fixed = [
@@ -69,6 +79,7 @@ impl Walk {
             ("{path}", "beeuni.yaml"),
             ("QUESTION", QUESTION),
             ("CALL", CALL),
+            ("{repository}", "p.git"),
             ("{slug}", "p"),
             ("{project}", "p"),
             ("{name}", "a"),
@@ -90,7 +101,7 @@ impl Walk {
 
     async fn check(
         &self,
-        door: Door,
+        kind: Kind,
         name: &str,
         is_turned_away: fn(&Reply) -> bool,
         call: impl AsyncFn(&Credential) -> Reply,
@@ -111,20 +122,20 @@ impl Walk {
             let reply = call(&stranger).await;
             assert!(is_turned_away(&reply), "{name} answered a stranger {}: {}", reply.status, reply.text);
         }
-        if door != WritesOwn {
+        if kind != WritesOwn {
             let reply = call(&self.outsider).await;
-            let as_expected = if door == ReadsOwn { reply.status < 400 } else { matches!(reply.status, 403 | 404) };
+            let as_expected = if kind == ReadsOwn { reply.status < 400 } else { matches!(reply.status, 403 | 404) };
             assert!(as_expected, "{name} answered an outsider {}: {}", reply.status, reply.text);
         }
         assert_eq!(state().await, before, "{name} changed something for someone without access");
 
-        if door == Orders {
+        if kind == Orders {
             return assert_eq!(call(&self.owner).await.json()["code"], "runtime_offline", "{name}");
         }
-        if door == ForPrograms {
+        if kind == ForPrograms {
             return assert_eq!(call(&self.owner).await.status, 403, "{name}");
         }
-        let writes = matches!(door, Writes | WritesOwn | Undoes);
+        let writes = matches!(kind, Writes | WritesOwn | Undoes);
         let reply = call(&self.owner).await;
         assert!(reply.status < 400, "{name} answered an owner {}: {}", reply.status, reply.text);
         let after = state().await;
@@ -137,14 +148,14 @@ impl Walk {
 }
 
 #[track_caller]
-fn closed_doors(
-    table: &'static [(Door, &str, &str)],
+fn closed_routes(
+    table: &'static [(Kind, &str, &str)],
     served: impl Iterator<Item = String>,
-) -> impl Iterator<Item = (Door, &'static str, &'static str)> {
+) -> impl Iterator<Item = (Kind, &'static str, &'static str)> {
     let (listed, served): (BTreeSet<_>, BTreeSet<_>) =
         (table.iter().map(|(_, name, _)| name.to_string()).collect(), served.collect());
     assert_eq!(listed.symmetric_difference(&served).collect::<Vec<_>>(), [""; 0], "the table and the server differ");
-    table.iter().copied().filter(|(door, ..)| *door != Public)
+    table.iter().copied().filter(|(kind, ..)| *kind != Public)
 }
 
 #[tokio::test]
@@ -154,17 +165,17 @@ async fn every_route_of_the_api() {
     let served = paths.iter().flat_map(|(path, methods)| {
         methods.as_object().unwrap().keys().map(move |method| format!("{} {path}", method.to_uppercase()))
     });
-    for (door, route, body) in closed_doors(API, served) {
-        let walk = Walk::new(false).await;
+    for (kind, route, body) in closed_routes(API, served) {
+        let walk = Walk::new(Presents::Token).await;
         let (method, path) = route
             .split_once(' ')
             .map(|(method, path)| (method, walk.fill(path) + if body.starts_with('?') { body } else { "" }))
             .unwrap();
-        if door == Undoes {
+        if kind == Undoes {
             walk.app.json(&walk.owner, "PUT", &path, "").await;
         }
         walk.check(
-            door,
+            kind,
             route,
             |reply| reply.status == 401,
             async |who| walk.app.json(who, method, &path, walk.fill(body)).await,
@@ -177,10 +188,10 @@ async fn every_route_of_the_api() {
 async fn every_server_function() {
     let served: Vec<_> = leptos::server_fn::axum::server_fn_paths().collect();
     assert!(served.iter().all(|(_, method)| method == "POST"));
-    for (door, path, fields) in closed_doors(FUNCTIONS, served.iter().map(|(path, _)| path.to_string())) {
-        let walk = Walk::new(true).await;
+    for (kind, path, fields) in closed_routes(FUNCTIONS, served.iter().map(|(path, _)| path.to_string())) {
+        let walk = Walk::new(Presents::Cookie).await;
         walk.check(
-            door,
+            kind,
             path,
             |reply| reply.status == 401,
             async |who| walk.app.form(who, path, &walk.fill(fields)).await,
@@ -191,13 +202,13 @@ async fn every_server_function() {
 
 #[tokio::test]
 async fn every_page() {
-    let walk = Walk::new(true).await;
+    let walk = Walk::new(Presents::Cookie).await;
     for route in app::PAGES {
         assert_eq!(route.is_public, PAGES.contains(&(Public, route.path, "")), "{}", route.path);
     }
-    for (door, path, query) in closed_doors(PAGES, app::PAGES.iter().map(|route| route.path.to_owned())) {
+    for (kind, path, query) in closed_routes(PAGES, app::PAGES.iter().map(|route| route.path.to_owned())) {
         let to_sign_in = |reply: &Reply| reply.status == 303 && reply.header("location").starts_with("/login");
-        walk.check(door, path, to_sign_in, async |who| walk.app.get(who, &walk.fill(&format!("{path}{query}"))).await)
+        walk.check(kind, path, to_sign_in, async |who| walk.app.get(who, &walk.fill(&format!("{path}{query}"))).await)
             .await;
     }
 }

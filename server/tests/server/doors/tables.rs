@@ -1,9 +1,9 @@
-//! Every route, server function and page, with the kind of door that it is.
+//! Every route, server function and page, with what kind of route it is.
 
-use Door::*;
+use Kind::*;
 
 #[derive(Clone, Copy, PartialEq, Debug)]
-pub enum Door {
+pub enum Kind {
     /// Changes nothing, and is closed to a person without access.
     Reads,
     /// Changes something, and is closed to a person without access.
@@ -24,7 +24,7 @@ pub enum Door {
 
 /// The method and path as OpenAPI has them, and a body or query that an owner may send.
 #[rustfmt::skip]
-pub const API: &[(Door, &str, &str)] = &[
+pub const API: &[(Kind, &str, &str)] = &[
     (ReadsOwn, "GET /v1/projects", ""),
     (Writes, "POST /v1/projects", r#"{"slug": "q", "name": "Q"}"#),
     (Reads, "GET /v1/projects/{slug}", ""),
@@ -154,8 +154,24 @@ pub const API: &[(Door, &str, &str)] = &[
     (Writes, "POST /v1/projects/{slug}/change-requests/{number}/comments", r#"{"text": "T"}"#),
 ];
 
+/// With a query, or the first line of git's request.
+pub const GIT: &[(Kind, &str, &str)] = &[
+    (Reads, "GET /git/{repository}/info/refs", "?service=git-upload-pack"),
+    (Reads, "GET /git/{repository}/info/refs", "?service=git-receive-pack"),
+    (Reads, "POST /git/{repository}/git-upload-pack", "want TIP\n"),
+    (
+        Writes,
+        "POST /git/{repository}/git-receive-pack",
+        "BRANCH 0000000000000000000000000000000000000000 refs/heads/topic\0report-status",
+    ),
+];
+
+/// What anyone may fetch, with its status.
+pub const FILES: &[(&str, u16)] =
+    &[("GET /healthz", 200), ("GET /v1/openapi.json", 200), ("GET /assets/{file}", 404), ("GET /v1/{*unknown}", 404)];
+
 #[rustfmt::skip]
-pub const FUNCTIONS: &[(Door, &str, &str)] = &[
+pub const FUNCTIONS: &[(Kind, &str, &str)] = &[
     (Public, "/fn/sign-in", ""),
     (Public, "/fn/sign-out", ""),
     (Public, "/fn/sign-in-link", ""),
@@ -203,7 +219,7 @@ pub const FUNCTIONS: &[(Door, &str, &str)] = &[
 ];
 
 #[rustfmt::skip]
-pub const PAGES: &[(Door, &str, &str)] = &[
+pub const PAGES: &[(Kind, &str, &str)] = &[
     (Public, "/login", ""),
     (Public, "/login/sso", ""),
     (Public, "/login/sso/callback", ""),

@@ -30,7 +30,7 @@ pub const FILE_NAME: &str = "beeuni.yaml";
 pub type ByName<T> = IndexMap<String, T, foldhash::fast::RandomState>;
 
 /// What a manifest declares. Whatever has an error is left out, and listed in `issues`.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, PartialEq)]
 pub struct Manifest {
     pub default_agent: Option<String>,
     /// Sorted by name.

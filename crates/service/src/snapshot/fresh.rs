@@ -61,6 +61,24 @@ impl Snapshots {
     }
 }
 
+#[cfg(feature = "testing")]
+impl Snapshots {
+    /// Panics unless this replica's snapshot, once updated, equals one that is loaded whole.
+    pub async fn check_against_full_load(&self, store: &Store) -> sqlx::Result<()> {
+        let mut transaction = store.begin_read(&store.readers).await?;
+        let revision = read_revision(&mut transaction).await?;
+        let updated = self.at(revision, &mut transaction).await?;
+        let whole = Known::default().load(None, revision, &mut transaction).await?;
+        super::self_check::expect_equal(&updated, &whole);
+        transaction.commit().await
+    }
+
+    /// For a test that has changed the database behind the service's back.
+    pub fn forget(&self) {
+        *locked(&self.known.latest) = None;
+    }
+}
+
 impl Known {
     fn latest(&self) -> Option<Arc<Snapshot>> {
         locked(&self.latest).clone()
@@ -92,6 +110,14 @@ impl Known {
         // A database that has gone back, as after a restore, is read anew.
         let from = from.filter(|from| from.revision < revision);
         let snapshot = Arc::new(self.load(from.as_deref(), revision, connection).await?);
+        #[cfg(feature = "testing")]
+        if from.is_some() && revision <= super::self_check::LAST_CHECKED_REVISION {
+            // Parsing every manifest again is left to the end of the test.
+            let landed = snapshot.projects.iter().map(|project| (project.id, project.tip.clone())).collect();
+            let whole =
+                Known { landed: Mutex::new(landed), ..Known::default() }.load(None, revision, connection).await?;
+            super::self_check::expect_equal(&snapshot, &whole);
+        }
 
         locked(&self.landed)
             .retain(|id, tip| snapshot.projects.get(*id).is_none_or(|project| project.tip.commit != tip.commit));

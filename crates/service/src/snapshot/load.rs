@@ -86,8 +86,9 @@ impl Loader<'_> {
         match part {
             Part::Person => self.load_people(ids).await?,
             Part::Group => {
-                let mut members =
-                    by_owner::<Id, Vec<_>>(self.table("group_members", "group_id, person_id", &ids).await?);
+                let mut members = by_owner::<Id, Vec<_>>(itertools::sorted(
+                    self.table("group_members", "group_id, person_id", &ids).await?,
+                ));
                 let rows = self.table("groups", "id, name", &ids).await?;
                 let group = |(id, name): (Id, String)| Group {
                     id,
@@ -183,7 +184,8 @@ impl Loader<'_> {
     }
 
     async fn load_people(&mut self, ids: Ids) -> sqlx::Result<()> {
-        let mut groups = by_owner::<Id, Vec<_>>(self.table("group_members", "person_id, group_id", &ids).await?);
+        let mut groups =
+            by_owner::<Id, Vec<_>>(itertools::sorted(self.table("group_members", "person_id, group_id", &ids).await?));
         let columns = "id, email, name, role, active, invited, password_hash";
         let rows = self.table::<(Id, _, _, String, i64, i64, _)>("people", columns, &ids).await?;
         let people = rows.into_iter().map(|(id, email, name, role, active, invited, password_hash)| Person {

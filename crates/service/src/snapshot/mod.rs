@@ -5,6 +5,8 @@ mod load;
 mod lookup;
 mod runners;
 mod running;
+#[cfg(feature = "testing")]
+mod self_check;
 mod table;
 
 pub use fresh::{Snapshots, locked};
@@ -53,7 +55,7 @@ pub struct Snapshot {
     pub sessions: Table<Session>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Person {
     pub id: Id,
     pub email: String,
@@ -65,6 +67,7 @@ pub struct Person {
     pub groups: Vec<Id>,
 }
 
+#[derive(PartialEq)]
 pub struct Group {
     pub id: Id,
     pub name: String,
@@ -73,6 +76,7 @@ pub struct Group {
     pub members: Vec<Id>,
 }
 
+#[derive(PartialEq)]
 pub struct Role {
     pub id: Id,
     pub key: String,
@@ -81,7 +85,7 @@ pub struct Role {
     pub built_in: bool,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Project {
     pub id: Id,
     pub slug: String,
@@ -125,7 +129,7 @@ pub struct App {
 }
 
 /// The tip of a project's default branch.
-#[derive(Default)]
+#[derive(Default, PartialEq)]
 pub struct Tip {
     pub commit: Option<String>,
     pub text: String,
@@ -148,7 +152,7 @@ pub struct Member {
     pub expires_at: Option<Time>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Credential {
     pub id: Id,
     pub digest: String,

@@ -11,7 +11,7 @@ use sqlx::{FromRow, Row};
 pub const SHARED: Id = 0;
 
 /// The snapshot holds only those that haven't been marked as ended.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Session {
     pub id: Id,
     pub project: Id,
@@ -39,6 +39,7 @@ pub struct Session {
     pub ended: Option<String>,
 }
 
+#[derive(PartialEq)]
 pub struct Run {
     pub id: Id,
     pub trigger: String,
@@ -53,13 +54,14 @@ pub struct Due {
     pub next_at: Option<Time>,
 }
 
+#[derive(PartialEq)]
 pub struct Secret {
     pub sealed: Vec<u8>,
     pub updated_at: Time,
     pub by_agent: bool,
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Connector {
     pub kind: Option<ConnectionKind>,
     pub url: String,
@@ -68,6 +70,7 @@ pub struct Connector {
     pub by_agent: bool,
 }
 
+#[derive(PartialEq)]
 pub struct Backend {
     pub id: Id,
     pub url: String,
@@ -109,7 +112,9 @@ impl Loader<'_> {
     }
 
     pub(super) async fn load_runs(&mut self, ids: Ids) -> sqlx::Result<()> {
-        let select = "SELECT project_id, id, slug, agent, queued_at FROM queued_runs WHERE project_id BETWEEN $1 AND $2 ORDER BY queued_at";
+        let select =
+            "SELECT project_id, id, slug, agent, queued_at FROM queued_runs WHERE project_id BETWEEN $1 AND $2 
+                      ORDER BY queued_at, id";
         let runs = self
             .rows(select, &ids)
             .await?

@@ -124,6 +124,7 @@ impl TestStore {
             .as_ref()
             .map_or_else(|| store::sqlite_url(&self.config.data), |url| url.expose_secret().to_owned());
         execute(&url, sql).await;
+        self.0.snapshots.forget();
     }
 }
 
@@ -140,9 +141,23 @@ impl TestPerson {
     }
 }
 
+impl TestStore {
+    /// It connects anew, because the service's connections belong to the test's runtime, which waits for this.
+    async fn check_snapshot(&self) {
+        let (store, _lock) = store::Store::connect(&self.config).await.unwrap();
+        self.0.snapshots.check_against_full_load(&store).await.unwrap();
+        store.close().await;
+    }
+}
+
 impl Drop for TestStore {
     fn drop(&mut self) {
         leaks::expect_none_in_store(&self.config.data);
+        if std::thread::panicking() {
+            return;
+        }
+        let runtime = || tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        std::thread::scope(|scope| _ = scope.spawn(|| runtime().block_on(self.check_snapshot())));
     }
 }
 

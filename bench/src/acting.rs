@@ -11,7 +11,8 @@ const SESSIONS_PER_AGENT: usize = 5;
 pub async fn run(server: &Server) -> Result {
     let mut table = Table::default();
     for agents in [10, 1_000] {
-        let (slug, api) = (format!("p{agents}"), format!("/v1/projects/p{agents}"));
+        let slug = format!("p{agents}");
+        let api = format!("/v1/projects/p{agents}");
         let manifest = crate::saves::manifest(agents).replace("connector.read", "app.read");
         server.api("POST /v1/projects", json!({ "slug": slug, "name": slug, "manifest": manifest })).await?;
         server.api(&format!("PATCH {api}"), json!({ "features": { "apps": true } })).await?;

@@ -6,11 +6,12 @@ use std::path::Path;
 use std::process::Command;
 
 pub async fn run(beside: &Path) -> Result {
-    let (binary, folder) = (beside.join("caldera"), tempfile::tempdir_in(beside)?);
+    let binary = beside.join("caldera");
+    let folder = tempfile::tempdir_in(beside)?;
     let mut table = Table::default();
     for files in [10, 10_000] {
-        let (bundle, home) =
-            (folder.path().join(format!("bundle-{files}")), folder.path().join(format!("home-{files}")));
+        let bundle = folder.path().join(format!("bundle-{files}"));
+        let home = folder.path().join(format!("home-{files}"));
         for file in 1..files {
             std::fs::create_dir_all(bundle.join(format!("part-{}", file / 50)))?;
             std::fs::write(

@@ -18,7 +18,8 @@ use tokio_util::io::{ReaderStream, StreamReader};
 const RUNS: usize = 5;
 
 pub async fn run(server: &Server) -> Result {
-    let (mut table, root) = (Table::default(), server.folder.path().canonicalize()?);
+    let mut table = Table::default();
+    let root = server.folder.path().canonicalize()?;
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
     let plain = format!("http://{}", listener.local_addr()?);
     let backend = async |State(root), request| http_backend(root, request).await.map_err(|error| error.to_string());
@@ -45,7 +46,8 @@ pub async fn run(server: &Server) -> Result {
         times.iter_mut().for_each(|times| times.sort());
         table.add("Commits", commits.to_string());
         for (what, sides) in ["Push", "Clone"].into_iter().zip(times.chunks(2)) {
-            let (ours, theirs) = (sides[0][RUNS / 2], sides[1][RUNS / 2]);
+            let ours = sides[0][RUNS / 2];
+            let theirs = sides[1][RUNS / 2];
             table.add(
                 &format!("{what}: Beeuni"),
                 format!("{} ({:.2}×)", milliseconds(ours), ours.div_duration_f64(theirs)),
@@ -62,7 +64,8 @@ pub async fn run(server: &Server) -> Result {
 fn history(commits: usize) -> String {
     let commit = |index: usize| {
         let lines = (0..40).map(|line| format!("{:x}\n", (index * 40 + line).wrapping_mul(0x9e37_79b9_7f4a_7c15)));
-        let (content, file) = (lines.collect::<String>(), index * 7919 % 1_000);
+        let content = lines.collect::<String>();
+        let file = index * 7919 % 1_000;
         format!(
             "commit refs/heads/main\ncommitter Bench <bench@example.com> {} +0000\ndata 6\nChange\nM 644 inline d{}/f{file}\ndata {}\n{content}\n",
             1_700_000_000 + index,
@@ -74,7 +77,8 @@ fn history(commits: usize) -> String {
 }
 
 async fn git(folder: &Path, arguments: &[&str], input: &str) -> Result<Duration> {
-    let (began, mut git) = (Instant::now(), Command::new("git"));
+    let began = Instant::now();
+    let mut git = Command::new("git");
     git.current_dir(folder).env_clear().envs(std::env::var("PATH").map(|path| ("PATH", path))).args(arguments);
     let mut git = git.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn()?;
     git.stdin.take().ok_or("no input")?.write_all(input.as_bytes()).await?;
@@ -110,7 +114,8 @@ async fn http_backend(root: PathBuf, request: Request) -> Result<Response> {
     let (mut input, output) = backend.stdin.take().zip(backend.stdout.take()).ok_or("no pipes")?;
     let mut body = StreamReader::new(body.into_data_stream().map_err(std::io::Error::other));
     tokio::spawn(async move { tokio::io::copy_buf(&mut body, &mut input).await });
-    let (mut lines, mut response) = (BufReader::new(output).lines(), Response::builder());
+    let mut lines = BufReader::new(output).lines();
+    let mut response = Response::builder();
     while let Some((name, value)) = lines.next_line().await?.as_deref().and_then(|line| line.split_once(": ")) {
         response = response.header(name, value);
     }

@@ -39,10 +39,12 @@ impl Measured {
 impl Load {
     /// They all go to one server.
     pub fn of(requests: impl Iterator<Item = RequestBuilder>) -> Result<Self> {
-        let (mut address, mut written) = (String::new(), Vec::new());
+        let mut address = String::new();
+        let mut written = Vec::new();
         for request in requests {
             let request = request.build()?;
-            let (url, body) = (request.url(), request.body().and_then(|body| body.as_bytes()).unwrap_or_default());
+            let url = request.url();
+            let body = request.body().and_then(|body| body.as_bytes()).unwrap_or_default();
             address = url.authority().into();
             let query = url.query().map(|query| format!("?{query}")).unwrap_or_default();
             let mut head = format!(
@@ -61,12 +63,15 @@ impl Load {
 
     /// Each connection sends its next request once the last is answered. Any answer but 200 is an error.
     pub async fn run(&self, connections: usize, time: Duration) -> Result<Measured> {
-        let (start, mut tasks) = (Instant::now(), tokio::task::JoinSet::new());
+        let start = Instant::now();
+        let mut tasks = tokio::task::JoinSet::new();
         for first in 0..connections {
-            let (address, requests) = (self.address.clone(), self.requests.clone());
+            let address = self.address.clone();
+            let requests = self.requests.clone();
             let run = async move || -> Result<_> {
-                let (mut stream, mut buffer, mut times) =
-                    (TcpStream::connect(&address).await?, Vec::with_capacity(1 << 16), Vec::new());
+                let mut stream = TcpStream::connect(&address).await?;
+                let mut buffer = Vec::with_capacity(1 << 16);
+                let mut times = Vec::new();
                 stream.set_nodelay(true)?;
                 for index in (first..).step_by(connections).take_while(|_| start.elapsed() < time) {
                     let sent = Instant::now();

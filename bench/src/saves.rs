@@ -19,7 +19,8 @@ pub fn manifest(agents: usize) -> String {
 pub async fn run(server: &Server) -> Result {
     let mut table = Table::default();
     for agents in [10, 1_000, 10_000] {
-        let (slug, text) = (format!("p{agents}"), manifest(agents));
+        let slug = format!("p{agents}");
+        let text = manifest(agents);
         server.api("POST /v1/projects", json!({ "slug": slug, "name": slug, "manifest": text })).await?;
         // Each run changes another agent, to a value that it hasn't had.
         let agent = |run: usize| format!("agent-{}", run * 7919 % agents);
@@ -56,7 +57,8 @@ pub async fn run(server: &Server) -> Result {
             "Review dialog",
             median(async |run| get(&(page(run) + "?permissions=all&dialog=review")).await).await?,
         );
-        let (api, requests) = (format!("/v1/projects/{slug}"), std::cell::RefCell::new(Vec::new()));
+        let api = format!("/v1/projects/{slug}");
+        let requests = std::cell::RefCell::new(Vec::new());
         let propose = async |run| {
             let patch = json!({ "apps": [format!("app-{run}")], "propose": true });
             // Each for an agent of its own, so that they all merge.

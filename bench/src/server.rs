@@ -93,7 +93,8 @@ impl Server {
     /// Stops it, starts it again, and answers how long it took from then to be healthy.
     pub async fn restart(&mut self) -> Result<Duration> {
         _ = (self.process.kill(), self.process.wait());
-        let (began, address) = (Instant::now(), self.url.trim_start_matches("http://"));
+        let began = Instant::now();
+        let address = self.url.trim_start_matches("http://");
         self.process = Command::new(&self.binary)
             .args(["serve", "--listen", address])
             .env("BEEUNI_DATA", self.folder.path())
@@ -110,7 +111,8 @@ impl Server {
 /// The whole body. An error status is an error, so that no refusal is timed as an answer.
 pub async fn send(request: RequestBuilder) -> Result<String> {
     let response = request.send().await?;
-    let (status, url) = (response.status(), response.url().clone());
+    let status = response.status();
+    let url = response.url().clone();
     let is_sent_to_sign_in =
         response.headers().get("location").is_some_and(|location| location.as_bytes().starts_with(b"/login"));
     let body = response.text().await?;

@@ -35,7 +35,8 @@ pub async fn run(binary: &str) -> Result {
         );
         table.add("From start to healthy", milliseconds(server.restart().await?));
         let draw = |bound| rand::seq::index::sample(&mut rand::rng(), bound, RUNS).into_vec();
-        let (agents, people) = (draw(size.agents - 1), draw(size.people));
+        let agents = draw(size.agents - 1);
+        let people = draw(size.people);
         let drawn = |run: usize| {
             let project = format!("p{}", rand::random_range(0..size.projects));
             [
@@ -64,8 +65,9 @@ pub async fn run(binary: &str) -> Result {
 async fn step(server: &Server, line: &str, values: &mut HashMap<String, String>) -> Result {
     let line = values.iter().fold(line.to_owned(), |line, (name, value)| line.replace(&format!("<{name}>"), value));
     let mut parts = line.split(" |").map(str::trim);
-    let (what, body, keeps) =
-        (parts.next().unwrap_or_default(), parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
+    let what = parts.next().unwrap_or_default();
+    let body = parts.next().unwrap_or_default();
+    let keeps = parts.next().unwrap_or_default();
     let (what, token) = what.split_once(" as ").unwrap_or((what, &server.token));
     let request = match what.split_once(' ').ok_or("a step has two words")? {
         ("PAGE", path) => server.page(Method::GET, path),
@@ -115,10 +117,8 @@ async fn fill(server: &Server, size: &Size) -> Result {
         (format!("  agent-{index}:\n    blueprint: bundle\n    {grants}\n"), trigger)
     };
     let (agents, triggers): (String, String) = (0..size.agents).map(agent).unzip();
-    let (manifest, names) = (
-        format!("agents:\n{agents}triggers:\n{triggers}"),
-        Vec::from_iter((0..size.agents).map(|index| format!("agent-{index}"))),
-    );
+    let manifest = format!("agents:\n{agents}triggers:\n{triggers}");
+    let names = Vec::from_iter((0..size.agents).map(|index| format!("agent-{index}")));
     std::fs::write(server.folder.path().join("beeuni.yaml"), &manifest)?;
     for project in 0..size.projects {
         let api = format!("/v1/projects/p{project}");

@@ -2,7 +2,7 @@
 
 use cedar_policy::{Authorizer, Context, Decision, Entities, EntityUid, PolicySet, Request};
 use manifest::{ByName, Manifest};
-use policy::{BuiltInRole, Permission, PermissionSet};
+use policy::*;
 use serde_json::json;
 use std::hash::{BuildHasher, RandomState};
 use std::hint::black_box;
@@ -18,12 +18,12 @@ const RULES: &str = r#"permit (principal, action, resource) when {
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let seed = RandomState::new();
     let random = |about: (usize, usize), bound: usize| seed.hash_one(about) as usize % bound;
-    let (names, all) = (Vec::from_iter((0..AGENTS).map(|index| format!("agent-{index}"))), Permission::ALL);
+    let names = Vec::from_iter((0..AGENTS).map(|index| format!("agent-{index}")));
+    let all = Permission::ALL;
     let declared = |agent| {
         (0..12).map(|pick| all[random((agent, pick), all.len())]).collect::<PermissionSet>() & PermissionSet::GRANTABLE
     };
-    let ceilings: ByName<_> =
-        names.iter().step_by(2).map(|name| (name.clone(), BuiltInRole::MEMBER.permissions)).collect();
+    let ceilings: ByName<_> = names.iter().step_by(2).map(|name| (name.clone(), BuiltInRole::MEMBER.key)).collect();
     let text =
         (0..AGENTS).map(|agent| format!("  {}: {{beeuni_permissions: {}}}\n", names[agent], json!(declared(agent))));
     let manifest = Manifest::read_or_nothing(format!("agents:\n{}", text.collect::<String>()).as_bytes());
@@ -32,11 +32,14 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         Vec::from_iter(set.with_included().iter().map(|id| json!({ "__entity": { "type": "Permission", "id": id } })))
     };
     let entity = |(agent, name): (usize, &String)| {
-        let ceiling = ceilings.get(name.as_str()).copied().unwrap_or(PermissionSet::GRANTABLE);
-        json!({ "uid": { "type": "Agent", "id": name }, "attrs": { "declared": set(declared(agent)), "ceiling": set(ceiling) }, "parents": [] })
+        let ceiling =
+            if ceilings.contains_key(name) { BuiltInRole::MEMBER.permissions } else { PermissionSet::GRANTABLE };
+        let attributes = json!({ "declared": set(declared(agent)), "ceiling": set(ceiling) });
+        json!({ "uid": { "type": "Agent", "id": name }, "attrs": attributes, "parents": [] })
     };
     let entities = Entities::from_json_value(names.iter().enumerate().map(entity).collect(), None)?;
-    let (rules, authorizer): (PolicySet, _) = (RULES.parse()?, Authorizer::new());
+    let rules: PolicySet = RULES.parse()?;
+    let authorizer = Authorizer::new();
 
     let questions = Vec::from_iter(
         (0..10_000)
@@ -58,15 +61,20 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         Vec::from_iter(questions.into_iter().filter_map(|(agent, name)| Some((agent, Permission::parse(name)?))));
     let theirs =
         |index: usize| authorizer.is_authorized(&requests[index], &rules, &entities).decision() == Decision::Allow;
+    let BuiltInRole { key, name, permissions } = BuiltInRole::MEMBER;
+    let role = Role { id: RoleId::default(), key: key.into(), name: name.into(), permissions, built_in: true };
+    let account = OneProject { manifest, ceilings, role };
     let ours = |index: usize| {
         let (name, permission) = &questions[index];
-        manifest.agents.get(name).is_some_and(|agent| {
-            agent.access(ceilings.get(name.as_str()).copied()).permissions.decide(*permission).is_ok()
+        Agent::named(&account, &account, name).is_some_and(|agent| {
+            verdict(account.at(0), Principal::Agent(agent), Action::Under(*permission), Resource::Project(&account))
+                .is_allowed()
         })
     };
     if let Some(index) = (0..questions.len()).find(|index| ours(*index) != theirs(*index)) {
         return Err(format!("they disagree on {:?}", questions[index]).into());
     }
+
     let nanoseconds = |decide: &dyn Fn(usize) -> bool| {
         let mut times = Vec::from_iter((0..21).map(|_| {
             let start = Instant::now();
@@ -76,7 +84,85 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         times.sort();
         times[10].as_nanos() as f64 / questions.len() as f64
     };
-    let (theirs, ours) = (nanoseconds(&theirs), nanoseconds(&ours));
+    let theirs = nanoseconds(&theirs);
+    let ours = nanoseconds(&ours);
     println!("| One decision in process | Cedar: {theirs:.0} ns | {ours:.0} ns | {:.0}× |\n", theirs / ours);
     Ok(())
+}
+
+/// An account that is one project of agents, some under one role as their ceiling.
+struct OneProject {
+    manifest: Manifest,
+    ceilings: ByName<&'static str>,
+    role: Role,
+}
+
+impl Account for OneProject {
+    type Project = Self;
+
+    fn role(&self, key: &str) -> Option<&Role> {
+        (self.role.key == key).then_some(&self.role)
+    }
+
+    fn project(&self, _: ProjectId) -> Option<&Self> {
+        Some(self)
+    }
+
+    fn person(&self, _: PersonId) -> Option<&Person> {
+        None
+    }
+
+    fn credential(&self, _: CredentialId) -> Option<&Credential> {
+        None
+    }
+
+    fn session(&self, _: SessionId) -> Option<&Session> {
+        None
+    }
+}
+
+impl ProjectFacts for OneProject {
+    fn id(&self) -> ProjectId {
+        ProjectId::default()
+    }
+
+    fn declared(&self, agent: &str, ceiling: Option<PermissionSet>) -> Option<Access<'_>> {
+        Some(self.manifest.agents.get(agent)?.access(ceiling))
+    }
+
+    fn own_ceiling(&self, agent: &str) -> Option<&str> {
+        self.ceilings.get(agent).copied()
+    }
+
+    fn default_ceiling(&self) -> Option<&str> {
+        None
+    }
+
+    fn is_suspended(&self, _: &str) -> bool {
+        false
+    }
+
+    fn member(&self, _: SubjectId) -> Option<&Member> {
+        None
+    }
+
+    fn run_grants(&self, _: &str) -> Option<&RunGrants> {
+        None
+    }
+
+    fn has_apps_on(&self) -> bool {
+        false
+    }
+
+    fn has_connector(&self, _: OwnerId, _: &str) -> bool {
+        false
+    }
+
+    fn has_secret(&self, _: OwnerId, _: &str) -> bool {
+        false
+    }
+
+    fn signs_a_webhook(&self, _: &str) -> bool {
+        false
+    }
 }

@@ -34,7 +34,8 @@ pub struct Preview(Option<Result<(Change, Effect), Problem>>);
 
 impl Change {
     async fn run(self, visit: &Visit, mode: Mode) -> Result<Effect, Problem> {
-        let (service, caller) = (&visit.service, &visit.caller);
+        let service = &visit.service;
+        let caller = &visit.caller;
         match self {
             Self::Assignment { project, assignment } => {
                 service.assign(caller, &project, &Assignment { dry_run: mode == Mode::Preview, ..assignment }).await
@@ -96,7 +97,8 @@ impl Change {
         confirm: &'static str,
         next: String,
     ) -> Dialog {
-        let (preview, note) = (Preview::of(visit, Some(Ok(self))).await, note.to_owned());
+        let preview = Preview::of(visit, Some(Ok(self))).await;
+        let note = note.to_owned();
         Dialog::new(move || {
             view! {
                 <Modal title=title wide=true>

@@ -86,7 +86,8 @@ fn sidebar(visit: &Visit, viewer: &Viewer) -> AnyView {
         .map(|(slug, name)| view! { <a href=paths::project(slug)>{name.clone()}</a> })
         .collect_view();
     let current = viewer.project.as_ref().map_or("Projects".into(), |project| project.name.clone());
-    let (name, email) = (viewer.person.name.clone(), viewer.person.email.clone());
+    let name = viewer.person.name.clone();
+    let email = viewer.person.email.clone();
     view! {
         <header class="sidebar">
             <a class="brand" href="/">

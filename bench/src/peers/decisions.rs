@@ -33,7 +33,8 @@ holds(name) if { agent.declared[name]; data.roles[agent.ceiling][name] }
 pub async fn run(server: &Server, table: &mut Table) -> Result {
     let mut random = rand::rng();
     let (data, questions) = fill(server, &mut random).await?;
-    let (folder, port) = (server.folder.path(), free_port()?);
+    let folder = server.folder.path();
+    let port = free_port()?;
     std::fs::write(folder.join("policy.rego"), REGO)?;
     std::fs::write(folder.join("data.json"), data.to_string())?;
     let mut opa = Command::new("opa");
@@ -112,10 +113,12 @@ pub async fn run(server: &Server, table: &mut Table) -> Result {
 /// Half the agents have a ceiling. Answers the same facts as OPA's data, and questions about them.
 async fn fill(server: &Server, random: &mut ThreadRng) -> Result<(Value, Vec<Value>)> {
     let set = |names: Vec<String>| Map::from_iter(names.into_iter().map(|name| (name, true.into())));
-    let (grantable, mut declared, mut data) = (Vec::from_iter(PermissionSet::GRANTABLE.iter()), Map::new(), Map::new());
+    let grantable = Vec::from_iter(PermissionSet::GRANTABLE.iter());
+    let mut declared = Map::new();
+    let mut data = Map::new();
     for index in 0..AGENTS {
-        let (permissions, secret) =
-            (PermissionSet::from_iter(grantable.sample(random, 12).copied()), format!("KEY_{}", index % 20));
+        let permissions = PermissionSet::from_iter(grantable.sample(random, 12).copied());
+        let secret = format!("KEY_{}", index % 20);
         let ceiling = ["member", "default"][index % 2];
         let facts = json!({ "project": "p", "declared": set(permissions.with_included().names()), "ceiling": ceiling, "secrets": set(vec![format!("p/{secret}")]) });
         data.insert(format!("p/agent-{index}"), facts);

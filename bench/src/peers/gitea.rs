@@ -28,7 +28,8 @@ struct Gitea<'s> {
 }
 
 pub async fn run(server: &Server, table: &mut Table) -> Result {
-    let (gitea, mut text) = (Gitea::start(&server.http).await?, crate::saves::manifest(AGENTS));
+    let gitea = Gitea::start(&server.http).await?;
+    let mut text = crate::saves::manifest(AGENTS);
     server.api("POST /v1/projects", json!({ "slug": "p", "name": "P", "manifest": text })).await?;
     gitea.api(Method::POST, "user/repos", json!({ "name": "p", "private": true })).await?;
     let mut sha = gitea.api(Method::POST, FILE, json!({ "content": BASE64_STANDARD.encode(&text) })).await?["content"]
@@ -89,7 +90,8 @@ pub async fn run(server: &Server, table: &mut Table) -> Result {
 impl<'s> Gitea<'s> {
     async fn start(http: &'s reqwest::Client) -> Result<Self> {
         // Unlike /tmp, this is on disk.
-        let (folder, port) = (tempfile::tempdir_in("/var/tmp")?, free_port()?);
+        let folder = tempfile::tempdir_in("/var/tmp")?;
+        let port = free_port()?;
         let settings = format!(
             "RUN_MODE = prod\n[server]\nHTTP_ADDR = 127.0.0.1\nHTTP_PORT = {port}\nDISABLE_SSH = true\nOFFLINE_MODE = true\n\
              [database]\nDB_TYPE = sqlite3\nSQLITE_JOURNAL_MODE = WAL\n[security]\nINSTALL_LOCK = true\n[log]\nLEVEL = Error\n\

@@ -36,7 +36,8 @@ impl Peer {
     async fn start(command: &mut Command, port: u16, http: &reqwest::Client, health: &str) -> Result<Self> {
         let process =
             command.spawn().map_err(|error| format!("can't run {}: {error}", command.get_program().display()))?;
-        let (peer, began) = (Self { url: format!("http://127.0.0.1:{port}"), process }, Instant::now());
+        let peer = Self { url: format!("http://127.0.0.1:{port}"), process };
+        let began = Instant::now();
         while let Err(error) = send(http.get(format!("{}{health}", peer.url))).await {
             (began.elapsed() < Duration::from_secs(60)).then_some(()).ok_or(error)?;
             tokio::time::sleep(Duration::from_millis(100)).await;

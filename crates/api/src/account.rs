@@ -118,6 +118,6 @@ wire! {
 
 impl Person {
     pub fn is_admin(&self) -> bool {
-        self.role.may_administer().is_ok()
+        self.role.is_admin()
     }
 }

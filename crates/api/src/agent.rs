@@ -1,5 +1,5 @@
 use crate::wire;
-use policy::{Declared, Grant, GrantKind, PermissionSet};
+use policy::{CeilingSource, Declared, Grant, GrantKind, PermissionSet};
 
 wire! {
     pub struct Agent {
@@ -35,16 +35,6 @@ wire! {
         pub agent: Agent,
     }
 
-    #[derive(Copy, Eq)]
-    #[serde(rename_all = "snake_case")]
-    pub enum CeilingSource {
-        /// An admin bound a role to this agent.
-        Agent,
-        /// The project's default ceiling.
-        Project,
-        /// The Default agent ceiling.
-        Default,
-    }
 
     /// Each grant that is given replaces the agent's present one.
     #[derive(Default)]
@@ -118,16 +108,6 @@ impl AgentPatch {
     pub fn grants(&self) -> Vec<(GrantKind, Grant)> {
         let given = [&self.permissions, &self.connectors, &self.secrets, &self.apps];
         GrantKind::ALL.into_iter().zip(given).filter_map(|(kind, grant)| Some((kind, grant.clone()?))).collect()
-    }
-}
-
-impl CeilingSource {
-    /// How the ceiling is named wherever it is shown.
-    pub fn label(self, role_name: &str) -> String {
-        match self {
-            Self::Agent | Self::Default => role_name.to_owned(),
-            Self::Project => format!("Project default ({role_name})"),
-        }
     }
 }
 

@@ -1,8 +1,8 @@
 //! Who has access to a project.
 
-use crate::{CeilingSource, RoleRef, wire};
+use crate::{RoleRef, wire};
 use jiff::Timestamp;
-use policy::PermissionSet;
+use policy::{CeilingSource, PermissionSet};
 
 wire! {
     /// A person's or group's role in a project.

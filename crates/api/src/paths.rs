@@ -3,7 +3,7 @@
 //! Slugs and agent names hold nothing that a path must escape.
 
 use crate::Code;
-use policy::{GrantKind, Item, Permission};
+use policy::{Actor, GrantKind, Item, Operation, Permission, ResourceName};
 
 pub const LOGIN: &str = "/login";
 pub const SINGLE_SIGN_ON: &str = "/login/sso";
@@ -57,34 +57,42 @@ pub fn below(list: &str, name: &str) -> String {
 }
 
 /// The screen that fixes a refusal. It is worked out from the event, so the log can link to it too.
-pub fn fix(code: Code, project: Option<&str>, actor: &str, action: &str, resource: &str) -> Option<String> {
-    let person = actor.strip_prefix("user:");
-    let (own, named) = (actor.strip_prefix("agent:"), resource.strip_prefix("agent:"));
-    let permission = Permission::parse(action);
+pub fn fix(
+    code: Code,
+    project: Option<&str>,
+    actor: &Actor,
+    operation: Operation,
+    resource: &ResourceName,
+) -> Option<String> {
+    let person = actor.email();
+    let own = actor.agent();
+    let named = resource.agent();
+    let permission = if let Operation::Permission(permission) = operation { Some(permission) } else { None };
+    let who = actor.to_string();
     let Some(slug) = project else {
         return (code == Code::AccountRoleInsufficient)
             .then(|| person.map_or(ACCESS.into(), |email| below(MEMBERS, email)));
     };
     Some(match code {
         Code::FeatureDisabled | Code::AgentHumanOnlyAction => settings(slug),
-        Code::ProjectRoleInsufficient if action == "session.claim" => settings(slug),
+        Code::ProjectRoleInsufficient if operation == Operation::SessionClaim => settings(slug),
         Code::ProjectRoleInsufficient | Code::NotFound if person.is_some() && permission.is_some() => {
-            with_query(&project_access(slug), [("dialog", "add"), ("who", actor), ("needs", action)])
+            with_query(&project_access(slug), [("dialog", "add"), ("who", &who), ("needs", operation.name())])
         }
         Code::ProjectRoleInsufficient | Code::AccountRoleInsufficient => project_access(slug),
         Code::AgentScopeInsufficient => {
             // At an App's gate, the fix is all that the gate asks for.
-            let item = Item::parse(resource).filter(|item| permission.is_none() || item.kind == GrantKind::Apps);
+            let item = resource.item().filter(|item| permission.is_none() || item.kind == GrantKind::Apps);
             draft(slug, own?, GRANT, &item.or(permission.map(Item::from))?)
         }
         Code::AgentGrantEscalation => permissions(slug, own?),
         Code::AgentCeilingInsufficient => raise_ceiling(slug, own?, permission?),
         Code::AgentNotAccessible => {
-            let drafted = person.map(|_| [("dialog", "add"), ("who", actor)]);
+            let drafted = person.map(|_| [("dialog", "add"), ("who", who.as_str())]);
             with_query(&agent_tab(slug, named?, "people"), drafted.into_iter().flatten())
         }
         Code::AgentSuspended => with_query(&agents(slug), [("q", named.or(own)?)]),
-        Code::AppAccessDenied => app_access(slug, resource.strip_prefix("app:")?),
+        Code::AppAccessDenied => app_access(slug, &resource.item()?.name),
         _ => return None,
     })
 }

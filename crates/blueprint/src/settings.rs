@@ -111,7 +111,8 @@ impl Settings {
 
     /// `stored` with all of the changes, or else a line for each that is refused.
     pub fn apply(&self, stored: &Values, changes: &Values) -> Result<Values, String> {
-        let (mut values, mut faults) = (stored.clone(), Vec::new());
+        let mut values = stored.clone();
+        let mut faults = Vec::new();
         for (key, given) in changes {
             let checked = if given.is_array() || given.is_object() {
                 Err("It is a single value.".into())

@@ -58,7 +58,8 @@ impl Home {
     }
 
     pub fn make_current(&self, version: &Version) -> Result {
-        let (next, link) = (self.own("next"), self.root.join(CURRENT));
+        let next = self.own("next");
+        let link = self.root.join(CURRENT);
         _ = fs::remove_file(&next);
         at(&next, std::os::unix::fs::symlink(version.folder.strip_prefix(&self.root)?, &next))?;
         at(&link, fs::rename(&next, &link).and_then(|()| File::open(&self.root)?.sync_all()))
@@ -78,7 +79,8 @@ impl Home {
 
     /// Whole or not at all, and for its owner alone.
     pub fn write(&self, name: &str, text: &str) -> Result {
-        let (draft, path) = (self.own(&format!("{name}.new")), self.own(name));
+        let draft = self.own(&format!("{name}.new"));
+        let path = self.own(name);
         let write = || {
             let mut file = File::options().write(true).create(true).truncate(true).mode(0o600).open(&draft)?;
             file.write_all(text.as_bytes())?;

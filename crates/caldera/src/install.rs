@@ -35,11 +35,13 @@ pub fn init(bundle: &Path, dir: &Path) -> Result {
 }
 
 pub async fn update(bundle: &Path, dir: &Path) -> Result {
-    let (home, bundle) = (Home::open(dir)?, installable(bundle, dir)?);
+    let home = Home::open(dir)?;
+    let bundle = installable(bundle, dir)?;
     let _lock = lock(&home)?;
     // A supervisor may still be trying the version of an update that was killed. It answers once it is done.
     control::ask(&home, Request::Status).await?;
-    let (present, new) = (home.current()?, &bundle.reading.blueprint);
+    let present = home.current()?;
+    let new = &bundle.reading.blueprint;
     if new.name != present.blueprint.name {
         return Err(format!(
             "this is `{}`, and the bundle is `{}`, which would get its secrets and state. Nothing was changed",

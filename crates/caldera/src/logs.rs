@@ -46,7 +46,8 @@ impl Logs {
             tokio::time::sleep(LOOK_EVERY).await;
         }
         let path = home.resolve(&version, &log.path)?;
-        let (mut file, mut tail) = (at(&path, std::fs::File::open(&path))?, Vec::new());
+        let mut file = at(&path, std::fs::File::open(&path))?;
+        let mut tail = Vec::new();
         file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(TAIL_BYTES)))?;
         at(&path, file.read_to_end(&mut tail))?;
         let shown: usize = tail.split_inclusive(|byte| *byte == b'\n').rev().take(self.lines).map(<[u8]>::len).sum();

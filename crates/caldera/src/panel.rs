@@ -64,8 +64,8 @@ impl Panel {
 
     /// With the variables that make a command act under it.
     pub async fn start_session(&self) -> Result<(Session, Vec<(String, String)>)> {
-        let (project, new) =
-            (self.project().await?.clone(), NewSession { agent: self.agent.clone(), ..NewSession::default() });
+        let project = self.project().await?.clone();
+        let new = NewSession { agent: self.agent.clone(), ..NewSession::default() };
         let started: StartedSession = self.client.send(Method::POST, &["projects", &project, "sessions"], &new).await?;
         let variables = self.client.session_variables(&project, &started).await?;
         let secrets = variables.iter().filter(|(name, _)| !name.starts_with("BEEUNI_") && !name.starts_with("GIT_"));
@@ -78,8 +78,11 @@ impl Panel {
     /// Ends only with a refusal that won't pass. An outage is waited out.
     pub async fn stay_connected(panel: Option<Self>, inbox: Inbox) -> Box<dyn std::error::Error> {
         let Some(panel) = panel else { return std::future::pending().await };
-        let (mut call, mut was_connected, mut asked) = (None::<Call>, None, None);
-        let (mut order, mut answer) = (None::<JoinHandle<(String, Answer)>>, None);
+        let mut call = None::<Call>;
+        let mut was_connected = None;
+        let mut asked = None;
+        let mut order = None::<JoinHandle<(String, Answer)>>;
+        let mut answer = None;
         loop {
             if let Some(running) = &mut order
                 && let Ok(done) = tokio::time::timeout(PATIENCE, running).await

@@ -63,7 +63,8 @@ impl Launch<'_> {
     /// Its output. Unless it exits with 0 in time, an error that completes "The command …".
     pub async fn finish(&self, timeout: Duration) -> Result<String> {
         let mut process = self.start(Stdio::piped).await?;
-        let (out, err) = (said(process.child.stdout.take()), said(process.child.stderr.take()));
+        let out = said(process.child.stdout.take());
+        let err = said(process.child.stderr.take());
         // What it leaves running is killed, and so lets go of the pipes.
         let ended = async move { process.ended().await };
         let all = tokio::time::timeout(timeout, async { tokio::join!(ended, out, err) }).await;
@@ -122,7 +123,8 @@ impl Process {
 /// Whether a group has a live process beside its watchdog. A signal can't tell: it reaches the dead too.
 async fn has_workers(group: Pid) -> bool {
     let listed = Command::new("ps").args(["-A", "-o", "pgid=", "-o", "pid=", "-o", "stat="]).output().await;
-    let (listed, group) = (listed.map(|listed| listed.stdout).unwrap_or_default(), group.as_raw_nonzero().to_string());
+    let listed = listed.map(|listed| listed.stdout).unwrap_or_default();
+    let group = group.as_raw_nonzero().to_string();
     String::from_utf8_lossy(&listed).lines().any(|line| {
         matches!(Vec::from_iter(line.split_whitespace())[..], [pgid, pid, state] if pgid == group && pid != group && !state.starts_with('Z'))
     })

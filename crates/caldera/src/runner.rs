@@ -137,7 +137,8 @@ impl Runner {
     }
 
     fn variables(&self, version: &Version, secrets: &Secrets) -> Result<Vec<(String, String)>> {
-        let (blueprint, mut known) = (&version.blueprint, secrets.clone());
+        let blueprint = &version.blueprint;
+        let mut known = secrets.clone();
         let mut variables = settings_variables(&self.home, version)?;
         for need in &blueprint.secrets {
             match known.remove_entry(&need.name) {
@@ -158,7 +159,8 @@ impl Runner {
     /// With a panel, it starts under a session or not at all.
     async fn launch(&self, version: &Version, secrets: &Secrets) -> Result<Running> {
         state::link(&self.home, version)?;
-        let (workdir, own) = (self.home.workdir(version)?, self.variables(version, secrets)?);
+        let workdir = self.home.workdir(version)?;
+        let own = self.variables(version, secrets)?;
         let (session, given) = match &self.panel {
             Some(panel) => panel.start_session().await.map(|(session, given)| (Some(session), given))?,
             None => (None, Vec::new()),
@@ -224,7 +226,8 @@ impl Runner {
     }
 
     async fn set(&mut self, changes: &Values) -> Result<String> {
-        let (settings, stored) = (&self.version.blueprint.settings, self.home.stored_settings()?);
+        let settings = &self.version.blueprint.settings;
+        let stored = self.home.stored_settings()?;
         let values = settings.apply(&stored, changes).map_err(|faults| format!("No setting was changed.\n{faults}"))?;
         let is_changed = settings.in_force(&values) != settings.in_force(&stored);
         let mut answer = "Set.".to_owned();
@@ -269,7 +272,8 @@ impl Runner {
         let new = Version::read(trial.folder.clone())?;
         self.stop().await;
         trial.begin(&self.home)?;
-        let (from, to) = (self.version.label(), new.label());
+        let from = self.version.label();
+        let to = new.label();
         if self.is_paused() && new.blueprint.health.is_some() {
             Trial::conclude(&self.home)?;
             return Err("It is paused, and its health check would have to start it. Resume it first.".into());

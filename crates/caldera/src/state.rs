@@ -56,7 +56,8 @@ fn mend_links(home: &Home, version: &Version, has_run: bool) -> Result {
     let paths = &version.blueprint.state;
     for written in paths.iter().filter(|path| !paths.iter().any(|other| other != *path && is_within(path, other))) {
         let path = Path::new(written.trim_end_matches('/'));
-        let (kept, link) = (prepare(home, path)?, version.folder.join(path));
+        let kept = prepare(home, path)?;
+        let link = version.folder.join(path);
         if path.parent().is_some_and(|parent| presence(&version.folder, parent) == Presence::Outside) {
             return Err(format!("`{written}` leads out of the installation, by a link").into());
         }

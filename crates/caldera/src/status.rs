@@ -13,7 +13,8 @@ pub fn read(home: &Home, version: &Version) -> Result<String> {
     let Some(path) = version.blueprint.status.as_ref().filter(|path| version.folder.join(path).is_file()) else {
         return Ok(String::new());
     };
-    let (file, mut bytes) = (home.resolve(version, path)?, Vec::new());
+    let file = home.resolve(version, path)?;
+    let mut bytes = Vec::new();
     at(&file, std::fs::File::open(&file).and_then(|file| file.take(MOST_SAID + 1).read_to_end(&mut bytes)))?;
     // A part of it could end in a part of a secret, which no mask would find.
     if bytes.len() as u64 > MOST_SAID {

@@ -28,7 +28,8 @@ impl Signals {
     pub fn listen() -> std::io::Result<Self> {
         let (sender, arrivals) = mpsc::unbounded_channel();
         for kind in [Signal::TERM, Signal::INT, Signal::HUP, Signal::QUIT] {
-            let (mut listener, sender) = (signal(SignalKind::from_raw(kind.as_raw()))?, sender.clone());
+            let mut listener = signal(SignalKind::from_raw(kind.as_raw()))?;
+            let sender = sender.clone();
             tokio::spawn(async move { while listener.recv().await.is_some() && sender.send(kind).is_ok() {} });
         }
         Ok(Self { arrivals, has_received_any: false })

@@ -112,7 +112,8 @@ impl Gateway {
             return Err(Error::TooLarge);
         }
 
-        let (status, mut length) = (upstream.status(), upstream.content_length());
+        let status = upstream.status();
+        let mut length = upstream.content_length();
         let codings = headers::codings(upstream.headers());
         let mut received = headers::inbound(upstream.headers(), &mask);
         links::rewrite(&mut received, &to, &mask);

@@ -14,7 +14,8 @@ pub fn required_permissions(before: &Document, after: &Parsed) -> PermissionSet 
     if [keys::AGENTS, keys::DEFAULT_AGENT].iter().any(|key| value(before, key) != value(after, key)) {
         required = required.with(Permission::AgentWrite);
     }
-    let (old, new) = (triggers_by_slug(before), triggers_by_slug(after));
+    let old = triggers_by_slug(before);
+    let new = triggers_by_slug(after);
     for slug in old.keys().chain(new.keys()) {
         required = match (old.get(slug), new.get(slug)) {
             (None, _) => required.with(Permission::TriggerCreate),
@@ -33,7 +34,8 @@ pub fn steered_agents(before: &Document, old: &Manifest, after: &Parsed) -> BTre
         let entries = node.entries().into_iter().flatten().map(|entry| (entry.name(), entry.value));
         entries.filter(|(key, _)| !keys.contains(&key.as_ref())).collect()
     }
-    let (old_written, new_written) = (triggers_by_slug(before), triggers_by_slug(&after.document));
+    let old_written = triggers_by_slug(before);
+    let new_written = triggers_by_slug(&after.document);
     let old_triggers: HashMap<_, _> = old.triggers.iter().map(|trigger| (&trigger.slug, trigger)).collect();
     let is_steering = |trigger: &&Trigger| {
         let [was, is] = [&old_written, &new_written].map(|side| {

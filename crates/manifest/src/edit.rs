@@ -113,7 +113,8 @@ impl Edit {
 
     /// Checks, on the result read anew, that the edit took and that every other value is as it was.
     pub fn prove(&self, before: &Document, after: &Parsed) -> Result<(), EditError> {
-        let (name, document) = (self.agent(), &after.document);
+        let name = self.agent();
+        let document = &after.document;
         let agent = after.manifest.agents.get(name);
         let took = match self {
             Self::ChangeAgent { enabled: Some(enabled), .. } if agent.is_none_or(|agent| agent.enabled != *enabled) => {

@@ -91,7 +91,8 @@ pub fn read(kind: GrantKind, agent: &[Entry], agent_path: &str, issues: &mut Iss
 }
 
 fn read_value(kind: GrantKind, entry: Entry, agent_path: &str, issues: &mut Issues) -> Written {
-    let (key, node) = (entry.name(), entry.value);
+    let key = entry.name();
+    let node = entry.value;
     let written = Written::from_node(kind, node);
     if written.is_malformed {
         issues.error(node, format_args!("{agent_path}.{key}"), || match node.as_str() {
@@ -102,7 +103,8 @@ fn read_value(kind: GrantKind, entry: Entry, agent_path: &str, issues: &mut Issu
         });
     }
     for (index, item) in node.items().into_iter().flatten().enumerate() {
-        let (name, path) = (entry_text(item), format_args!("{agent_path}.{key}[{index}]"));
+        let name = entry_text(item);
+        let path = format_args!("{agent_path}.{key}[{index}]");
         if item.is_null() {
             issues.error(item, path, || "This entry is empty. Remove it.".into());
         } else if name != Grant::WILDCARD && !can_be_granted(kind, &name) {

@@ -3,19 +3,23 @@
 mod access;
 mod compare;
 mod edit;
+mod files;
 mod grant;
 mod keys;
 mod names;
 mod read;
 mod rename;
+mod revise;
 mod schema;
 mod trigger;
 
 pub use access::{access_changes, declared_changes};
 pub use compare::{new_errors, required_permissions, steered_agents};
 pub use edit::{Edit, EditError};
+pub use files::{ChangedFile, Files};
 pub use names::{NAME_RULE, SECRET_RULE, can_be_granted, is_valid_name, is_valid_secret_name, suggest_permission};
 pub use read::{Parsed, line_of};
+pub use revise::{Revised, Revision, WrittenBy, revise};
 pub use schema::json_schema;
 pub use trigger::{MAX_PROMPT_BYTES, Schedule, Trigger};
 pub use yaml::Unreadable;

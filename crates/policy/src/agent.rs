@@ -1,6 +1,6 @@
 //! What an agent may do: (declared ∩ ceiling) − human-only + `project.read`.
 
-use crate::{Permission, PermissionSet};
+use crate::{Check, Denial, Outcome, Permission, PermissionSet, Trail};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum AgentDenial {
@@ -34,15 +34,27 @@ impl AgentPermissions {
         self.declared - self.effective()
     }
 
+    /// For a preview, which has no principal to ask `decide` about.
     pub fn decide(self, permission: Permission) -> Result<(), AgentDenial> {
-        if self.effective().contains(permission) {
-            Ok(())
-        } else if permission.is_human_only() {
-            Err(AgentDenial::HumanOnly)
-        } else if self.declared.contains(permission) {
-            Err(AgentDenial::OutsideCeiling)
-        } else {
-            Err(AgentDenial::NotDeclared { also_outside_ceiling: !self.ceiling.contains(permission) })
+        match self.check(permission, &mut Trail::without_reasons()) {
+            Ok(()) => Ok(()),
+            Err(Denial::AgentLacks(_, denial)) => Err(denial),
+            Err(_) => Err(AgentDenial::HumanOnly),
         }
+    }
+
+    #[inline]
+    pub(crate) fn check(self, permission: Permission, trail: &mut Trail) -> Outcome {
+        let lacks = |denial| Denial::AgentLacks(permission, denial);
+        if permission == Permission::Read {
+            return trail.pass(Check::AlwaysHeld);
+        }
+        if permission.is_human_only() {
+            return trail.stop(Check::HumanOnly, lacks(AgentDenial::HumanOnly));
+        }
+        let is_within_ceiling = self.ceiling.contains(permission);
+        let not_declared = lacks(AgentDenial::NotDeclared { also_outside_ceiling: !is_within_ceiling });
+        trail.require(Check::ManifestDeclares(permission), self.declared.contains(permission), not_declared)?;
+        trail.require(Check::CeilingIncludes(permission), is_within_ceiling, lacks(AgentDenial::OutsideCeiling))
     }
 }

@@ -1,6 +1,6 @@
 //! Who gets into an App.
 
-use crate::{Access, AgentDenial, Grant, Permission, PersonDenial, PersonPermissions};
+use crate::{Access, AgentDenial, App, Check, Denial, Grant, GrantKind, Permission, Person, PersonPermissions, Trail};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -60,6 +60,7 @@ impl Listing {
     }
 }
 
+/// On what ground someone gets in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Admission {
     Public,
@@ -69,40 +70,38 @@ pub enum Admission {
     Password,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum AppDenial {
-    /// The agent is switched off or suspended, so it has no session to come with.
-    Inactive,
-    Blocked,
-    AgentLacksAppRead(AgentDenial),
-    PersonLacksAppRead(PersonDenial),
-    NotListed,
-    NeedsSignIn,
-    NeedsPassword,
-}
-
 /// An App as it faces one agent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct AppDoor {
+pub struct AppGate {
     pub mode: AppMode,
     pub is_blocked: bool,
 }
 
-impl AppDoor {
-    pub fn admit(self, agent: Access, slug: &str) -> Result<Admission, AppDenial> {
-        match self.mode {
-            AppMode::Public => return Ok(Admission::Public),
-            AppMode::Password => return Err(AppDenial::NeedsPassword),
-            _ if self.is_blocked => return Err(AppDenial::Blocked),
-            _ if !agent.enabled => return Err(AppDenial::Inactive),
-            _ => {}
+impl AppGate {
+    /// For previews and lists, which ask about many agents or about one that isn't saved yet.
+    pub fn admit(self, agent: Access, slug: &str) -> Result<Admission, Denial> {
+        self.check(agent, slug, &mut Trail::without_reasons())
+    }
+
+    #[inline]
+    pub(crate) fn check(self, agent: Access, slug: &str, trail: &mut Trail) -> Result<Admission, Denial> {
+        if self.mode == AppMode::Public {
+            return trail.pass(Check::AppMode).map(|()| Admission::Public);
         }
-        agent.permissions.decide(Permission::AppRead).map_err(AppDenial::AgentLacksAppRead)?;
-        match Listing::of(&agent.declared.apps, slug) {
-            _ if self.mode == AppMode::Project => Ok(Admission::Project),
-            Listing::No => Err(AppDenial::NotListed),
-            listing => Ok(Admission::Listed(listing)),
+        if self.mode == AppMode::Password {
+            return trail.stop(Check::AppMode, Denial::NeedsPassword);
         }
+        trail.pass(Check::AppMode)?;
+        trail.require(Check::AppBlock, !self.is_blocked, Denial::Blocked)?;
+        trail.require(Check::AgentState, agent.enabled, Denial::AgentInactive(None))?;
+        agent.permissions.check(Permission::AppRead, trail)?;
+        if self.mode == AppMode::Project {
+            return Ok(Admission::Project);
+        }
+        let listing = Listing::of(&agent.declared.apps, slug);
+        let apps = GrantKind::Apps;
+        trail.require(Check::ManifestLists(apps), listing != Listing::No, Denial::NotListed(apps))?;
+        Ok(Admission::Listed(listing))
     }
 }
 
@@ -115,26 +114,46 @@ pub struct AppVisitor {
     pub is_listed: bool,
 }
 
+impl AppVisitor {
+    pub fn new(app: &App, person: &Person, permissions: PersonPermissions) -> Self {
+        let is_listed = person.subjects().any(|id| app.people.contains(&id));
+        Self { permissions, is_owner: app.owner == Some(person.id), is_listed }
+    }
+}
+
 impl AppMode {
-    /// `visitor` is `None` for someone who isn't signed in.
-    pub fn admit_person(self, visitor: Option<AppVisitor>, knows_password: bool) -> Result<Admission, AppDenial> {
-        let visitor = match self {
-            Self::Public => return Ok(Admission::Public),
-            Self::Password => return knows_password.then_some(Admission::Password).ok_or(AppDenial::NeedsPassword),
-            _ => visitor.ok_or(AppDenial::NeedsSignIn)?,
+    /// For previews and lists, which ask about many people. `visitor` is `None` for someone who isn't signed in.
+    pub fn admit_person(self, visitor: Option<AppVisitor>, knows_password: bool) -> Result<Admission, Denial> {
+        self.check_person(visitor, knows_password, &mut Trail::without_reasons())
+    }
+
+    pub(crate) fn check_person(
+        self,
+        visitor: Option<AppVisitor>,
+        knows_password: bool,
+        trail: &mut Trail,
+    ) -> Result<Admission, Denial> {
+        let visitor = match (self, visitor) {
+            (Self::Public, _) => return trail.pass(Check::AppMode).map(|()| Admission::Public),
+            (Self::Password, _) if knows_password => return trail.pass(Check::AppMode).map(|()| Admission::Password),
+            (Self::Password, _) => return trail.stop(Check::AppMode, Denial::NeedsPassword),
+            (_, None) => return trail.stop(Check::AppMode, Denial::KeptOut),
+            (_, Some(visitor)) => visitor,
         };
-        visitor.permissions.decide(Permission::AppRead).map_err(AppDenial::PersonLacksAppRead)?;
-        match self {
-            Self::Project => Ok(Admission::Project),
-            _ if visitor.is_owner => Ok(Admission::Owner),
-            Self::Restricted if visitor.is_listed => Ok(Admission::Listed(Listing::BySlug)),
-            _ => Err(AppDenial::NotListed),
+        trail.pass(Check::AppMode)?;
+        visitor.permissions.check(Permission::AppRead, Denial::KeptOut, trail)?;
+        if self == Self::Project {
+            return Ok(Admission::Project);
         }
+        let is_owner = visitor.is_owner;
+        let is_picked = visitor.is_listed && self == Self::Restricted;
+        trail.require(Check::AppPeople { is_owner, is_picked }, is_owner || is_picked, Denial::KeptOut)?;
+        Ok(if is_owner { Admission::Owner } else { Admission::Listed(Listing::BySlug) })
     }
 }
 
 /// An agent's verdict, in the words of every page and answer.
-pub fn explain_app_verdict(verdict: Result<Admission, AppDenial>) -> &'static str {
+pub fn explain_app_verdict(verdict: Result<Admission, Denial>) -> &'static str {
     match verdict {
         Ok(Admission::Public) => "The App is public.",
         Ok(Admission::Listed(Listing::ByAll)) => "It has `apps: all`.",
@@ -142,13 +161,11 @@ pub fn explain_app_verdict(verdict: Result<Admission, AppDenial>) -> &'static st
         Ok(Admission::Project | Admission::Owner | Admission::Password) => {
             "It holds `project.app.read`, and the App is open to the project."
         }
-        Err(AppDenial::Inactive) => "It is switched off or suspended.",
-        Err(AppDenial::Blocked) => "It is blocked from this App.",
-        Err(AppDenial::AgentLacksAppRead(AgentDenial::OutsideCeiling)) => "Its ceiling blocks `project.app.read`.",
-        Err(AppDenial::AgentLacksAppRead(_) | AppDenial::PersonLacksAppRead(_)) => {
-            "It doesn't declare `project.app.read`."
-        }
-        Err(AppDenial::NotListed) => "It doesn't list this App.",
-        Err(AppDenial::NeedsPassword | AppDenial::NeedsSignIn) => "An App with a password admits no agent.",
+        Err(Denial::AgentInactive(_)) => "It is switched off or suspended.",
+        Err(Denial::Blocked) => "It is blocked from this App.",
+        Err(Denial::AgentLacks(_, AgentDenial::OutsideCeiling)) => "Its ceiling blocks `project.app.read`.",
+        Err(Denial::AgentLacks(..)) => "It doesn't declare `project.app.read`.",
+        Err(Denial::NeedsPassword) => "An App with a password admits no agent.",
+        Err(_) => "It doesn't list this App.",
     }
 }

@@ -1,6 +1,6 @@
 //! Who gains and who loses what.
 
-use crate::{AgentPermissions, AppDoor, AppMode, Declared, Grant, GrantKind, Item, Permission, PermissionSet};
+use crate::{AgentPermissions, AppGate, AppMode, Declared, Grant, GrantKind, Item, Permission, PermissionSet};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 
@@ -119,7 +119,8 @@ impl AccessChange {
             (Some(false), Some(false)) => Transition::ChangedWhileOff,
         };
         let counts = |side: &Access| side.enabled || transition == Transition::ChangedWhileOff;
-        let (before, after) = (before.filter(counts), after.filter(counts));
+        let before = before.filter(counts);
+        let after = after.filter(counts);
         let blocked = |side: Option<Access>| side.map_or(PermissionSet::NONE, |side| side.permissions.blocked());
         let change = Self {
             transition,
@@ -132,26 +133,26 @@ impl AccessChange {
     }
 
     /// Like `between`, but an App that exists is gained or lost just when its gate's verdict changes.
-    /// `doors` has each App's slug with its door before and after.
-    pub fn at_doors<'d>(
+    /// `gates` has each App's slug with its gate before and after.
+    pub fn at_gates<'d>(
         agent: &str,
         before: Option<Access>,
         after: Option<Access>,
-        doors: impl Iterator<Item = (&'d str, [AppDoor; 2])>,
+        gates: impl Iterator<Item = (&'d str, [AppGate; 2])>,
     ) -> Option<Self> {
         let mut change = Self::between(agent, before, after).unwrap_or_else(|| Self::nothing(agent));
         let is_off = change.transition == Transition::ChangedWhileOff;
         let mut moved: [Vec<Item>; 2] = Default::default();
         let mut existing = BTreeSet::new();
-        for (slug, [old_door, new_door]) in doors {
+        for (slug, [old_gate, new_gate]) in gates {
             existing.insert(slug);
-            let gets_in = |door: AppDoor, side: Option<Access>| {
-                side.map_or(door.mode == AppMode::Public, |side| {
-                    door.admit(Access { enabled: side.enabled || is_off, ..side }, slug).is_ok()
+            let gets_in = |gate: AppGate, side: Option<Access>| {
+                side.map_or(gate.mode == AppMode::Public, |side| {
+                    gate.admit(Access { enabled: side.enabled || is_off, ..side }, slug).is_ok()
                 })
             };
-            let is_in = gets_in(new_door, after);
-            if is_in != gets_in(old_door, before) {
+            let is_in = gets_in(new_gate, after);
+            if is_in != gets_in(old_gate, before) {
                 moved[usize::from(is_in)].push(Item { kind: GrantKind::Apps, name: slug.into() });
             }
         }

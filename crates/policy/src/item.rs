@@ -1,6 +1,6 @@
 //! One thing that an agent can be granted.
 
-use crate::{Declared, Grant, GrantKind, Permission, PermissionSet};
+use crate::{Declared, Grant, GrantKind, Permission, PermissionSet, ResourceName};
 use serde::{Deserialize, Serialize};
 
 /// One permission, connector, secret or App. The name `*` stands for all the rest of its kind.
@@ -22,17 +22,13 @@ impl Item {
 
     /// Reads what `address` writes. Whether it names anything is not checked.
     pub fn parse(address: &str) -> Option<Self> {
-        let Some((prefix, name)) = address.split_once(':') else { return Permission::parse(address).map(Self::from) };
-        let is_named = |kind: &GrantKind| *kind != GrantKind::Permissions && kind.noun().eq_ignore_ascii_case(prefix);
-        Some(Self::new(GrantKind::ALL.into_iter().find(is_named)?, name)).filter(|_| !name.is_empty())
+        let lower_case_kind = address.split_once(':').map(|(kind, name)| format!("{}:{name}", kind.to_lowercase()));
+        ResourceName::parse(lower_case_kind.as_deref().unwrap_or(address)).item()
     }
 
     /// `project.file.read`, `app:SLUG`, `connector:SLUG` or `secret:NAME`.
     pub fn address(&self) -> String {
-        match self.kind {
-            GrantKind::Permissions => self.name.clone(),
-            kind => format!("{}:{}", kind.noun().to_lowercase(), self.name),
-        }
+        ResourceName::from(self.clone()).to_string()
     }
 
     pub fn permission(&self) -> Option<Permission> {

@@ -1,6 +1,8 @@
 //! What an agent did, as a question that can be asked again: of a narrower grant, or under another ceiling.
 
-use crate::{Access, AppDoor, AppMode, Declared, Grant, GrantKind, Item, Permission, PermissionSet};
+use crate::{
+    Access, AppGate, AppMode, Declared, Grant, GrantKind, Item, Operation, Permission, PermissionSet, ResourceName,
+};
 use std::collections::BTreeSet;
 
 /// One thing that an agent was allowed.
@@ -11,58 +13,60 @@ pub enum Use {
     /// It passed an App's gate.
     Entry(String),
     /// It gave something to an agent, or steered one that has it, which it must hold itself.
-    Gift(Item),
+    Delegation(Item),
 }
 
 impl Use {
-    pub const GIFT: &str = "grant.check";
-    pub const ENVIRONMENT: &str = "session.environment";
-    pub const RUN: &str = "agent.run";
-
-    /// From an event's action and resource. `None` for an operation, which follows its own check.
-    pub fn parse(action: &str, resource: &str) -> Option<Self> {
-        Some(match action {
-            Self::GIFT => Self::Gift(Item::parse(resource)?),
-            Self::ENVIRONMENT => Self::Of(Permission::Read.into()),
-            Self::RUN => Self::Of(Permission::SessionStart.into()),
-            "app.open" | "connector.use" | "secret.use" => Self::of(Item::parse(resource)?),
-            _ => Self::Of(Permission::parse(action)?.into()),
+    /// `None` for an operation that only follows the check of a permission, which has its own event.
+    pub fn of_event(operation: Operation, resource: &ResourceName) -> Option<Self> {
+        Some(match operation {
+            Operation::Permission(permission) => Self::Of(permission.into()),
+            Operation::GrantCheck => Self::Delegation(resource.item()?),
+            Operation::SessionEnvironment => Self::Of(Permission::Read.into()),
+            Operation::AgentRun => Self::Of(Permission::SessionStart.into()),
+            Operation::AppOpen | Operation::ConnectorUse | Operation::SecretUse => Self::of(resource.item()?),
+            _ => return None,
         })
+    }
+
+    /// Like `of_event`, for one that was stored.
+    pub fn parse(action: &str, resource: &str) -> Option<Self> {
+        Self::of_event(Operation::parse(action)?, &ResourceName::parse(resource))
     }
 
     pub fn of(item: Item) -> Self {
         if item.kind == GrantKind::Apps { Self::Entry(item.name) } else { Self::Of(item) }
     }
 
-    /// The action under which the log has the use of an item.
-    pub fn action(item: &Item) -> Option<&'static str> {
+    /// The operation under which the log has the use of an item.
+    pub fn operation(item: &Item) -> Option<Operation> {
         match item.kind {
-            GrantKind::Permissions => item.permission().map(Permission::name),
-            GrantKind::Connectors => Some("connector.use"),
-            GrantKind::Secrets => Some("secret.use"),
-            GrantKind::Apps => Some("app.open"),
+            GrantKind::Permissions => item.permission().map(Operation::Permission),
+            GrantKind::Connectors => Some(Operation::ConnectorUse),
+            GrantKind::Secrets => Some(Operation::SecretUse),
+            GrantKind::Apps => Some(Operation::AppOpen),
         }
     }
 
-    /// What must be declared for it. An App without a door is taken to ask for the most.
-    pub fn needs(&self, door_of: impl Fn(&str) -> Option<AppDoor>) -> Vec<Item> {
+    /// What must be declared for it. An App without a gate is taken to ask for the most.
+    pub fn needs(&self, gate_of: impl Fn(&str) -> Option<AppGate>) -> Vec<Item> {
         let with_app_read = |slug: &str| vec![Permission::AppRead.into(), Item::new(GrantKind::Apps, slug)];
         match self {
-            Self::Entry(slug) => match door_of(slug).map(|door| door.mode) {
+            Self::Entry(slug) => match gate_of(slug).map(|gate| gate.mode) {
                 Some(AppMode::Public) => Vec::new(),
                 Some(AppMode::Project) => vec![Permission::AppRead.into()],
                 _ => with_app_read(slug),
             },
-            Self::Gift(item) if item.kind == GrantKind::Apps => with_app_read(&item.name),
-            Self::Of(item) | Self::Gift(item) => vec![item.clone()],
+            Self::Delegation(item) if item.kind == GrantKind::Apps => with_app_read(&item.name),
+            Self::Of(item) | Self::Delegation(item) => vec![item.clone()],
         }
     }
 
     /// `access` is `None` for an agent that is not declared.
-    pub fn is_allowed(&self, access: Option<Access>, door_of: impl Fn(&str) -> Option<AppDoor>) -> bool {
+    pub fn is_allowed(&self, access: Option<Access>, gate_of: impl Fn(&str) -> Option<AppGate>) -> bool {
         access.filter(|access| access.enabled).is_some_and(|access| match self {
-            Self::Entry(slug) => door_of(slug).is_some_and(|door| door.admit(access, slug).is_ok()),
-            Self::Of(item) | Self::Gift(item) => access.holds(item),
+            Self::Entry(slug) => gate_of(slug).is_some_and(|gate| gate.admit(access, slug).is_ok()),
+            Self::Of(item) | Self::Delegation(item) => access.holds(item),
         })
     }
 }

@@ -69,7 +69,8 @@ fn the_manual_has_the_table_of_role_by_permission() {
     let word = |holds| if holds { "yes" } else { "no" };
     let row = |&permission: &Permission| {
         let [member, manager] = BuiltInRole::ALL.map(|role| word(role.permissions.contains(permission)));
-        let (agents, risk) = (word(Grant::All.as_permissions().contains(permission)), word(permission.is_high_risk()));
+        let agents = word(Grant::All.as_permissions().contains(permission));
+        let risk = word(permission.is_high_risk());
         format!("| `{permission}` | {} | {member} | {manager} | {agents} | {risk} |\n", permission.meaning())
     };
     let table: String = Permission::ALL.iter().map(row).collect();
@@ -140,7 +141,7 @@ fn the_manual_has_the_table_of_app_mode_by_caller() {
         let declared =
             Declared { permissions: Grant::only(PermissionSet::of(permissions).names()), apps, ..Declared::default() };
         AppMode::ALL
-            .map(|mode| AppDoor { mode, is_blocked }.admit(Access::new(&declared, ceiling, enabled), "app").is_ok())
+            .map(|mode| AppGate { mode, is_blocked }.admit(Access::new(&declared, ceiling, enabled), "app").is_ok())
     };
     let person = |account_role, role: &[Permission], is_owner, is_listed| {
         let permissions = PersonPermissions::new(
@@ -150,7 +151,8 @@ fn the_manual_has_the_table_of_app_mode_by_caller() {
         );
         AppMode::ALL.map(|mode| mode.admit_person(Some(AppVisitor { permissions, is_owner, is_listed }), false).is_ok())
     };
-    let (lists, member) = (|slug: &str| Grant::only(vec![slug.into()]), AccountRole::Member);
+    let lists = |slug: &str| Grant::only(vec![slug.into()]);
+    let member = AccountRole::Member;
     let rows = [
         ("Agent with `app.read` that lists it", agent(&[AppRead], lists("app"), None, true, false)),
         ("Agent with `app.read` and `apps: all`", agent(&[AppRead], Grant::All, None, true, false)),

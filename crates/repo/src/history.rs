@@ -46,7 +46,8 @@ impl Repository {
     /// The first `most` files that differ, and how many do in all.
     pub fn changed_files(&self, before: Option<&str>, after: &str, most: usize) -> Result<(Vec<ChangedFile>, usize)> {
         let old = before.map(|before| self.commit(before)).transpose()?.map(|commit| commit.tree_id());
-        let (mut files, mut count) = (Vec::new(), 0);
+        let mut files = Vec::new();
+        let mut count = 0;
         let mut room: usize = 1 << 20;
         let describe = |path: &[u8], leaves: [Option<Leaf>; 2]| {
             count += 1;

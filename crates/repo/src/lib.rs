@@ -66,16 +66,17 @@ pub type Result<T> = std::result::Result<T, Error>;
 
 pub struct Repository(git2::Repository);
 
+#[derive(Clone)]
 pub struct Author {
     pub name: String,
     pub email: String,
 }
 
-/// A commit that replaces one file.
+/// A commit that adds or replaces some files.
 pub struct FileCommit<'a> {
     pub parent: Option<&'a str>,
-    pub file: &'a str,
-    pub content: &'a [u8],
+    /// Each one's path and content.
+    pub files: &'a [(&'a str, &'a [u8])],
     pub author: &'a Author,
     pub message: &'a str,
 }
@@ -104,16 +105,18 @@ impl Repository {
         let parent = commit.parent.map(|id| self.commit(id)).transpose()?;
         let before = parent.as_ref().map_or_else(|| self.0.find_tree(EMPTY_TREE.parse()?), git2::Commit::tree)?;
 
-        if !is_plain(commit.file) {
-            return Err(Error::BadPath);
+        let mut update = git2::build::TreeUpdateBuilder::new();
+        for &(path, content) in commit.files {
+            if !is_plain(path) {
+                return Err(Error::BadPath);
+            }
+            let was_executable = before
+                .get_path(Path::new(path))
+                .is_ok_and(|entry| entry.filemode() == i32::from(FileMode::BlobExecutable));
+            let mode = if was_executable { FileMode::BlobExecutable } else { FileMode::Blob };
+            update.upsert(path, self.0.blob(content)?, mode)?;
         }
-        let was_executable = before
-            .get_path(Path::new(commit.file))
-            .is_ok_and(|entry| entry.filemode() == i32::from(FileMode::BlobExecutable));
-        let mode = if was_executable { FileMode::BlobExecutable } else { FileMode::Blob };
-        let tree = git2::build::TreeUpdateBuilder::new()
-            .upsert(commit.file, self.0.blob(commit.content)?, mode)?
-            .create_updated(&self.0, &before);
+        let tree = update.create_updated(&self.0, &before);
         let tree =
             tree.map_err(|error| if error.class() == git2::ErrorClass::Tree { Error::BadPath } else { error.into() })?;
         self.write_commit(tree, &Vec::from_iter(&parent), commit.author, commit.message)
@@ -123,10 +126,12 @@ impl Repository {
     pub fn pack(self, commit: &FileCommit) -> Result<(String, Vec<u8>)> {
         let repository = self.only_trying()?;
         let id = repository.write(commit)?;
-        let (mut pack, tree) = (repository.0.packbuilder()?, repository.commit(&id)?.tree()?);
+        let mut pack = repository.0.packbuilder()?;
+        let tree = repository.commit(&id)?.tree()?;
         pack.insert_object(id.parse()?, None)?;
         pack.insert_object(tree.id(), None)?;
-        for path in Path::new(commit.file).ancestors().filter(|path| !path.as_os_str().is_empty()) {
+        let with_folders = commit.files.iter().flat_map(|(path, _)| Path::new(path).ancestors());
+        for path in with_folders.filter(|path| !path.as_os_str().is_empty()) {
             pack.insert_object(tree.get_path(path)?.id(), None)?;
         }
         let mut bytes = git2::Buf::new();
@@ -135,7 +140,8 @@ impl Repository {
     }
 
     fn write_commit(&self, tree: Oid, parents: &[&git2::Commit], author: &Author, message: &str) -> Result<String> {
-        let (author, message) = (Signature::now(&author.name, &author.email)?, git2::message_prettify(message, None)?);
+        let author = Signature::now(&author.name, &author.email)?;
+        let message = git2::message_prettify(message, None)?;
         Ok(self.0.commit(None, &author, &author, &message, &self.0.find_tree(tree)?, parents)?.to_string())
     }
 

@@ -57,7 +57,8 @@ impl Repository {
                 return Err(Error::TooLargeToMerge);
             }
         }
-        let (mut changed, mut contested) = (0, 0);
+        let mut changed = 0;
+        let mut contested = 0;
         let add_up = |_: &[u8], leaves: [Option<Leaf>; 3]| {
             let [base, ours, theirs] = leaves;
             let is_contested = base != ours && base != theirs && ours != theirs;

@@ -125,7 +125,8 @@ impl Quarantine {
 
     /// Refuses a commit, tag or tree that is too large to read. Answers the trees.
     pub fn check_sizes(&self) -> Result<Vec<Oid>> {
-        let (mut trees, mut all_fit) = (Vec::new(), true);
+        let mut trees = Vec::new();
+        let mut all_fit = true;
         list_objects(git(&self.repository).env("GIT_OBJECT_DIRECTORY", self.objects.path()), |object| {
             all_fit &= match object.kind {
                 "blob" => true,

@@ -15,8 +15,7 @@ fn git(folder: &Path, arguments: &[&str]) -> String {
 fn write(repository: &Repository, parent: Option<&str>, file: &str, content: &str) -> String {
     let commit = FileCommit {
         parent,
-        file,
-        content: content.as_bytes(),
+        files: &[(file, content.as_bytes())],
         author: &Author { name: "Demo Person".into(), email: "demo@example.com".into() },
         message: "#1 stays\n\nBody",
     };

@@ -1,130 +1,50 @@
 //! Every operation of Beeuni, once. Each takes its caller, authorizes, acts and audits; the panel,
 //! the API and the command line are thin shells around them. Storage is private to this crate.
+//!
+//! The folders are layers. Each uses only those before it:
+//! `kernel`, `insight`, `identity`, `access`, `manifests`, `runtime`.
 
-mod agents;
-mod apps;
-mod audit;
-mod authority;
-mod backends;
+mod access;
 mod backup;
-mod batch;
-mod blueprints;
-mod ceilings;
-mod change_requests;
-mod connectors;
-mod credentials;
-mod decisions;
+mod config;
 mod demo;
-mod door;
-mod effect;
-mod files;
-mod git;
-mod groups;
-mod input;
+mod identity;
 mod insight;
-mod invitations;
-mod landing;
-mod limits;
+mod kernel;
+mod loaders;
 mod manifests;
-mod members;
-mod overview;
-mod paging;
-mod people;
-mod project_tokens;
-mod projects;
-mod quota;
-mod roles;
-mod runners;
-mod secrets;
-mod sessions;
-mod sign_in;
-mod snapshot;
-mod store;
-mod suspensions;
+mod runtime;
 #[cfg(feature = "testing")]
 pub mod testing;
-mod tokens;
-mod triggers;
-mod vault;
 
-pub use agents::AgentDetail;
-pub use apps::{AppOffer, Entry};
-pub use authority::Transfer;
+pub use access::apps::Entry;
+pub use access::members::Pool;
+pub use access::projects::Viewer;
 pub use backup::{BackupError, Copied, back_up, key_beside, restore};
-pub use blueprints::AgentBlueprint;
-pub use decisions::Sought;
+pub use config::{Config, Serving};
 pub use demo::Demo;
-pub use door::{Caller, Mode};
 pub use gateway::IpNet;
-pub use git::Fetch;
-pub use limits::{Party, Slot};
-pub use members::Pool;
-pub use people::NewPerson;
-pub use projects::Viewer;
+pub use identity::people::NewPerson;
+pub use identity::sign_in::{Callback, FLOW_LIFETIME, SIGN_IN_LIFETIME, SignIns, SingleSignOn};
+pub use insight::{AppOffer, Detail, Sought};
+pub use kernel::authority::Transfer;
+pub use kernel::door::{Caller, Mode};
+pub use kernel::limits::{Party, Slot};
+pub use kernel::store::OpenError;
+pub use manifests::{AgentDetail, Fetch};
 pub use repo::RefMove;
-pub use sign_in::{Callback, FLOW_LIFETIME, SIGN_IN_LIFETIME, SignIns, SingleSignOn};
-pub use store::OpenError;
-pub use triggers::Delivery;
+pub use runtime::Ownership;
+pub use runtime::blueprints::AgentBlueprint;
+pub use runtime::triggers::Delivery;
 
 use api::{Code, Problem};
-use secrecy::SecretString;
-use std::collections::HashMap;
+use kernel::snapshot::now;
+use policy::Time;
 use std::num::NonZeroU32;
-use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 pub type Result<T> = std::result::Result<T, Problem>;
-
-#[derive(Clone, Debug)]
-pub struct Config {
-    /// Holds the repositories, and the SQLite database unless `database_url` is given.
-    pub data: PathBuf,
-    pub database_url: Option<SecretString>,
-    /// Where people reach the panel, with no slash at the end.
-    pub public_url: String,
-    /// `None` for `beeuni admin`, which neither needs nor makes an encryption key.
-    pub serving: Option<Serving>,
-}
-
-#[derive(Clone, Debug)]
-pub struct Serving {
-    /// In hex. Without it the key is a file in the data folder.
-    pub encryption_key: Option<SecretString>,
-    pub allow_upstream: Vec<IpNet>,
-    /// How long a connector may be silent.
-    pub upstream_timeout: Duration,
-    /// Requests a second, for a session and its children together.
-    pub session_rate: NonZeroU32,
-    /// How many requests one agent may have under way.
-    pub agent_requests: NonZeroU32,
-    /// How long a session lasts from its start or its last renewal.
-    pub session_lifetime: Duration,
-    pub max_push_bytes: u64,
-    pub max_repository_bytes: u64,
-    pub single_sign_on: Option<SingleSignOn>,
-    pub takes_passwords: bool,
-    /// In days. Without it every event is kept.
-    pub audit_retention: Option<NonZeroU32>,
-}
-
-impl Default for Serving {
-    fn default() -> Self {
-        Self {
-            encryption_key: None,
-            allow_upstream: Vec::new(),
-            upstream_timeout: Duration::from_secs(30),
-            session_rate: NonZeroU32::MIN.saturating_add(199),
-            agent_requests: NonZeroU32::MIN.saturating_add(255),
-            session_lifetime: Duration::from_secs(3_600),
-            max_push_bytes: 1 << 30,
-            max_repository_bytes: 8 << 30,
-            single_sign_on: None,
-            takes_passwords: true,
-            audit_retention: None,
-        }
-    }
-}
 
 /// What monitoring shows of the account.
 pub struct Census {
@@ -138,57 +58,65 @@ pub struct Census {
 #[derive(Clone)]
 pub struct Service(Arc<Parts>);
 
-struct Parts {
+/// What all operations share. Each field belongs to the folder of its type, and only later folders use it too.
+pub struct Parts {
     public_url: String,
-    store: store::Store,
-    snapshots: snapshot::Snapshots,
-    recorder: audit::Recorder,
-    repositories: landing::Repositories,
-    passwords: sign_in::Passwords,
-    takes_passwords: bool,
-    provider: Option<sign_in::Provider>,
+    store: kernel::store::Store,
+    door: kernel::door::Door,
+    vault: kernel::vault::Vault,
+    limits: kernel::limits::Limits,
+    /// In days.
     audit_retention: Option<NonZeroU32>,
-    vault: vault::Vault,
-    gateway: gateway::Gateway,
-    session_lifetime: snapshot::Time,
-    max_push_bytes: u64,
+    passwords: identity::sign_in::Passwords,
+    takes_passwords: bool,
+    provider: Option<identity::sign_in::Provider>,
+    repositories: manifests::Repositories,
     changed_agents: manifests::ChangedAgents,
-    limits: limits::Limits,
-    probed: Mutex<HashMap<snapshot::Id, backends::Probed>>,
-    workers_noted: Mutex<HashMap<(snapshot::Id, String), snapshot::Time>>,
+    max_push_bytes: u64,
+    gateway: gateway::Gateway,
+    session_lifetime: Time,
+    probed: runtime::backends::Probes,
+    workers_noted: runtime::triggers::NotedWorkers,
+}
+
+impl std::ops::Deref for Service {
+    type Target = Parts;
+
+    fn deref(&self) -> &Parts {
+        &self.0
+    }
 }
 
 impl Service {
     /// Opens the store, creating and migrating it as needed.
     pub async fn open(config: &Config) -> std::result::Result<Self, OpenError> {
-        let store = store::Store::open(config).await?;
+        let store = kernel::store::Store::open(config).await?;
         let vault = match &config.serving {
-            Some(serving) => vault::Vault::open(&store, &config.data, serving.encryption_key.as_ref()).await?,
-            None => vault::Vault::default(),
+            Some(serving) => kernel::vault::Vault::open(&store, &config.data, serving.encryption_key.as_ref()).await?,
+            None => kernel::vault::Vault::default(),
         };
         let serving = config.serving.clone().unwrap_or_default();
         Ok(Self(Arc::new(Parts {
             vault,
-            limits: limits::Limits::new(&serving),
+            limits: kernel::limits::Limits::new(&serving),
             gateway: gateway::Gateway::new(
                 gateway::Guard { allowed: serving.allow_upstream },
                 serving.upstream_timeout,
             ),
 
-            session_lifetime: serving.session_lifetime.as_micros() as snapshot::Time,
+            session_lifetime: serving.session_lifetime.as_micros() as Time,
             max_push_bytes: serving.max_push_bytes,
             changed_agents: Default::default(),
-            probed: Mutex::default(),
-            workers_noted: Mutex::default(),
+            probed: Default::default(),
+            workers_noted: Default::default(),
             public_url: config.public_url.clone(),
-            snapshots: snapshot::Snapshots::load(store.clone()).await?,
-            recorder: audit::Recorder::new(store.clone()),
-            repositories: landing::Repositories::new(config.repositories(), serving.max_repository_bytes),
-            passwords: sign_in::Passwords::default(),
+            door: kernel::door::Door::open(&store, loaders::load).await?,
+            repositories: manifests::Repositories::new(config.repositories(), serving.max_repository_bytes),
+            passwords: identity::sign_in::Passwords::default(),
             takes_passwords: serving.takes_passwords,
             provider: serving
                 .single_sign_on
-                .map(|settings| sign_in::Provider::new(settings, &config.public_url))
+                .map(|settings| identity::sign_in::Provider::new(settings, &config.public_url))
                 .transpose()?,
             audit_retention: serving.audit_retention,
             store,
@@ -196,16 +124,16 @@ impl Service {
     }
 
     pub fn public_url(&self) -> &str {
-        &self.0.public_url
+        &self.public_url
     }
 
     /// Whether decisions can be made right now.
     pub async fn check_health(&self) -> Result<()> {
-        self.0.snapshots.current().await.map(drop)
+        self.snapshot().await.map(drop)
     }
 
     pub async fn census(&self) -> Result<Census> {
-        let snapshot = self.0.snapshots.current().await?;
+        let snapshot = self.snapshot().await?;
         Ok(Census {
             revision: snapshot.revision,
             people: snapshot.people.len(),
@@ -217,11 +145,11 @@ impl Service {
 
     /// How many events of reads and decisions this server has recorded: the allowed, and the refused.
     pub fn recorded_checks(&self) -> [u64; 2] {
-        self.0.recorder.counts()
+        self.door.recorded_checks()
     }
 
     /// What a server does between requests. It never returns.
-    pub async fn keep_house(self) {
+    pub async fn run_background_jobs(self) {
         /// A failure is logged where it happens, and the next round tries again.
         async fn repeat<F: Future<Output = Result<()>>>(job: impl Fn() -> F) {
             let mut ticks = tokio::time::interval(Duration::from_millis(500));
@@ -232,22 +160,22 @@ impl Service {
             }
         }
         tokio::join!(
-            repeat(|| self.queue_due_runs(snapshot::now())),
+            repeat(|| self.queue_due_runs(now())),
             repeat(async || {
-                self.0.limits.forget_idle_callers();
+                self.limits.forget_idle_callers();
                 self.mark_ended_sessions().await
             }),
             repeat(|| self.probe_backends()),
             repeat(async || {
                 self.index_events().await?;
-                self.prune_events(snapshot::now()).await
+                self.prune_events(now()).await
             })
         );
     }
 
     /// Waits for work in progress, and closes the database.
     pub async fn close(&self) {
-        self.0.store.close().await;
+        self.store.close().await;
     }
 }
 

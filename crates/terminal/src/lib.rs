@@ -57,7 +57,8 @@ pub fn report(error: &(dyn Error + 'static)) -> ExitCode {
 }
 
 pub fn completions(shell: clap_complete::Shell, command: &mut clap::Command) -> io::Result<()> {
-    let (name, mut script) = (command.get_name().to_owned(), Vec::new());
+    let name = command.get_name().to_owned();
+    let mut script = Vec::new();
     clap_complete::generate(shell, command, name, &mut script);
     io::stdout().write_all(&script)
 }

@@ -183,7 +183,8 @@ impl<'d> Node<'d> {
 /// Equality of values: layout, quoting, aliases and the order of keys don't count.
 impl PartialEq<Node<'_>> for Node<'_> {
     fn eq(&self, other: &Node<'_>) -> bool {
-        let (a, b) = (self.resolved(), other.resolved());
+        let a = self.resolved();
+        let b = other.resolved();
         a.tag_text() == b.tag_text()
             && match (a.content(), b.content()) {
                 (

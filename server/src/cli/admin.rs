@@ -90,7 +90,8 @@ impl Admin {
                 eprintln!("Their identity is forgotten, and their sign-ins have ended.");
             }
             Command::Backup { folder } => {
-                let (copied, key) = (service::back_up(&config, &folder).await?, service::key_beside(&folder));
+                let copied = service::back_up(&config, &folder).await?;
+                let key = service::key_beside(&folder);
                 say!("Backed up {} to {}.", summary(&copied), folder.display())?;
                 if key.exists() {
                     say!("Its secrets open only with {}. Keep that file in another place.", key.display())?;
@@ -123,7 +124,8 @@ async fn on_store<T>(config: &Config, work: impl AsyncFnOnce(&Service) -> servic
 
 fn summary(copied: &Copied) -> String {
     let rows = |table: &str| copied.rows.get(table).map_or(0, |rows| *rows as usize);
-    let (projects, events) = (api::count(rows("projects"), "project"), api::count(rows("events"), "audit event"));
+    let projects = api::count(rows("projects"), "project");
+    let events = api::count(rows("events"), "audit event");
     format!("{}, {projects} and {events}", api::count_people(rows("people")))
 }
 

@@ -123,7 +123,8 @@ struct Grants {
 impl Agents {
     pub async fn run(self) -> Outcome<()> {
         let Self { command, printing } = self;
-        let (client, project) = (printing.remote.client()?, &printing.remote.project()?);
+        let client = printing.remote.client()?;
+        let project = &printing.remote.project()?;
         let of = |method, agent: &str, below: &[&str]| {
             client.request(method, &[&["projects", project, "agents", agent], below].concat())
         };
@@ -227,7 +228,8 @@ fn state(agent: &Agent) -> String {
 }
 
 fn row(agent: &Agent) -> [String; 6] {
-    let (effective, blocked) = (agent.effective.len().to_string(), agent.blocked.len().to_string());
+    let effective = agent.effective.len().to_string();
+    let blocked = agent.blocked.len().to_string();
     [
         agent.name.clone(),
         agent.ceiling_name.clone(),

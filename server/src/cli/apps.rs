@@ -32,7 +32,8 @@ enum Command {
 
 impl Apps {
     pub async fn run(self) -> Outcome<()> {
-        let (client, project) = (self.printing.remote.client()?, self.printing.remote.project());
+        let client = self.printing.remote.client()?;
+        let project = self.printing.remote.project();
         match self.command {
             Command::Ls => self.printing.list(
                 client.list(&["apps"], &[]).await?,

@@ -57,7 +57,8 @@ impl Audit {
             limit: Some(self.limit),
             cursor: None,
         };
-        let (client, project) = (self.remote.client()?, self.remote.project().ok().filter(|_| !self.account));
+        let client = self.remote.client()?;
+        let project = self.remote.project().ok().filter(|_| !self.account);
         let project = project.as_deref();
 
         if let Some(format) = &self.export {

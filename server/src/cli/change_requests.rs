@@ -45,7 +45,8 @@ enum Command {
 
 impl ChangeRequests {
     pub async fn run(self) -> Outcome<()> {
-        let (client, project) = (self.printing.remote.client()?, self.printing.remote.project()?);
+        let client = self.printing.remote.client()?;
+        let project = self.printing.remote.project()?;
         let all = ["projects", &project, "change-requests"];
         let one = |method, number: i64, action: &[&str]| {
             client.request(method, &[&all[..], &[&number.to_string()], action].concat())

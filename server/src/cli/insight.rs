@@ -29,7 +29,8 @@ impl Can {
     pub async fn run(self) -> Outcome {
         let Self { subject, target, printing } = self;
         let ask = async {
-            let (client, project) = (printing.remote.client()?, printing.remote.project()?);
+            let client = printing.remote.client()?;
+            let project = printing.remote.project()?;
             let request =
                 client.request(Method::GET, &["projects", &project, "can"]).query(&CanQuery { subject, target });
             let explanation: Explanation = client.json(request).await?;
@@ -60,7 +61,8 @@ fn explain(explanation: &Explanation) -> io::Result<()> {
 
 impl WhoCan {
     pub async fn run(self) -> Outcome<()> {
-        let (client, project) = (self.printing.remote.client()?, self.printing.remote.project()?);
+        let client = self.printing.remote.client()?;
+        let project = self.printing.remote.project()?;
         let holders = client.list(&["projects", &project, "who-can"], &[("target", &self.target)]).await?;
         self.printing.list(holders, "Nobody can.", ["WHO", "DIRECTLY", "BY RUNNING"], |holder: &Holder| {
             [holder.who.clone(), if holder.directly { "yes" } else { "no" }.into(), holder.through.join(", ")]
@@ -74,7 +76,8 @@ pub async fn findings(printing: Printing) -> Outcome<()> {
         let items = client.list::<Finding>(&["findings"], &[]).await?;
         return Ok(terminal::json(&api::List { items, next: None })?);
     }
-    let (mut out, mut count) = (io::BufWriter::with_capacity(1 << 16, io::stdout()), 0);
+    let mut out = io::BufWriter::with_capacity(1 << 16, io::stdout());
+    let mut count = 0;
     let print = |page: Vec<Finding>| {
         count += page.len();
         for Finding { kind, project, agent, message, fix, fix_url } in page {

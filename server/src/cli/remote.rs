@@ -119,8 +119,8 @@ impl Remote {
     pub fn git_credential(self, operation: &str) -> Outcome<()> {
         let asked = io::stdin().lines().map_while(|line| line.ok().filter(|line| !line.is_empty())).collect::<Vec<_>>();
         let field = |start| asked.iter().find_map(|line| line.strip_prefix(start)).unwrap_or_default();
-        let (server, asked) =
-            (self.url()?.origin(), Url::parse(&format!("{}://{}", field("protocol="), field("host="))));
+        let server = self.url()?.origin();
+        let asked = Url::parse(&format!("{}://{}", field("protocol="), field("host=")));
         match self.given_token().or(self.saved().map(|saved| saved.token)) {
             Some(token) if operation == "get" && asked.is_ok_and(|asked| asked.origin() == server) => {
                 Ok(say!("username=beeuni\npassword={token}")?)

@@ -39,7 +39,9 @@ pub struct Worker {
 
 impl Run {
     pub async fn run(self) -> Outcome {
-        let (client, project, mut signals) = (self.remote.client()?, self.remote.project()?, Signals::listen()?);
+        let client = self.remote.client()?;
+        let project = self.remote.project()?;
+        let mut signals = Signals::listen()?;
         let new = NewSession {
             agent: self.agent,
             visibility: self.shared.then_some(Visibility::Shared),
@@ -53,8 +55,11 @@ impl Run {
 
 impl Worker {
     pub async fn run(self) -> Outcome {
-        let (client, project, mut signals) = (self.remote.client()?, self.remote.project()?, Signals::listen()?);
-        let (mut has_failed, mut was_reachable) = (false, true);
+        let client = self.remote.client()?;
+        let project = self.remote.project()?;
+        let mut signals = Signals::listen()?;
+        let mut has_failed = false;
+        let mut was_reachable = true;
         eprintln!("Waiting for runs of {}.", self.agent);
         let choice = AgentChoice { agent: self.agent.clone() };
         while !signals.has_received_any() {

@@ -101,8 +101,10 @@ impl Serve {
         };
         let service = Service::open(&self.store.config(public_url, Some(serving))).await?;
         service.recover().await?;
-        let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-        let (metrics, mut scraped_at) = (self.metrics_listen.as_ref().map(|_| Arc::<http::Metrics>::default()), None);
+        let mut terminate = signal(SignalKind::terminate())?;
+        let mut interrupt = signal(SignalKind::interrupt())?;
+        let metrics = self.metrics_listen.as_ref().map(|_| Arc::<http::Metrics>::default());
+        let mut scraped_at = None;
         if let Some((address, metrics)) = self.metrics_listen.as_ref().zip(metrics.clone()) {
             let listener = TcpListener::bind(address)
                 .await
@@ -117,7 +119,7 @@ impl Serve {
             ));
         }
         self.greet(&service, scraped_at).await?;
-        let housekeeping = tokio::spawn(service.clone().keep_house());
+        let housekeeping = tokio::spawn(service.clone().run_background_jobs());
 
         let router = http::router(&service, http::Options { is_demo: self.demo, proxies: self.proxies()?, metrics });
         let (stop, stopped) = tokio::sync::oneshot::channel::<()>();

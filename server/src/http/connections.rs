@@ -46,7 +46,8 @@ pub async fn serve(
 ) {
     // Otherwise each request would build its route anew.
     let router: Router = router.with_state(());
-    let (open, crowd) = (GracefulShutdown::new(), Crowd::new(capacity));
+    let open = GracefulShutdown::new();
+    let crowd = Crowd::new(capacity);
     let mut http = hyper::server::conn::http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(LONGEST_SILENCE).max_buf_size(LARGEST_HEAD);
     let accept = async {
@@ -57,7 +58,9 @@ pub async fn serve(
             _ = stream.set_nodelay(true);
             let mut stream = TimeoutWriter::new(stream);
             stream.set_timeout(Some(LONGEST_STALL));
-            let (service, router, asking) = (service.clone(), router.clone(), member.clone());
+            let service = service.clone();
+            let router = router.clone();
+            let asking = member.clone();
             let answer = hyper::service::service_fn(move |mut request: Request<_>| {
                 request.extensions_mut().insert(ConnectInfo(peer));
                 bodies::answer(service.clone(), router.clone(), asking.clone(), request.map(Body::new))

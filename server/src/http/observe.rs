@@ -37,13 +37,16 @@ impl<S: Service<Request, Response = Response, Future: Send + 'static>> Service<R
         // The caller's own goes back to it, as AuthZEN asks.
         let id = request.headers().get(REQUEST_ID).cloned().unwrap_or_else(|| rand::random::<u64>().into());
         let span = tracing::error_span!("request", id = loggable(&id));
-        let (began, method, metrics) = (Instant::now(), request.method().clone(), self.metrics.clone());
+        let began = Instant::now();
+        let method = request.method().clone();
+        let metrics = self.metrics.clone();
         // Never the address itself, which may hold a link's token.
         let route = request.extensions().get::<MatchedPath>().cloned();
         let answering = self.inner.call(request);
         let observing = async move {
             let mut response = answering.await?;
-            let (route, status) = (route.as_ref().map_or("other", MatchedPath::as_str), response.status());
+            let route = route.as_ref().map_or("other", MatchedPath::as_str);
+            let status = response.status();
             let seconds = began.elapsed().as_secs_f64();
             match status {
                 StatusCode::SERVICE_UNAVAILABLE => {

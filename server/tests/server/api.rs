@@ -41,8 +41,8 @@ async fn an_agent_is_read_patched_and_capped() {
 #[tokio::test]
 async fn a_403_says_what_was_checked_and_where_to_fix_it() {
     let app = TestApp::new().await;
-    let (admin, member) =
-        (app.person("admin", AccountRole::Admin).await, app.person("plain", AccountRole::Member).await);
+    let admin = app.person("admin", AccountRole::Admin).await;
+    let member = app.person("plain", AccountRole::Member).await;
     app.json(&admin, "PUT", "/v1/projects/p/members/user:Plain%40Example.com", json!({ "role": "member" })).await;
     let reply = app.json(&member, "PATCH", "/v1/projects/p/agents/a", json!({ "apps": [] })).await;
     assert_eq!(reply.status, 403);

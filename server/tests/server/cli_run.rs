@@ -95,7 +95,8 @@ fn a_worker_runs_each_queued_run_once() {
 fn login_saves_a_token_that_only_its_owner_reads() {
     use std::os::unix::fs::PermissionsExt;
     let mut terminal = Terminal::with_demo();
-    let (url, token) = (terminal.variable("BEEUNI_URL").clone(), terminal.variable("BEEUNI_TOKEN").clone());
+    let url = terminal.variable("BEEUNI_URL").clone();
+    let token = terminal.variable("BEEUNI_TOKEN").clone();
     terminal.variables = vec![("XDG_CONFIG_HOME".into(), terminal.folder.path().display().to_string())];
     let login = ["login", "--url", &url, "--project", "reports"];
     terminal.feed(&login, "beeuni_wrong\n").expect(1, &["unauthenticated"]);
@@ -128,8 +129,8 @@ fn an_agent_pushes_and_asks_for_review_with_nothing_set_up_and_a_person_merges()
 #[test]
 fn the_credential_helper_answers_only_about_its_own_server() {
     let mut terminal = Terminal::with_demo();
-    let (host, token) =
-        (terminal.variable("BEEUNI_URL").replace("http://", ""), terminal.variable("BEEUNI_TOKEN").clone());
+    let host = terminal.variable("BEEUNI_URL").replace("http://", "");
+    let token = terminal.variable("BEEUNI_TOKEN").clone();
     let ask = |host: &str| terminal.feed(&["git-credential", "get"], &format!("protocol=http\nhost={host}\n\n")).out;
     assert_eq!([ask(&host), ask("other.test")], [format!("username=beeuni\npassword={token}\n"), String::new()]);
 }

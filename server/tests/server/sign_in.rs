@@ -28,8 +28,8 @@ async fn signing_in_gives_a_new_id_and_signing_out_ends_it() {
 async fn a_wrong_password_and_an_unknown_person_look_alike_and_no_secret_is_recorded() {
     let app = TestApp::new().await;
     let admin = app.person("admin", AccountRole::Admin).await;
-    let (wrong, unknown) =
-        (app.sign_in("admin", "hunter2!", NOBODY).await, app.sign_in("ghost", "hunter2!", NOBODY).await);
+    let wrong = app.sign_in("admin", "hunter2!", NOBODY).await;
+    let unknown = app.sign_in("ghost", "hunter2!", NOBODY).await;
     assert_eq!((wrong.status, wrong.text.replace("admin@", "ghost@")), (401, unknown.text));
     assert!(!wrong.text.contains("hunter2"));
     assert_eq!(app.sign_in("member", "", NOBODY).await.status, 401, "someone without a password");
@@ -81,7 +81,8 @@ async fn a_reset_or_a_deactivation_ends_sign_ins() {
 async fn a_request_from_another_site_is_refused() {
     let app = TestApp::new().await;
     app.person("admin", AccountRole::Admin).await;
-    let (cookie, before) = (app.cookie_of("admin").await, app.store.revision().await);
+    let cookie = app.cookie_of("admin").await;
+    let before = app.store.revision().await;
     for path in ["/projects", "/fn/projects/create"] {
         for (name, value) in [
             ("sec-fetch-site", "cross-site"),
@@ -159,7 +160,8 @@ async fn pages_allow_no_inline_script_and_no_framing() {
 async fn changing_a_password_needs_the_current_one_and_ends_the_other_sign_ins() {
     let app = TestApp::new().await;
     app.person("one", AccountRole::Member).await;
-    let (here, there) = (app.cookie_of("one").await, app.cookie_of("one").await);
+    let here = app.cookie_of("one").await;
+    let there = app.cookie_of("one").await;
     let change = async |current: &str| {
         app.form(&here, "/settings", &format!("do=me/password&current_password={current}&password=another one")).await
     };

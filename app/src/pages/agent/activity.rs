@@ -9,10 +9,12 @@ use policy::Permission;
 
 pub async fn page(visit: Visit) -> Result<Page, Problem> {
     let frame = Frame::load(&visit).await?;
-    let (project, agent) = (frame.subject.project.clone(), &frame.subject.agent.name);
+    let project = frame.subject.project.clone();
+    let agent = &frame.subject.agent.name;
     let sessions =
         visit.service.list_sessions(&visit.caller, &project, Some(agent), &visit.search("", "sessions", 5)).await?;
-    let (sees_all, page) = (visit.holds(Permission::AuditRead), visit.search("", "events", 20));
+    let sees_all = visit.holds(Permission::AuditRead);
+    let page = visit.search("", "events", 20);
     let query = AuditQuery {
         actor: Some(format!("agent:{agent}")),
         outcome: (!sees_all).then_some(Outcome::Denied),

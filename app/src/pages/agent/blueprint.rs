@@ -17,7 +17,8 @@ type Hidden = Vec<(&'static str, String)>;
 
 pub async fn page(visit: Visit) -> Result<Page, Problem> {
     let frame = Frame::load(&visit).await?;
-    let (project, agent) = (frame.subject.project.clone(), frame.subject.agent.name.clone());
+    let project = frame.subject.project.clone();
+    let agent = frame.subject.agent.name.clone();
     let found = visit.service.get_blueprint(&visit.caller, &project, &agent).await?;
     let content = move || {
         let hidden = vec![("project", project), ("agent", agent.clone())];
@@ -119,7 +120,9 @@ fn runtime(found: &AgentBlueprint, agent: &str, hidden: &Hidden) -> AnyView {
             }
         }
     });
-    let (controls, state, hidden) = (controls.collect_view(), badge(tone, report.state.label()), hidden.clone());
+    let controls = controls.collect_view();
+    let state = badge(tone, report.state.label());
+    let hidden = hidden.clone();
     view! {
         <section class="card padded stack" aria-label="Runtime">
             <Form function="blueprints/control" hidden=hidden>
@@ -194,8 +197,8 @@ fn needs(blueprint: Blueprint) -> AnyView {
             cell(scopes.join(", ")),
         ]
     };
-    let (secrets, bindings) =
-        (blueprint.secrets.into_iter().map(secret).collect(), blueprint.bindings.into_iter().map(binding).collect());
+    let secrets = blueprint.secrets.into_iter().map(secret).collect();
+    let bindings = blueprint.bindings.into_iter().map(binding).collect();
     view! {
         <div>
             <h2>"Secrets that it needs"</h2>

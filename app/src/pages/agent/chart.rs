@@ -13,7 +13,9 @@ pub fn chart(usage: &Usage) -> AnyView {
     let height = |count: u64| if count == 0 { 0.0 } else { (count as f64 / busiest as f64 * (HEIGHT - 4.0)).max(2.0) };
     let label = |day: &Day| day.date.strftime("%b %-d").to_string();
     let bar = |(index, day): (usize, &Day)| {
-        let (x, below, above) = (index * STEP + 1, height(day.allowed), height(day.refused));
+        let x = index * STEP + 1;
+        let below = height(day.allowed);
+        let above = height(day.refused);
         view! {
             <g>
                 <title>{format!("{}: {} allowed, {} refused", label(day), day.allowed, day.refused)}</title>

@@ -3,7 +3,7 @@
 
 use crate::params::Params;
 use api::Agent;
-use policy::{Access, AccessChange, AppDoor, Declared, Grant, GrantKind, Permission, PermissionSet};
+use policy::{Access, AccessChange, AppGate, Declared, Grant, GrantKind, Permission, PermissionSet};
 use serde::{Deserialize, Serialize};
 
 /// The mode that the page showed, and how many ticks it offered.
@@ -22,7 +22,7 @@ pub struct Subject {
     pub agent: Agent,
     pub ceiling: Option<PermissionSet>,
     /// The Apps that it lists or is offered. `None` while the viewer sees no Apps.
-    pub doors: Option<Vec<(String, AppDoor)>>,
+    pub gates: Option<Vec<(String, AppGate)>>,
     /// The commit that the draft started from.
     pub base: String,
     pub cannot_edit: Option<String>,
@@ -174,7 +174,8 @@ impl Draft {
 
     /// A grant as the file will have it.
     fn written(&self, agent: &Agent, kind: GrantKind) -> Grant {
-        let (choice, ignored) = (self.choice(kind), self.listed_ignored(agent));
+        let choice = self.choice(kind);
+        let ignored = self.listed_ignored(agent);
         match choice.mode {
             Mode::All if kind == GrantKind::Permissions && !ignored.is_empty() => {
                 Grant::only([&[Grant::WILDCARD.to_owned()], ignored].concat())
@@ -190,7 +191,8 @@ impl Draft {
     }
 
     pub fn differs(&self, agent: &Agent, kind: GrantKind) -> bool {
-        let (new, old) = (self.written(agent, kind), Self::of(agent).written(agent, kind));
+        let new = self.written(agent, kind);
+        let old = Self::of(agent).written(agent, kind);
         let is_within = |a: &Grant, b: &Grant| policy::Item::beyond(kind, a, b).is_empty();
         !is_within(&new, &old) || !is_within(&old, &new)
     }
@@ -227,18 +229,18 @@ impl Subject {
         Access::new(declared, self.ceiling, self.agent.enabled && !self.agent.suspended)
     }
 
-    pub fn door(&self, slug: &str) -> Option<AppDoor> {
-        self.doors.iter().flatten().find(|(known, _)| known == slug).map(|(_, door)| *door)
+    pub fn gate(&self, slug: &str) -> Option<AppGate> {
+        self.gates.iter().flatten().find(|(known, _)| known == slug).map(|(_, gate)| *gate)
     }
 
     /// What committing `draft` would do, by the functions that enforce it.
     pub fn preview(&self, draft: &Draft) -> Option<AccessChange> {
-        let doors = self.doors.iter().flatten().map(|(slug, door)| (slug.as_str(), [*door; 2]));
-        AccessChange::at_doors(
+        let gates = self.gates.iter().flatten().map(|(slug, gate)| (slug.as_str(), [*gate; 2]));
+        AccessChange::at_gates(
             &self.agent.name,
             Some(self.access(&self.agent.declared)),
             Some(self.access(&draft.declared())),
-            doors,
+            gates,
         )
     }
 

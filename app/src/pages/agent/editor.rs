@@ -26,7 +26,8 @@ pub struct Editing {
 
 impl Editing {
     fn new(subject: Subject, draft: Draft, filter: String) -> Self {
-        let (subject, draft) = (StoredValue::new(subject), RwSignal::new(draft));
+        let subject = StoredValue::new(subject);
+        let draft = RwSignal::new(draft);
         let declared = Memo::new(move |_| draft.read().declared());
         let query = Memo::new(move |_| subject.read_value().query(&draft.read()));
         Self { subject, draft, declared, filter: RwSignal::new(filter), query }
@@ -64,7 +65,8 @@ pub fn AgentEditor(
     filter: String,
     children: Children,
 ) -> impl IntoView {
-    let (kind, page) = (kind_of(&tab), subject.path(&tab));
+    let kind = kind_of(&tab);
+    let page = subject.path(&tab);
     let mut carried = draft.to_params(&subject.agent, kind);
     carried.push("base", &subject.base);
     let discard = page.clone();
@@ -165,7 +167,8 @@ fn take_over(editing: Editing, kind: Option<GrantKind>) {
     });
     if let Some(kind) = kind.filter(|_| find::<web_sys::Element>("dialog").is_none()) {
         let address = Memo::new(move |_| {
-            let (mut query, filter) = (editing.query.get(), editing.filter.read());
+            let mut query = editing.query.get();
+            let filter = editing.filter.read();
             if !filter.is_empty() {
                 query.push(FILTER_FIELD, &filter);
             }

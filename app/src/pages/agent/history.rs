@@ -9,7 +9,8 @@ use policy::{Permission, Transition};
 
 pub async fn page(visit: Visit) -> Result<Page, Problem> {
     let frame = Frame::load(&visit).await?;
-    let (project, agent) = (frame.subject.project.clone(), frame.subject.agent.name.clone());
+    let project = frame.subject.project.clone();
+    let agent = frame.subject.agent.name.clone();
     let history =
         visit.service.agent_history(&visit.caller, &project, &agent, &visit.search("", "commits", 20)).await?;
     let picked = history

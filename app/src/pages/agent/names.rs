@@ -6,7 +6,7 @@ use super::picker::{Row, RowState, change_mark, picker, settled};
 use crate::ui::{Tone, prose};
 use api::paths;
 use leptos::prelude::*;
-use policy::{AgentDenial, AppDenial, GrantKind, Permission, explain_app_verdict};
+use policy::{AgentDenial, Denial, GrantKind, Permission, explain_app_verdict};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -53,17 +53,18 @@ fn row(
     name: String,
     detail: Option<String>,
 ) -> impl IntoView {
-    let (exists, was_ticked) =
-        (detail.is_some(), editing.subject.read_value().agent.declared.grant(kind).covers(&name));
+    let exists = detail.is_some();
+    let was_ticked = editing.subject.read_value().agent.declared.grant(kind).covers(&name);
     let meaning = detail.unwrap_or_else(|| format!("The project has no {} of this name.", kind.noun()));
     let searched = StoredValue::new(format!("{name} {meaning}").to_lowercase());
     let own = StoredValue::new(name.clone());
     let is_ticked = move || editing.draft.read().choice(kind).is_ticked(&own.read_value());
     let is_hidden = move || !searched.read_value().contains(&editing.filter.read().trim().to_lowercase());
     let verdict = move || {
-        let (subject, name) = (editing.subject.read_value(), own.read_value());
-        let door = subject.door(&name).filter(|_| kind == GrantKind::Apps)?;
-        Some(door.admit(subject.access(&editing.declared.read()), &name))
+        let subject = editing.subject.read_value();
+        let name = own.read_value();
+        let gate = subject.gate(&name).filter(|_| kind == GrantKind::Apps)?;
+        Some(gate.admit(subject.access(&editing.declared.read()), &name))
     };
     let state = move || {
         let is_ticked = is_ticked();
@@ -100,20 +101,20 @@ fn row(
     }
 }
 
-fn fix(subject: &Subject, draft: &Draft, app: &str, denial: AppDenial) -> Option<(&'static str, String)> {
+fn fix(subject: &Subject, draft: &Draft, app: &str, denial: Denial) -> Option<(&'static str, String)> {
     Some(match denial {
-        AppDenial::AgentLacksAppRead(AgentDenial::OutsideCeiling) if subject.cannot_change_ceiling.is_some() => {
+        Denial::AgentLacks(_, AgentDenial::OutsideCeiling) if subject.cannot_change_ceiling.is_some() => {
             return None;
         }
-        AppDenial::AgentLacksAppRead(AgentDenial::OutsideCeiling) => {
+        Denial::AgentLacks(_, AgentDenial::OutsideCeiling) => {
             ("Change the ceiling", paths::change_ceiling(&subject.project, &subject.agent.name))
         }
-        AppDenial::AgentLacksAppRead(_) if subject.cannot_edit.is_none() => {
+        Denial::AgentLacks(..) if subject.cannot_edit.is_none() => {
             let mut fixed = draft.clone();
             fixed.choice_mut(GrantKind::Permissions).tick(Permission::AppRead.name(), true, Vec::new);
             ("Add it to the draft", subject.url("apps", &fixed))
         }
-        AppDenial::Blocked | AppDenial::NeedsPassword => ("Open its Access", paths::app_access(&subject.project, app)),
+        Denial::Blocked | Denial::NeedsPassword => ("Open its Access", paths::app_access(&subject.project, app)),
         _ => return None,
     })
 }

@@ -9,12 +9,10 @@ use crate::ui::{
     utc,
 };
 use crate::web::{Dialog, Page, Visit, current_visit};
-use api::{
-    AgentPatch, CeilingSource, Code, GrantUse, Issue, ListQuery, Problem, Usage, count_people, paths, short_commit,
-};
+use api::{AgentPatch, Code, GrantUse, Issue, ListQuery, Problem, Usage, count_people, paths, short_commit};
 use leptos::prelude::*;
-use policy::{Grant, GrantKind, Item, Permission, Use};
-use service::AgentDetail;
+use policy::{CeilingSource, Grant, GrantKind, Item, Permission, Use};
+use service::{AgentDetail, Detail, Ownership};
 
 /// How many names a picker offers at once, beside those that are picked.
 const OFFERED: usize = 100;
@@ -35,10 +33,10 @@ pub async fn apps(visit: Visit) -> Result<Page, Problem> {
         .service
         .list_app_offers(&visit.caller, &frame.subject.project, &frame.subject.agent.name, &found, &picked)
         .await?;
-    frame.subject.doors = Some(apps.items.iter().map(|app| (app.slug.clone(), app.door)).collect());
+    frame.subject.gates = Some(apps.items.iter().map(|app| (app.slug.clone(), app.gate)).collect());
     frame.offer(
         picked,
-        apps.items.into_iter().map(|app| (app.slug, format!("{} · {}", app.name, app.door.mode.label()))),
+        apps.items.into_iter().map(|app| (app.slug, format!("{} · {}", app.name, app.gate.mode.label()))),
         apps.next.is_some(),
     );
     frame.show(visit, fields(GrantKind::Apps).0, None, || ().into_any()).await
@@ -48,8 +46,10 @@ pub async fn connectors(visit: Visit) -> Result<Page, Problem> {
     let mut frame = Frame::load(&visit).await?;
     let (picked, found) = frame.wanted(&visit, GrantKind::Connectors);
     if visit.holds(Permission::ConnectorRead) {
-        let connectors =
-            visit.service.list_connectors(&visit.caller, &frame.subject.project, false, &found, &picked).await?;
+        let connectors = visit
+            .service
+            .list_connectors(&visit.caller, &frame.subject.project, Ownership::Shared, &found, &picked)
+            .await?;
         frame.offer(
             picked,
             connectors.items.into_iter().map(|connector| (connector.slug, connector.url)),
@@ -65,7 +65,10 @@ pub async fn secrets(visit: Visit) -> Result<Page, Problem> {
     let mut frame = Frame::load(&visit).await?;
     let (picked, found) = frame.wanted(&visit, GrantKind::Secrets);
     if visit.holds(Permission::SecretRead) {
-        let secrets = visit.service.list_secrets(&visit.caller, &frame.subject.project, false, &found, &picked).await?;
+        let secrets = visit
+            .service
+            .list_secrets(&visit.caller, &frame.subject.project, Ownership::Shared, &found, &picked)
+            .await?;
         let detail = |secret: &api::Secret| {
             if secret.signs_webhook {
                 "It signs a webhook, so no session receives it.".into()
@@ -99,15 +102,16 @@ impl Frame {
         let project = visit.in_path("project").to_owned();
         let AgentDetail { agent, ceiling, commit, issues } =
             visit.service.get_agent(&visit.caller, &project, visit.in_path("agent")).await?;
-        let usage =
-            visit.service.usage(&visit.caller, &project, &agent.name, visit.path().ends_with("/activity")).await?;
+        let detail = if visit.path().ends_with("/activity") { Detail::ByDay } else { Detail::Totals };
+        let usage = visit.service.usage(&visit.caller, &project, &agent.name, detail).await?;
         let draft = Draft::from_params(&agent, &visit.query);
-        let (base, cannot_edit) = (visit.param("base").unwrap_or(&commit).to_owned(), visit.cannot_edit_agents());
+        let base = visit.param("base").unwrap_or(&commit).to_owned();
+        let cannot_edit = visit.cannot_edit_agents();
         let subject = Subject {
             project,
             agent,
             ceiling,
-            doors: None,
+            gates: None,
             uses: Vec::new(),
             base,
             cannot_edit,
@@ -118,19 +122,17 @@ impl Frame {
 
         let [allowed, dropped] = [paths::GRANT, paths::TAKE].map(|field| visit.query.get(field).and_then(Item::parse));
         if visit.project().await?.features.apps && visit.holds(Permission::AppRead) {
-            let (picked, first) = (
-                frame
-                    .picked(GrantKind::Apps)
-                    .into_iter()
-                    .chain(allowed.iter().map(|item| item.name.clone()))
-                    .collect::<Vec<_>>(),
-                ListQuery { limit: Some(OFFERED), ..ListQuery::default() },
-            );
+            let picked = frame
+                .picked(GrantKind::Apps)
+                .into_iter()
+                .chain(allowed.iter().map(|item| item.name.clone()))
+                .collect::<Vec<_>>();
+            let first = ListQuery { limit: Some(OFFERED), ..ListQuery::default() };
             let apps = visit
                 .service
                 .list_app_offers(&visit.caller, &frame.subject.project, &frame.subject.agent.name, &first, &picked)
                 .await?;
-            frame.subject.doors = Some(apps.items.into_iter().map(|app| (app.slug, app.door)).collect());
+            frame.subject.gates = Some(apps.items.into_iter().map(|app| (app.slug, app.gate)).collect());
         }
         frame.draft_fix(allowed, dropped);
         Ok(frame)
@@ -138,7 +140,7 @@ impl Frame {
 
     /// What the link of a refusal or a finding asks for.
     fn draft_fix(&mut self, allowed: Option<Item>, dropped: Option<Item>) {
-        let needed = allowed.into_iter().flat_map(|item| Use::of(item).needs(|app| self.subject.door(app)));
+        let needed = allowed.into_iter().flat_map(|item| Use::of(item).needs(|app| self.subject.gate(app)));
         for (item, is_on) in needed.map(|item| (item, true)).chain(dropped.map(|item| (item, false))) {
             let choice = self.draft.choice_mut(item.kind);
             if choice.mode != Mode::All && choice.is_ticked(&item.name) != is_on {
@@ -218,7 +220,7 @@ impl Frame {
         };
         let all = [
             ("permissions", "Beeuni permissions", true),
-            ("apps", "Apps", subject.doors.is_some()),
+            ("apps", "Apps", subject.gates.is_some()),
             ("connectors", "Connectors", true),
             ("secrets", "Secrets", true),
             ("people", "People", visit.holds(Permission::MembersRead)),
@@ -239,7 +241,8 @@ impl Frame {
             let issues = (!issues.is_empty())
                 .then(|| view! { <div class="card padded">{linked_issues(&subject.project, &issues)}</div> });
             let refused = (tab != "activity" && visit.holds(Permission::SessionRead)).then_some(refused);
-            let (heading, content) = (heading(&subject, &commit, refused.unwrap_or_default(), trim), content());
+            let heading = heading(&subject, &commit, refused.unwrap_or_default(), trim);
+            let content = content();
             view! {
                 {heading}
                 {issues}
@@ -340,7 +343,8 @@ pub async fn commit_form(
         ("grants", serde_json::json!(AgentPatch { propose: visit.proposes(), ..patch.clone() }).to_string()),
         ("next", next),
     ];
-    let (unless, proposes) = (visit.cannot_edit_agents(), visit.proposes());
+    let unless = visit.cannot_edit_agents();
+    let proposes = visit.proposes();
     move || {
         let moved = has_moved.then(|| notice(Tone::Warning, view! {
             <p>

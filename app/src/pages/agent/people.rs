@@ -14,14 +14,16 @@ use service::Pool;
 
 pub async fn page(visit: Visit) -> Result<Page, Problem> {
     let frame = Frame::load(&visit).await?;
-    let (project, agent) = (&frame.subject.project, &frame.subject.agent.name);
+    let project = &frame.subject.project;
+    let agent = &frame.subject.agent.name;
     let runners = visit.service.list_runners(&visit.caller, project, agent, &visit.list_query("grants")).await?;
     let loans = visit.service.list_loans(&visit.caller, project, agent, &visit.list_query("people")).await?;
     let tokens =
         visit.service.list_project_tokens(&visit.caller, project, Some(agent), &visit.list_query("tokens")).await?;
     let name = agent.clone();
     let dialog = dialog(&visit, project.clone(), agent.clone()).await?;
-    let (add, unless) = (visit.url_with(&[("dialog", "add")]), visit.lacks(Permission::MembersManage));
+    let add = visit.url_with(&[("dialog", "add")]);
+    let unless = visit.lacks(Permission::MembersManage);
     let content = move || {
         let grant_rows = runners.items.into_iter().map(|runner| grant_row(runner, unless.clone())).collect();
         let loan_rows = loans.items.into_iter().map(loan_row).collect();
@@ -86,7 +88,8 @@ fn grant_row(runner: Runner, unless: Option<String>) -> Vec<AnyView> {
             </p>
         }
     });
-    let (who, until) = (("who", runner.who.as_str()), time_value(runner.expires_at));
+    let who = ("who", runner.who.as_str());
+    let until = time_value(runner.expires_at);
     let actions = row_actions(
         &runner.name,
         unless,

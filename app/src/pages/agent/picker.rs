@@ -34,7 +34,8 @@ pub fn picker(
             </label>
         }
     };
-    let (which, filter) = (format!("Which {}s", kind.noun()), format!("Filter {}s", kind.noun()));
+    let which = format!("Which {}s", kind.noun());
+    let filter = format!("Filter {}s", kind.noun());
     view! {
         <section class="card picker" aria-label=which.clone()>
             <div class="picker-head">
@@ -91,7 +92,8 @@ pub struct Row<State, Tick> {
 impl<State: Fn() -> RowState + 'static, Tick: Fn(bool) + Send + 'static> Row<State, Tick> {
     pub fn view(self, editing: Editing) -> impl IntoView {
         let Self { kind, name, meaning, is_fixed, state, tick } = self;
-        let (label, state) = (api::excerpt(&name), settled(state));
+        let label = api::excerpt(&name);
+        let state = settled(state);
         let is_ticked = move || state.read().is_ticked;
         let badges = move || state.read().badges.iter().map(|&(tone, label)| badge(tone, label)).collect_view();
         let used =

@@ -15,7 +15,8 @@ fn field_name(key: &str) -> String {
 /// `shown` is what the runtime has, and `typed` what the form begins with. `unless` says why it is locked.
 #[island]
 pub fn SettingsForm(settings: Settings, shown: Typed, typed: Typed, unless: Option<String>) -> impl IntoView {
-    let (typed, is_locked) = (RwSignal::new(typed), unless.is_some());
+    let typed = RwSignal::new(typed);
+    let is_locked = unless.is_some();
     let is_changed = Memo::new(move |_| *typed.read() != shown);
     if cfg!(feature = "hydrate") && !is_locked {
         // Whatever was typed before the WASM arrived.
@@ -95,8 +96,10 @@ fn field(settings: StoredValue<Settings>, setting: Setting, typed: RwSignal<Type
                 .for_each(|(_, value)| *value = event_target_value(&event))
         })
     };
-    let (id, note, name, first) =
-        (format!("setting-{}", setting.key), format!("note-{}", setting.key), field_name(&setting.key), untrack(value));
+    let id = format!("setting-{}", setting.key);
+    let note = format!("note-{}", setting.key);
+    let name = field_name(&setting.key);
+    let first = untrack(value);
     let invalid = move || fault.read().as_ref().map(|_| "true");
     let options: Vec<(String, String)> = match setting.kind {
         Kind::Boolean => vec![("true".into(), "Yes".into()), ("false".into(), "No".into())],

@@ -3,16 +3,17 @@
 use super::draft::Subject;
 use super::editor::Editing;
 use crate::ui::{Mark, Tone, badge, chips, permission_chips};
-use api::{CeilingSource, count, paths};
+use api::{count, paths};
 use leptos::prelude::*;
-use policy::{Access, Declared, Grant, GrantKind, Item, PermissionSet};
+use policy::{Access, CeilingSource, Declared, Grant, GrantKind, Item, PermissionSet};
 
 /// A layer is drawn anew only when what it shows has changed.
 pub fn summary(editing: Editing) -> AnyView {
     let Editing { subject, declared, .. } = editing;
     let verdicts = move || subject.read_value().access(&declared.read()).permissions;
     let permissions = Memo::new(move |_| declared.read().permissions.clone());
-    let (blocked, effective) = (Memo::new(move |_| verdicts().blocked()), Memo::new(move |_| verdicts().effective()));
+    let blocked = Memo::new(move |_| verdicts().blocked());
+    let effective = Memo::new(move |_| verdicts().effective());
     let reached = Memo::new(move |_| reached(&subject.read_value(), &declared.read()));
     view! {
         {move || declared_layer(&permissions.read())}
@@ -111,13 +112,14 @@ fn ceiling_layer(subject: &Subject, blocked: PermissionSet) -> AnyView {
 }
 
 fn reached(subject: &Subject, declared: &Declared) -> Vec<(Mark, String)> {
-    let apps = subject.doors.as_ref().map(|_| GrantKind::Apps);
+    let apps = subject.gates.as_ref().map(|_| GrantKind::Apps);
     let kinds = apps.into_iter().chain([GrantKind::Connectors, GrantKind::Secrets]);
-    let (saved, access) = (subject.access(&subject.agent.declared), subject.access(declared));
+    let saved = subject.access(&subject.agent.declared);
+    let access = subject.access(declared);
     let mark = |item: Item| {
         let is_closed = item.kind == GrantKind::Apps
-            && subject.door(&item.name).map_or(!access.reach(item.kind).covers(&item.name), |door| {
-                door.admit(Access { enabled: true, ..access }, &item.name).is_err()
+            && subject.gate(&item.name).map_or(!access.reach(item.kind).covers(&item.name), |gate| {
+                gate.admit(Access { enabled: true, ..access }, &item.name).is_err()
             });
         let mark = match saved.reach(item.kind).covers(&item.name) {
             _ if is_closed => Mark::Blocked,

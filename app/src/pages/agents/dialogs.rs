@@ -9,7 +9,8 @@ use leptos::prelude::*;
 use policy::Permission;
 
 pub async fn open(visit: &Visit, project: &Project) -> Option<Dialog> {
-    let (slug, agent) = (project.slug.clone(), visit.param("agent").unwrap_or_default().to_owned());
+    let slug = project.slug.clone();
+    let agent = visit.param("agent").unwrap_or_default().to_owned();
     let dry_run = CommitOptions { dry_run: true, ..CommitOptions::default() };
     let (title, function, confirm, note, outcome) = match visit.param("dialog")? {
         "new" => return Some(Dialog::new(|| new_agent(slug))),
@@ -37,8 +38,8 @@ pub async fn open(visit: &Visit, project: &Project) -> Option<Dialog> {
         _ => return None,
     };
     let base = outcome.as_ref().ok().and_then(|saved| saved.commit.clone()).unwrap_or_default();
-    let (hidden, unless) =
-        (vec![("project", slug), ("agent", agent), ("base", base)], visit.lacks(Permission::AgentWrite));
+    let hidden = vec![("project", slug), ("agent", agent), ("base", base)];
+    let unless = visit.lacks(Permission::AgentWrite);
     Some(Dialog::new(move || {
         view! {
             <Modal title=title wide=true>

@@ -4,9 +4,9 @@ use super::agents::{runners_link, state_badges};
 use super::hub;
 use crate::ui::{Action, Search, Table, Tone, badge, named, prose};
 use crate::web::{Page, Visit};
-use api::{AgentInProject, CeilingSource, Finding, FindingKind, Problem, paths};
+use api::{AgentInProject, Finding, FindingKind, Problem, paths};
 use leptos::prelude::*;
-use policy::{Area, Grant, PermissionSet};
+use policy::{Area, CeilingSource, Grant, PermissionSet};
 use std::sync::LazyLock;
 
 static COLUMNS: LazyLock<Vec<&str>> =

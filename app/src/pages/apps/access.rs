@@ -24,7 +24,8 @@ pub async fn open(visit: &Visit, app: App) -> Result<Dialog, Problem> {
             )
             .await
     };
-    let (admitted, kept_out) = (side(true, ADMITTED).await?, side(false, KEPT_OUT).await?);
+    let admitted = side(true, ADMITTED).await?;
+    let kept_out = side(false, KEPT_OUT).await?;
     let review = visit.service.app_review(&visit.caller, visit.in_path("project"), &app.slug).await?;
     let visit = visit.clone();
     Ok(Dialog::new(move || {
@@ -41,7 +42,8 @@ pub async fn open(visit: &Visit, app: App) -> Result<Dialog, Problem> {
         let rows = |agents: Vec<AppAgent>| {
             agents.into_iter().map(|agent| row(&visit, &app, &review, agent, unless.clone())).collect()
         };
-        let (admitted_rows, kept_out_rows) = (rows(admitted.items), rows(kept_out.items));
+        let admitted_rows = rows(admitted.items);
+        let kept_out_rows = rows(kept_out.items);
         let add = matches!(app.mode, AppMode::Restricted | AppMode::Private)
             .then(|| action("Add an agent", "add-agent", visit.cannot_edit_agents()));
         let own = view! {
@@ -56,7 +58,8 @@ pub async fn open(visit: &Visit, app: App) -> Result<Dialog, Problem> {
             setting("Address", &app.url, own.into_any()),
         ];
         let close = visit.back().unwrap_or_else(|| visit.url_with(&[("app", ""), (SEARCH, "")]));
-        let (since, done) = (super::review::since(&review), close.clone());
+        let since = super::review::since(&review);
+        let done = close.clone();
         view! {
             <Modal title=format!("Access to {}", app.name) close=close wide=true>
                 <Done />

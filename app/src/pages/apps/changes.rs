@@ -10,7 +10,8 @@ use policy::{AppMode, Grant, Permission};
 use service::Pool;
 
 pub async fn open(visit: &Visit, app: App, kind: &str) -> Result<Dialog, Problem> {
-    let (project, agent) = (visit.in_path("project").to_owned(), visit.param("agent").unwrap_or_default().to_owned());
+    let project = visit.in_path("project").to_owned();
+    let agent = visit.param("agent").unwrap_or_default().to_owned();
     let block =
         |blocked| Change::AppBlock { project: project.clone(), app: app.slug.clone(), agent: agent.clone(), blocked };
     Ok(match kind {

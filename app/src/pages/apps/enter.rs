@@ -9,7 +9,8 @@ use service::Entry;
 pub async fn page(visit: Visit) -> Result<Page, Problem> {
     let state =
         visit.query.get("state").ok_or_else(|| Code::BadInput.because("Open the App at its own address."))?.to_owned();
-    let (project, app) = (visit.in_path("project").to_owned(), visit.in_path("app").to_owned());
+    let project = visit.in_path("project").to_owned();
+    let app = visit.in_path("app").to_owned();
     let password = visit.posted.get("password").map(|password| (password.into(), visit.from));
     let has_password = password.is_some();
     let mut entry = visit.service.enter_app(&visit.caller, &project, &app, &state, password).await;

@@ -15,7 +15,8 @@ const URL_HINT: &str = "Where people and agents reach it, through the proxy that
 pub async fn new_app(visit: &Visit) -> Result<Dialog, Problem> {
     let project = visit.in_path("project").to_owned();
     let typed = |field| visit.query.get(field).unwrap_or_default().to_owned();
-    let (name, url) = (typed("name"), typed("url"));
+    let name = typed("name");
+    let url = typed("url");
     let slug = visit.query.get("slug").map_or_else(|| slug_from(&name), |slug| slug.trim().into());
     let listing = visit.service.agents_listing(&visit.caller, &project, &slug).await?;
     let problem = visit.problem().cloned();

@@ -29,7 +29,8 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
         }
     };
     let body = move || {
-        let (new, unless) = (visit.url_with(&[("dialog", "new"), ("app", "")]), visit.lacks(Permission::AppWrite));
+        let new = visit.url_with(&[("dialog", "new"), ("app", "")]);
+        let unless = visit.lacks(Permission::AppWrite);
         let rows = apps.items.into_iter().map(|app| row(&visit, app)).collect();
         let lead = "Web applications behind Beeuni's gate. Open Access to see which agents reach one, and which people through them.";
         view! {

@@ -7,7 +7,7 @@ use api::{AuditQuery, Code, Event, ExportFormat, List, ListQuery, Outcome, Probl
 use axum::body::Body;
 use axum::response::IntoResponse;
 use leptos::prelude::*;
-use policy::{Permission, Use};
+use policy::{Actor, Operation, Permission, ResourceName, Use};
 
 pub async fn page(visit: Visit) -> Result<Page, Problem> {
     let all = ListQuery { limit: Some(ListQuery::MAX_LIMIT), ..ListQuery::default() };
@@ -147,15 +147,15 @@ pub fn event_table(events: List<Event>) -> AnyView {
 
 /// The page that explains a check as it stands today.
 fn why(project: &Option<String>, actor: &str, action: &str, resource: &str) -> Option<String> {
-    let own_agent = actor.strip_prefix("agent:").filter(|name| !name.contains('/'));
-    let subject = own_agent.or(actor.strip_prefix("user:"))?;
-    let is_about_the_resource =
-        action == Use::RUN || resource.starts_with("app:") && action == Permission::AppRead.name();
-    let target = match Use::parse(action, resource)? {
-        Use::Of(item) if !is_about_the_resource => item.address(),
-        _ => resource.into(),
+    let actor = Actor::parse(actor)?;
+    let operation = Operation::parse(action)?;
+    let resource = ResourceName::parse(resource);
+    let is_at_a_gate = matches!(resource, ResourceName::App(_)) && operation == Permission::AppRead.into();
+    let target = match Use::of_event(operation, &resource)? {
+        Use::Of(item) if !is_at_a_gate && operation != Operation::AgentRun => item.into(),
+        _ => resource,
     };
-    Some(paths::check(project.as_deref()?, subject, &target))
+    Some(paths::check(project.as_deref()?, actor.agent().or(actor.email())?, &target.to_string()))
 }
 
 fn row(event: Event) -> Vec<AnyView> {

@@ -13,7 +13,8 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
         visit.service.list_backends(&visit.caller, visit.in_path("project"), &visit.list_query("Backends")).await?;
     let dialog = dialog(&visit);
     let body = move || {
-        let (new, unless) = (visit.url_with(&[("dialog", "new")]), visit.lacks(Permission::BackendWrite));
+        let new = visit.url_with(&[("dialog", "new")]);
+        let unless = visit.lacks(Permission::BackendWrite);
         let rows = backends.items.into_iter().map(|backend| row(backend, unless.clone())).collect();
         view! {
             <Heading
@@ -58,8 +59,8 @@ fn row(backend: Backend, unless: Option<String>) -> Vec<AnyView> {
 }
 
 fn dialog(visit: &Visit) -> Option<Dialog> {
-    let (project, name) =
-        (("project", visit.in_path("project").to_owned()), visit.query.get("id").unwrap_or_default().to_owned());
+    let project = ("project", visit.in_path("project").to_owned());
+    let name = visit.query.get("id").unwrap_or_default().to_owned();
     if let Some(AdminKey { admin_key }) = visit.answer() {
         let advice = "The audit log has that you read it.".to_owned();
         return Some(Dialog::new(

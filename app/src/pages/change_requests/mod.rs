@@ -44,7 +44,8 @@ pub async fn list(visit: Visit) -> Result<Page, Problem> {
         let states = ChangeRequestState::ALL
             .map(|state| (state.label(), paths::with_query(visit.path(), [("state", state.key())]), None));
         let lead = view! { "Changes that wait for review, each shown as what it does to access." }.into_any();
-        let (new, unless) = (visit.url_with(&[("dialog", "new")]), visit.lacks(Permission::GitopsPush));
+        let new = visit.url_with(&[("dialog", "new")]);
+        let unless = visit.lacks(Permission::GitopsPush);
         view! {
             <Heading title="Change requests" trail=vec![crumb("Project", None)] lead=lead>
                 <Action label="New from a branch" href=new unless=unless />

@@ -18,6 +18,7 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
     let number =
         visit.in_path("number").parse().map_err(|_| Code::NotFound.because("There is no such change request."))?;
     let review = visit.service.review(&visit.caller, &project, number).await?;
+    let may_close = visit.service.may_close(&visit.caller, &project, &review.request).await?;
     let hidden = vec![("project", project.clone()), ("number", number.to_string())];
     let dialog = (visit.param("dialog") == Some("close")).then(|| {
         let consequence = "Nothing of it lands, and it can't be reopened. Its commits stay.".into();
@@ -28,13 +29,12 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
     let body = move || {
         let request = &review.request;
         let is_open = request.state == ChangeRequestState::Open;
-        let is_own = visit.viewer().is_some_and(|viewer| request.author == format!("user:{}", viewer.person.email));
         let close = is_open.then(|| {
             view! {
                 <Action
                     label="Close"
                     href=visit.url_with(&[("dialog", "close")])
-                    unless=visit.lacks(Permission::GitopsMerge).filter(|_| !is_own)
+                    unless=visit.lacks(Permission::GitopsMerge).filter(|_| !may_close)
                 />
             }
         });
@@ -68,7 +68,8 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
                 </div>
             }
         };
-        let (for_comment, landing) = (hidden.clone(), landing(&review, hidden));
+        let for_comment = hidden.clone();
+        let landing = landing(&review, hidden);
         let new_comment = visit.holds(Permission::ReviewSubmit).then(|| {
             view! {
                 <Form function="change-requests/comment" hidden=for_comment fields=&["text"]>

@@ -5,9 +5,12 @@ use crate::web::{Page, Visit, current_visit};
 use api::{CanQuery, Explanation, Holder, Layer, List, ListQuery, Problem, paths};
 use leptos::prelude::*;
 use policy::{Permission, PermissionSet};
+use service::Ownership;
 
 pub async fn page(visit: Visit) -> Result<Page, Problem> {
-    let (project, service, caller) = (visit.in_path("project").to_owned(), &visit.service, &visit.caller);
+    let project = visit.in_path("project").to_owned();
+    let service = &visit.service;
+    let caller = &visit.caller;
     let agents = service.list_ceilings(caller, &project, &ListQuery::default(), &[]).await?.items;
     let agents: Vec<_> = agents.into_iter().filter(|agent| agent.in_manifest).map(|agent| agent.agent).collect();
     let targets = targets(&visit, &project, &agents).await?;
@@ -73,7 +76,9 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
 }
 
 async fn targets(visit: &Visit, project: &str, agents: &[String]) -> Result<Vec<String>, Problem> {
-    let (service, caller, first) = (&visit.service, &visit.caller, ListQuery::default());
+    let service = &visit.service;
+    let caller = &visit.caller;
+    let first = ListQuery::default();
     let mut targets = PermissionSet::ALL.names();
     if visit.project().await?.features.apps && visit.holds(Permission::AppRead) {
         targets.extend(
@@ -88,7 +93,7 @@ async fn targets(visit: &Visit, project: &str, agents: &[String]) -> Result<Vec<
     if visit.holds(Permission::ConnectorRead) {
         targets.extend(
             service
-                .list_connectors(caller, project, false, &first, &[])
+                .list_connectors(caller, project, Ownership::Shared, &first, &[])
                 .await?
                 .items
                 .iter()
@@ -98,7 +103,7 @@ async fn targets(visit: &Visit, project: &str, agents: &[String]) -> Result<Vec<
     if visit.holds(Permission::SecretRead) {
         targets.extend(
             service
-                .list_secrets(caller, project, false, &first, &[])
+                .list_secrets(caller, project, Ownership::Shared, &first, &[])
                 .await?
                 .items
                 .iter()
@@ -115,8 +120,8 @@ fn field(
     value: String,
     offered: Vec<String>,
 ) -> AnyView {
-    let (list, options) =
-        (format!("{name}s"), offered.into_iter().map(|value| view! { <option value=value></option> }).collect_view());
+    let list = format!("{name}s");
+    let options = offered.into_iter().map(|value| view! { <option value=value></option> }).collect_view();
     view! {
         <div class="field">
             <label for=name>{label}</label>

@@ -11,15 +11,23 @@ use crate::web::{Dialog, Page, Visit, current_visit};
 use api::{ConnectionKind, ConnectionPut, Connector, ConnectorPut, HeaderCredential, List, Problem};
 use leptos::prelude::*;
 use policy::Permission;
+use service::Ownership;
 
 pub async fn page(visit: Visit) -> Result<Page, Problem> {
     let connectors = visit
         .service
-        .list_connectors(&visit.caller, visit.in_path("project"), false, &visit.list_query("connectors"), &[])
+        .list_connectors(
+            &visit.caller,
+            visit.in_path("project"),
+            Ownership::Shared,
+            &visit.list_query("connectors"),
+            &[],
+        )
         .await?;
     let dialog = dialog(&visit, false, &connectors);
     let body = move || {
-        let (new, unless) = (visit.url_with(&[("dialog", "connector")]), visit.lacks(Permission::ConnectorWrite));
+        let new = visit.url_with(&[("dialog", "connector")]);
+        let unless = visit.lacks(Permission::ConnectorWrite);
         let table = table("connectors", connectors, unless.clone());
         let lead = "A session of an agent that lists a connector calls it through Beeuni, which adds the credential. The agent never sees it.";
         view! {
@@ -131,7 +139,8 @@ async fn set_connector(
     value: String,
     kind: Option<ConnectionKind>,
 ) -> Result<String, Fault> {
-    let (visit, slug) = (current_visit(), slug.trim());
+    let visit = current_visit();
+    let slug = slug.trim();
     let credential = HeaderCredential { header, value };
     match kind {
         Some(kind) => {
@@ -158,6 +167,6 @@ async fn set_connector(
 #[server(prefix = "/fn", endpoint = "connectors/remove")]
 async fn remove_connector(project: String, slug: String, personal: bool) -> Result<String, Fault> {
     let visit = current_visit();
-    visit.service.remove_connector(&visit.caller, &project, &slug, personal).await?;
+    visit.service.remove_connector(&visit.caller, &project, &slug, Ownership::from_personal(personal)).await?;
     Ok(back_to(&project, personal, "connectors", "deleted"))
 }

@@ -63,7 +63,8 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
             ]
         };
         let rows = people.items.into_iter().map(row).collect();
-        let (delete, add) = (visit.url_with(&[("dialog", "delete")]), visit.url_with(&[("dialog", "add")]));
+        let delete = visit.url_with(&[("dialog", "delete")]);
+        let add = visit.url_with(&[("dialog", "add")]);
         view! {
             <Heading
                 title=group.name
@@ -115,10 +116,8 @@ async fn dialog(visit: &Visit, group: String) -> Result<Option<Dialog>, Problem>
                 .await
         }
         Some("delete") => {
-            let (title, note) = (
-                format!("Delete {group}"),
-                "Its roles and grants go with it. A new group of this name would begin with none.",
-            );
+            let title = format!("Delete {group}");
+            let note = "Its roles and grants go with it. A new group of this name would begin with none.";
             Change::DeleteGroup { group }
                 .dialog_leading_to(visit, title, note, "Delete", after(paths::GROUPS, "deleted"))
                 .await

@@ -25,9 +25,12 @@ pub fn ManifestEditor(
     is_draft: bool,
     children: Children,
 ) -> impl IntoView {
-    let (lines, issues, is_draft) = (RwSignal::new(lines), RwSignal::new(issues), RwSignal::new(is_draft));
+    let lines = RwSignal::new(lines);
+    let issues = RwSignal::new(issues);
+    let is_draft = RwSignal::new(is_draft);
     let failure = RwSignal::new(None::<String>);
-    let (project, latest) = (StoredValue::new(project), StoredValue::new(0_u32));
+    let project = StoredValue::new(project);
+    let latest = StoredValue::new(0_u32);
 
     let on_edit = move || {
         let Some(field) = field() else { return };
@@ -66,7 +69,8 @@ pub fn ManifestEditor(
             .collect::<String>()
     };
     let place = |issue: &Issue| {
-        let (line, column) = (issue.line, issue.column);
+        let line = issue.line;
+        let column = issue.column;
         view! {
             <button type="button" class="link" on:click=move |_| go_to(line, column)>
                 {format!("Line {line}")}

@@ -71,7 +71,8 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
 }
 
 async fn dialog(visit: &Visit, person: &Person) -> Option<Dialog> {
-    let (email, name) = (person.email.clone(), &person.name);
+    let email = person.email.clone();
+    let name = &person.name;
     let change = |role, active| Change::Person { email: email.clone(), patch: PersonPatch { role, active } };
     Some(match visit.param("dialog")? {
         "role" => {

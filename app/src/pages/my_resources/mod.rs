@@ -5,11 +5,16 @@ use crate::ui::{Action, Heading, crumb};
 use crate::web::{Page, Visit};
 use api::Problem;
 use leptos::prelude::*;
+use service::Ownership;
 
 pub async fn page(visit: Visit) -> Result<Page, Problem> {
-    let (service, caller, project) = (&visit.service, &visit.caller, visit.in_path("project"));
-    let own_secrets = service.list_secrets(caller, project, true, &visit.list_query("secrets"), &[]).await?;
-    let connections = service.list_connectors(caller, project, true, &visit.list_query("connections"), &[]).await?;
+    let service = &visit.service;
+    let caller = &visit.caller;
+    let project = visit.in_path("project");
+    let own_secrets =
+        service.list_secrets(caller, project, Ownership::Personal, &visit.list_query("secrets"), &[]).await?;
+    let connections =
+        service.list_connectors(caller, project, Ownership::Personal, &visit.list_query("connections"), &[]).await?;
     let dialog = secrets::dialog(&visit, true).or_else(|| connectors::dialog(&visit, true, &connections));
     let body = move || {
         let lead = "Only your own private sessions reach these, and only if their agent lists the name. One of yours takes the place of the project's. Nobody else can use or read them, admins included.";

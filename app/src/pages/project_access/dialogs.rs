@@ -60,8 +60,9 @@ fn cannot(visit: &Visit, picked: &Assignment) -> Option<String> {
 
 /// The narrowest role that has what a refusal lacked, and all that its agent or person holds now.
 async fn role_for_fix(visit: &Visit, slug: &str, picked: &Assignment) -> Option<String> {
-    let (service, caller, needs) =
-        (&visit.service, &visit.caller, visit.query.get("needs").and_then(Permission::parse)?);
+    let service = &visit.service;
+    let caller = &visit.caller;
+    let needs = visit.query.get("needs").and_then(Permission::parse)?;
     let all = ListQuery { limit: Some(ListQuery::MAX_LIMIT), ..ListQuery::default() };
     let roles = service.list_roles(caller, &all).await.ok()?.items;
     let held = match picked.agents.first() {
@@ -82,7 +83,10 @@ async fn role_for_fix(visit: &Visit, slug: &str, picked: &Assignment) -> Option<
 }
 
 async fn add(visit: &Visit, project: &Project, picked: Assignment) -> Result<Dialog, Problem> {
-    let (service, caller, slug, found) = (&visit.service, &visit.caller, &project.slug, visit.choices_query());
+    let service = &visit.service;
+    let caller = &visit.caller;
+    let slug = &project.slug;
+    let found = visit.choices_query();
     // Opened for one agent, it begins at that agent's present ceiling.
     let only_agent =
         picked.agents.first().filter(|_| picked.members.is_empty() && visit.query.all("find").is_empty()).cloned();
@@ -127,10 +131,8 @@ async fn add(visit: &Visit, project: &Project, picked: Assignment) -> Result<Dia
         true => service.list_ceilings(caller, slug, &found, picked).await.map(Some),
         false => Ok(None),
     };
-    let (ceilings, runnable) = (
-        agents(visit.is_admin(), &picked.agents).await?,
-        agents(visit.holds(Permission::AgentRead), &picked.runs).await?,
-    );
+    let ceilings = agents(visit.is_admin(), &picked.agents).await?;
+    let runnable = agents(visit.holds(Permission::AgentRead), &picked.runs).await?;
     let warning = uncapped_warning(visit, project, &role).filter(|_| !picked.agents.is_empty());
     Ok(preview.dialog(format!("Add to {}", project.name), "Save", move || {
         let ceilings = match ceilings {

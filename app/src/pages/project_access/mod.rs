@@ -5,9 +5,9 @@ mod dialogs;
 use super::agents::{holdings, runners_link};
 use crate::ui::{Action, Heading, Search, Table, Tone, badge, cell, expiry, named, row_actions, split_who, time_value};
 use crate::web::{Page, Visit};
-use api::{Ceiling, CeilingSource, Member, Problem, Project, paths};
+use api::{Ceiling, Member, Problem, Project, paths};
 use leptos::prelude::*;
-use policy::Permission;
+use policy::{CeilingSource, Permission};
 
 pub async fn page(visit: Visit) -> Result<Page, Problem> {
     let project = visit.project().await?;
@@ -22,7 +22,8 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
 
     let title = format!("Access to {}", project.name);
     let body = move || {
-        let (add, unless) = (visit.url_with(&[("dialog", "add")]), visit.lacks(Permission::MembersManage));
+        let add = visit.url_with(&[("dialog", "add")]);
+        let unless = visit.lacks(Permission::MembersManage);
         let lead = "People and groups hold a role. For an agent, a role is a ceiling: it cuts down what beeuni.yaml declares, and never adds to it.";
         let member_rows = members.items.into_iter().map(|member| member_row(&visit, member)).collect();
         let agents = agents.map(|agents| {
@@ -64,7 +65,8 @@ fn default_ceiling(visit: &Visit, project: &Project) -> AnyView {
         Some(role) => format!("An agent without a ceiling of its own is capped by the project default, {}.", role.name),
         None => "An agent without a ceiling of its own, a new or renamed one too, holds all that it declares.".into(),
     };
-    let (href, unless) = (visit.url_with(&[("dialog", "default")]), visit.lacks_admin("change a ceiling"));
+    let href = visit.url_with(&[("dialog", "default")]);
+    let unless = visit.lacks_admin("change a ceiling");
     view! {
         <div class="actions">
             <p class="muted">{text}</p>
@@ -83,7 +85,8 @@ fn member_row(visit: &Visit, member: Member) -> Vec<AnyView> {
         .split_once(':')
         .filter(|_| visit.is_admin())
         .map(|(kind, name)| paths::below(if kind == "user" { paths::MEMBERS } else { paths::GROUPS }, name));
-    let (who, until) = (("who", member.who.as_str()), time_value(member.expires_at));
+    let who = ("who", member.who.as_str());
+    let until = time_value(member.expires_at);
     let change = [("dialog", "add"), who, ("role", &member.role), ("expires_at", &until)];
     let actions = row_actions(
         &member.name,
@@ -100,8 +103,9 @@ fn agent_row(visit: &Visit, slug: &str, ceiling: Ceiling) -> Vec<AnyView> {
     let badges =
         [badge(Tone::Plain, "Agent")].into_iter().chain(notes.map(|(_, note)| badge(Tone::Warning, note))).collect();
     let dialog = |name| [("dialog", name), ("agent", ceiling.agent.as_str())];
-    let (remove, change, stop) =
-        (dialog("remove"), dialog("add"), dialog(if ceiling.suspended { "resume" } else { "suspend" }));
+    let remove = dialog("remove");
+    let change = dialog("add");
+    let stop = dialog(if ceiling.suspended { "resume" } else { "suspend" });
     let actions = [
         ("Remove ceiling", &remove[..]),
         ("Change ceiling", &change),

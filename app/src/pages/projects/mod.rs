@@ -48,7 +48,8 @@ async fn page(
         false => "You have no role in any project yet. Ask an admin, or a project's manager, to add you.",
     };
     let body = move || {
-        let (new, unless) = (visit.url_with(&[("dialog", "new")]), visit.lacks_admin("create a project"));
+        let new = visit.url_with(&[("dialog", "new")]);
+        let unless = visit.lacks_admin("create a project");
         let rows = projects.items.into_iter().map(|project| row(project, link)).collect();
         view! {
             {heading(view! { <Action label="New project" class="button primary" href=new unless=unless /> }.into_any())}

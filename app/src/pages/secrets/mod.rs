@@ -10,15 +10,17 @@ use crate::web::{Dialog, Page, Visit, current_visit};
 use api::{List, Problem, Secret, SecretPut, paths};
 use leptos::prelude::*;
 use policy::Permission;
+use service::Ownership;
 
 pub async fn page(visit: Visit) -> Result<Page, Problem> {
     let secrets = visit
         .service
-        .list_secrets(&visit.caller, visit.in_path("project"), false, &visit.list_query("secrets"), &[])
+        .list_secrets(&visit.caller, visit.in_path("project"), Ownership::Shared, &visit.list_query("secrets"), &[])
         .await?;
     let dialog = dialog(&visit, false);
     let body = move || {
-        let (new, unless) = (visit.url_with(&[("dialog", "secret")]), visit.lacks(Permission::SecretWrite));
+        let new = visit.url_with(&[("dialog", "secret")]);
+        let unless = visit.lacks(Permission::SecretWrite);
         let table = table(secrets, unless.clone());
         let lead = "Each session of an agent that lists a secret receives it as an environment variable. No page shows a value.";
         view! {
@@ -124,6 +126,6 @@ async fn set_secret(project: String, name: String, value: String, personal: bool
 #[server(prefix = "/fn", endpoint = "secrets/remove")]
 async fn remove_secret(project: String, name: String, personal: bool) -> Result<String, Fault> {
     let visit = current_visit();
-    visit.service.remove_secret(&visit.caller, &project, &name, personal).await?;
+    visit.service.remove_secret(&visit.caller, &project, &name, Ownership::from_personal(personal)).await?;
     Ok(back_to(&project, personal, "secrets", "deleted"))
 }

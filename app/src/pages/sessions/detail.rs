@@ -10,7 +10,8 @@ use leptos::prelude::*;
 use policy::Permission;
 
 pub async fn page(visit: Visit) -> Result<Page, Problem> {
-    let (project, id) = (visit.in_path("project").to_owned(), visit.in_path("session"));
+    let project = visit.in_path("project").to_owned();
+    let id = visit.in_path("session");
     let session = visit.service.get_session(&visit.caller, &project, id).await?;
     let prompts = visit.service.list_prompts(&visit.caller, &project, id, &visit.list_query("prompts")).await?;
     let page = visit.list_query("events");
@@ -80,10 +81,8 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
             ]
         };
         let rows = prompts.items.into_iter().map(row).collect();
-        let (trail, badges) = (
-            vec![crumb("Sessions", Some(paths::section(&project, "sessions")))],
-            vec![state_badge(session.ended.is_some()), visibility_badge(&session)],
-        );
+        let trail = vec![crumb("Sessions", Some(paths::section(&project, "sessions")))];
+        let badges = vec![state_badge(session.ended.is_some()), visibility_badge(&session)];
         view! {
             <Heading title=heading trail=trail badges=badges lead=lead.into_any()>
                 {actions}

@@ -25,7 +25,8 @@ pub async fn list(visit: Visit) -> Result<Page, Problem> {
 pub fn table(project: &str, sessions: List<Session>) -> AnyView {
     let row = |session: Session| {
         let link = format!("{}/{}", paths::section(project, "sessions"), session.id);
-        let (badges, origin) = (vec![visibility_badge(&session)], origin(&session));
+        let badges = vec![visibility_badge(&session)];
+        let origin = origin(&session);
         vec![
             named(session.agent, Some(link), badges, Some(session.id)),
             two_lines(cell(origin), session.on_behalf_of.map(|email| format!("for {email}"))),

@@ -21,8 +21,9 @@ pub async fn section(visit: &Visit) -> Result<Option<impl FnOnce() -> AnyView + 
     if !visit.holds(Permission::MembersRead) {
         return Ok(None);
     }
-    let (tokens, new, unless) =
-        (list(visit).await?, visit.url_with(&[("dialog", "token")]), visit.lacks(Permission::CredentialsIssue));
+    let tokens = list(visit).await?;
+    let new = visit.url_with(&[("dialog", "token")]);
+    let unless = visit.lacks(Permission::CredentialsIssue);
     Ok(Some(move || {
         let rows = tokens.items.into_iter().map(|token| row(token, unless.clone())).collect();
         let about = "For a service that asks for decisions, or a worker that runs the agents that its token names. A token has no project permissions.";

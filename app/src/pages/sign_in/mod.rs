@@ -19,7 +19,8 @@ pub async fn login(visit: Visit) -> Result<Page, Problem> {
 fn form(visit: Visit, next: String, advice: Option<(Tone, String)>) -> Page {
     Page::new("Sign in", move || {
         let by_provider = provider::button(&visit, &next);
-        let (has_provider, by_password) = (by_provider.is_some(), visit.service.takes_passwords());
+        let has_provider = by_provider.is_some();
+        let by_password = visit.service.takes_passwords();
         view! {
             <div class="card padded stack">
                 <h1>"Sign in"</h1>

@@ -35,8 +35,8 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
         let lead = prose(
             "A trigger queues runs of an agent. `beeuni worker AGENT -- COMMAND`, with a project token, takes them up.",
         );
-        let (edit, unless) =
-            (paths::with_query(&paths::manifest(&project), [("step", "edit")]), visit.lacks(Permission::AgentWrite));
+        let edit = paths::with_query(&paths::manifest(&project), [("step", "edit")]);
+        let unless = visit.lacks(Permission::AgentWrite);
         view! {
             <Heading title="Triggers" trail=vec![crumb("Customize", None)] lead=lead>
                 <Action label="Edit in the manifest" href=edit unless=unless />

@@ -63,7 +63,8 @@ pub fn Field(
     let error = problem.filter(|problem| problem.field.as_deref() == Some(name));
     let typed = sent.all(name).pop().filter(|_| !matches!(kind, "password" | "file" | "secret"));
     let value = typed.unwrap_or(value);
-    let (id, note) = (format!("field-{name}"), format!("note-{name}"));
+    let id = format!("field-{name}");
+    let note = format!("note-{name}");
     let described = note.clone();
     let invalid = error.filter(|_| live.is_none()).map(|_| "true");
     let autofocus = invalid.is_some() || autofocus && visit.problem().is_none_or(|problem| problem.field.is_none());

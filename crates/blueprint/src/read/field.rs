@@ -120,7 +120,8 @@ impl<'d> Field<'d> {
     }
 
     pub fn word<T: Copy>(&self, words: &[(T, &'static str)]) -> Option<T> {
-        let (text, all) = (self.text()?, words.iter().map(|(_, word)| *word));
+        let text = self.text()?;
+        let all = words.iter().map(|(_, word)| *word);
         words.iter().find(|(_, word)| *word == text).map(|(value, _)| *value).or_else(|| {
             let meant = did_you_mean(closest(&text, all.clone(), 2));
             self.error(format_args!(

@@ -57,7 +57,8 @@ impl Reading {
 
     fn parse(bytes: &[u8], find: &dyn Fn(&str) -> Presence) -> Result<Self, Unreadable> {
         let text = yaml::decode(bytes)?;
-        let (document, issues) = (Document::parse(text)?, RefCell::default());
+        let document = Document::parse(text)?;
+        let issues = RefCell::default();
         let empty = || {
             Unreadable::at(text, 0..0, "The manifest is empty. It needs `name`, `version` and `runtime`.".to_owned())
         };
@@ -211,7 +212,8 @@ fn binding(field: &Field, products: &mut HashSet<String>) -> Option<Binding> {
     let fields = field.fields(&["product", "role", "scopes"])?;
     let product = fields.require("product").and_then(|field| field.once(products)?.word(Product::ALL));
     let role = fields.require("role").and_then(|field| field.word(BindingRole::ALL));
-    let (listed, mut seen) = (fields.require("scopes")?, HashSet::new());
+    let listed = fields.require("scopes")?;
+    let mut seen = HashSet::new();
     if listed.node.items().is_some_and(|items| items.count() == 0) {
         listed.error::<()>("must have from 1 to 4 scopes.");
     }

@@ -5,7 +5,8 @@ use std::collections::HashSet;
 use yaml::{closest, did_you_mean};
 
 pub fn read(field: &Field) -> Option<Settings> {
-    let (fields, mut keys) = (field.fields(&["schema", "defaults"])?, HashSet::new());
+    let fields = field.fields(&["schema", "defaults"])?;
+    let mut keys = HashSet::new();
     let schema: Vec<_> = fields.list("schema").filter_map(|field| setting(&field, &mut keys)).collect();
     let default = |(name, key, value): (String, Field, Field)| match schema.iter().find(|setting| setting.key == name) {
         Some(setting) => Some((name, default(setting, &value)?)),

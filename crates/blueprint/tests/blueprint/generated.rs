@@ -61,7 +61,8 @@ fn a_standard_validator_accepts_all_that_the_reader_does() {
         json!(["x", 1]),
         json!({}),
     ];
-    let (mut runner, mut accepted) = (TestRunner::deterministic(), 0);
+    let mut runner = TestRunner::deterministic();
+    let mut accepted = 0;
     for _ in 0..4_000 {
         let (seed, edits) = (any::<Index>(), prop::collection::vec(any::<(Index, Index, bool)>(), 0..3))
             .new_tree(&mut runner)

@@ -8,8 +8,8 @@ fn values(object: Value) -> Values {
 
 #[test]
 fn changes_apply_all_or_none_and_only_a_setting_without_a_default_is_cleared() {
-    let (settings, stored) =
-        (read(EXAMPLE).blueprint.settings, values(json!({ "sign_off": "Bye", "gone": 1, "every": 0 })));
+    let settings = read(EXAMPLE).blueprint.settings;
+    let stored = values(json!({ "sign_off": "Bye", "gone": 1, "every": 0 }));
     let changed = settings
         .apply(&stored, &values(json!({ "batch_size": " 50.0", "with_links": "FALSE", "sign_off": "" })))
         .unwrap();

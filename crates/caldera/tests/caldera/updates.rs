@@ -47,7 +47,8 @@ fn an_update_neither_starts_a_paused_agent_nor_takes_another_agents_bundle() {
 fn a_kill_at_each_step_of_an_update_leaves_one_whole_version_and_all_state() {
     const FILES: usize = 150;
     for is_supervised in [true, false] {
-        let (machine, mut outcomes) = (Machine::new(), std::collections::BTreeSet::new());
+        let machine = Machine::new();
+        let mut outcomes = std::collections::BTreeSet::new();
         let bundle = |version: &str| {
             machine.bundle(version, "");
             (0..FILES).for_each(|file| machine.write(&format!("{version}/code/{file}"), version));
@@ -60,7 +61,8 @@ fn a_kill_at_each_step_of_an_update_leaves_one_whole_version_and_all_state() {
         let steps = ["Copying", "Linking", "Syncing", "Trying", "Removing"];
         for (round, (step, wait)) in steps.into_iter().flat_map(|step| [0, 2, 15].map(|wait| (step, wait))).enumerate()
         {
-            let (old, new) = (machine.read("home/current/VERSION"), (round + 1).to_string());
+            let old = machine.read("home/current/VERSION");
+            let new = (round + 1).to_string();
             bundle(&new);
             let mut update =
                 machine.command(&format!("update {new}")).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();

@@ -129,11 +129,9 @@ impl Writer {
             step: 2,
         };
         writer.step = [2, 4, 3][writer.pick(3)];
-        let (bom, line_break, ending) = (
-            ["", "\u{feff}"][writer.pick(2)],
-            ["\n", "\r\n"][writer.pick(2)],
-            ["\n", "", "\nafter: [1]\n"][writer.pick(3)],
-        );
+        let bom = ["", "\u{feff}"][writer.pick(2)];
+        let line_break = ["\n", "\r\n"][writer.pick(2)];
+        let ending = ["\n", "", "\nafter: [1]\n"][writer.pick(3)];
         let mut text = format!("{}agents:{}", ["", "# note 0.\n---\n"][writer.pick(2)], writer.comment());
         for index in 0..agents {
             text += &format!(

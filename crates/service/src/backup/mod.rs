@@ -4,14 +4,14 @@
 mod tables;
 
 use crate::Config;
-use crate::audit::{self, Event, Rows};
-use crate::landing::repository_name;
-use crate::snapshot::Id;
-use crate::store::{OpenError, Store, sql};
-use crate::vault::{KEY_FILE, Vault, key_check, write_key};
+use crate::kernel::audit::{self, Event, Rows};
+use crate::kernel::store::{OpenError, Store, sql};
+use crate::kernel::vault::{KEY_FILE, Vault, key_check, write_key};
+use crate::manifests::repository_name;
+use policy::{Actor, Operation, ProjectId, ResourceName};
 use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
-use sqlx::AnyConnection;
+use sqlx::{AnyConnection, FromRow};
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, BufReader, BufWriter};
@@ -78,7 +78,7 @@ pub async fn back_up(config: &Config, to: &Path) -> Result<Copied> {
     let mut moment = store.begin_read(&store.readers).await?;
     let tables =
         Some(tables::all(&store, &mut moment).await?).filter(|tables| !tables.is_empty()).ok_or_else(no_store)?;
-    let (schema,) = sql!("SELECT MAX(version) FROM _sqlx_migrations").fetch_one(&mut moment).await?;
+    let schema = sql!("SELECT MAX(version) FROM _sqlx_migrations").fetch_value(&mut moment).await?;
     store.migrations().version_exists(schema).then_some(()).ok_or(OpenError::Newer)?;
 
     let parent = to.parent().unwrap_or(&to);
@@ -91,7 +91,8 @@ pub async fn back_up(config: &Config, to: &Path) -> Result<Copied> {
         copied.rows.insert(table.name.clone(), table.write(&mut moment, &mut file).await?);
         file.into_inner().map_err(io::Error::from)?;
     }
-    let (repositories, check) = (repositories(&mut moment).await?, key_check(&mut moment).await?);
+    let repositories = repositories(&mut moment).await?;
+    let check = key_check(&mut moment).await?;
     moment.commit().await?;
     store.close().await;
     for (name, refs) in repositories {
@@ -158,7 +159,8 @@ async fn fill(
     migrations.run(&mut *transaction).await.map_err(OpenError::from)?;
 
     // The very key that `serve` would take.
-    let (own_file, mut to_keep) = (config.data.join(KEY_FILE), None);
+    let own_file = config.data.join(KEY_FILE);
+    let mut to_keep = None;
     if let Some(check) = key_check(&mut transaction).await? {
         let key = match given_key.or(read_key(&own_file)?) {
             Some(key) => key,
@@ -173,7 +175,7 @@ async fn fill(
         imported.map_err(|cause| BackupError::Repository { name, cause })?;
     }
     to_keep.map(|key| write_key(&own_file, &key)).transpose()?;
-    let event = Event::new("operator".into(), "store.restore", "account".into());
+    let event = Event::new(Actor::Operator, Operation::StoreRestore, ResourceName::Account);
     audit::append(&[Rows::of(&[event.creating(serde_json::json!({ "backup": copied.time }))], None)], &mut transaction)
         .await?;
     Ok(transaction.commit().await?)
@@ -183,11 +185,20 @@ fn read_key(file: &Path) -> io::Result<Option<SecretString>> {
     file.exists().then(|| fs::read_to_string(file).map(Into::into)).transpose()
 }
 
+/// A project without refs has one row, with neither name nor target.
+#[derive(FromRow)]
+struct RefRow {
+    id: ProjectId,
+    slug: String,
+    name: Option<String>,
+    target: Option<String>,
+}
+
 /// The refs of each repository, by its folder's name.
 async fn repositories(connection: &mut AnyConnection) -> Result<BTreeMap<String, BTreeMap<String, String>>> {
     let select = sql!("SELECT id, slug, refs.name, target FROM projects LEFT JOIN refs ON project_id = id");
     let mut repositories = BTreeMap::<_, BTreeMap<_, _>>::new();
-    for (id, slug, name, target) in select.fetch::<(Id, String, Option<String>, Option<String>)>(connection).await? {
+    for RefRow { id, slug, name, target } in select.fetch(connection).await? {
         // It becomes a path.
         manifest::is_valid_name(&slug).then_some(()).ok_or_else(|| BackupError::Damaged("a project's slug".into()))?;
         repositories.entry(repository_name(&slug, id)).or_default().extend(name.zip(target));

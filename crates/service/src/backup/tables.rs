@@ -1,12 +1,12 @@
 //! A table as JSON Lines, which either database can write and read: its column names, then a list for each row.
 
 use super::{BackupError, Result};
-use crate::store::{Arg, Statement, Store, sql};
+use crate::kernel::store::{Arg, Statement, Store, sql};
 use base64::prelude::*;
 use futures_util::TryStreamExt;
 use itertools::Itertools;
 use serde_json::{Value, json};
-use sqlx::{AnyConnection, Row};
+use sqlx::{AnyConnection, FromRow, Row};
 use std::io::{BufRead, Write};
 
 /// Other tables refer to these.
@@ -28,28 +28,41 @@ enum Kind {
     Bytes,
 }
 
+#[derive(FromRow)]
+struct ColumnRow {
+    of_table: String,
+    name: String,
+    declared: String,
+}
+
 /// In an order in which they can be filled.
 pub async fn all(store: &Store, connection: &mut AnyConnection) -> sqlx::Result<Vec<Table>> {
     let select = match store.is_postgres {
         true => sql!(
-            "SELECT CAST(table_name AS TEXT), CAST(column_name AS TEXT), upper(data_type) FROM information_schema.columns
-             WHERE table_schema = current_schema() ORDER BY table_name, ordinal_position"
+            "SELECT CAST(table_name AS TEXT) AS of_table, CAST(column_name AS TEXT) AS name,
+                 upper(data_type) AS declared
+             FROM information_schema.columns WHERE table_schema = current_schema()
+             ORDER BY table_name, ordinal_position"
         ),
         false => sql!(
-            "SELECT tables.name, columns.name, columns.type FROM sqlite_master AS tables, pragma_table_info(tables.name) AS columns
+            "SELECT tables.name AS of_table, columns.name, columns.type AS declared
+             FROM sqlite_master AS tables, pragma_table_info(tables.name) AS columns
              WHERE tables.type = 'table' AND tables.name NOT LIKE 'sqlite%' ORDER BY tables.name, columns.cid"
         ),
     };
-    let rows = select.fetch::<(String, String, String)>(connection).await?;
+    let rows = select.fetch::<ColumnRow>(connection).await?;
     let kind = |declared: &str| match declared {
         "TEXT" => Kind::Text,
         "BLOB" | "BYTEA" => Kind::Bytes,
         _ => Kind::Integer,
     };
-    let tables = rows.chunk_by(|a, b| a.0 == b.0).filter(|rows| rows[0].0 != MIGRATIONS).map(|rows| Table {
-        name: rows[0].0.clone(),
-        columns: rows.iter().map(|(_, name, declared)| (name.clone(), kind(declared))).collect(),
-    });
+    let tables =
+        rows.chunk_by(|a, b| a.of_table == b.of_table).filter(|rows| rows[0].of_table != MIGRATIONS).map(|rows| {
+            Table {
+                name: rows[0].of_table.clone(),
+                columns: rows.iter().map(|row| (row.name.clone(), kind(&row.declared))).collect(),
+            }
+        });
     Ok(tables
         .sorted_by_key(|table| PARENTS.iter().position(|name| *name == table.name).unwrap_or(PARENTS.len()))
         .collect())
@@ -64,7 +77,8 @@ impl Table {
     pub async fn write(&self, connection: &mut AnyConnection, file: &mut impl Write) -> Result<u64> {
         writeln!(file, "{}", json!(Vec::from_iter(self.names())))?;
         let select = format!("SELECT {} FROM {}", self.names().join(", "), self.name);
-        let (mut rows, mut count) = (Statement::naming_tables(select, Vec::new()).query().fetch(connection), 0);
+        let mut rows = Statement::naming_tables(select, Vec::new()).query().fetch(connection);
+        let mut count = 0;
         while let Some(row) = rows.try_next().await? {
             let cell = |(index, (_, kind)): (usize, &(String, Kind))| match kind {
                 Kind::Integer => row.try_get::<Option<i64>, _>(index).map(Value::from),
@@ -96,9 +110,11 @@ impl Table {
             let overriding = if is_numbered { "OVERRIDING SYSTEM VALUE" } else { "" };
             format!("INSERT INTO {} ({}) {overriding} VALUES ({values})", self.name, self.names().join(", "))
         };
-        let (full, mut count) = (insert(ROWS_AT_ONCE), 0);
+        let full = insert(ROWS_AT_ONCE);
+        let mut count = 0;
         loop {
-            let (mut args, mut rows) = (Vec::new(), 0);
+            let mut args = Vec::new();
+            let mut rows = 0;
             for (number, line) in lines.by_ref().take(ROWS_AT_ONCE) {
                 args.extend(self.parse(&line?).ok_or_else(|| damaged(number))?);
                 rows += 1;

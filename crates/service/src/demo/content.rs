@@ -6,7 +6,7 @@ use api::{
     AppAccess, AppPatch, Assignment, ConnectorPut, Features, HeaderCredential, NewApp, NewBackend, NewProject,
     NewProjectToken, NewSession, ProjectPatch, RolePut, RunnerPut, SecretPut, Visibility,
 };
-use policy::{AccountRole, AppMode};
+use policy::{AccountRole, AppMode, ResourceName};
 
 fn strings(items: &[&str]) -> Vec<String> {
     items.iter().map(|item| (*item).to_owned()).collect()
@@ -65,7 +65,8 @@ async fn people(service: &Service, admin: &Caller) -> Result<()> {
         .create_role(admin, &RolePut { key: Some("reader".into()), name: "Reader".into(), permissions }, Mode::Save)
         .await?;
 
-    let [admin_who, manager, member] = [ADMIN, MANAGER, MEMBER].map(|email| format!("user:{email}"));
+    let [admin_who, manager, member] =
+        [ADMIN, MANAGER, MEMBER].map(|email| ResourceName::User(email.into()).to_string());
     for (role, members, agents) in [
         ("manager", &[&*manager][..], &["release-manager"][..]),
         ("member", &[&member, "group:Analysts"], &["chart-builder", "data-checker"]),

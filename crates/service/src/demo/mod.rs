@@ -4,10 +4,10 @@ mod content;
 mod month;
 mod reviews;
 
-use crate::credentials::{Kind, NewCredential, new_secret};
+use crate::kernel::credentials::{NewCredential, new_secret};
 use crate::{Caller, NewPerson, Result, Service};
 use api::paths;
-use policy::AccountRole;
+use policy::{AccountRole, CredentialKind, Operation, ResourceName};
 use secrecy::{ExposeSecret, SecretString};
 
 const PROJECT: &str = "reports";
@@ -49,18 +49,18 @@ impl Service {
     async fn issue_demo_credentials(&self) -> Result<Demo> {
         self.change(&Caller::OPERATOR, |acting, plan| {
             plan.revoke_where(acting.snapshot, "The demo was started anew.", |credential| {
-                credential.is(Kind::DemoLink) || credential.name == TOKEN_NAME
+                credential.is(CredentialKind::DemoLink) || credential.name == TOKEN_NAME
             });
-            plan.record(acting.event("demo.start", "account".into()));
+            plan.record(acting.event(Operation::DemoStart, ResourceName::Account));
             let mut demo = Demo { project: PROJECT, links: Vec::new(), token: new_secret() };
             for person in PEOPLE.iter().filter_map(|(email, ..)| acting.snapshot.people.find(email)) {
                 let mut issue = |kind, secret| {
                     plan.issue(&NewCredential { name: TOKEN_NAME, ..NewCredential::new(kind, secret, Some(person.id)) })
                 };
                 let link = new_secret();
-                issue(Kind::DemoLink, &link);
+                issue(CredentialKind::DemoLink, &link);
                 if person.email == ADMIN {
-                    issue(Kind::PersonalToken, &demo.token);
+                    issue(CredentialKind::PersonalToken, &demo.token);
                 }
                 demo.links.push((
                     person.name.clone(),

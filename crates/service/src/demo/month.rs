@@ -1,14 +1,14 @@
 //! Five weeks of work. Each action is decided by the real checks, and only its time is made up.
 
 use super::PROJECT;
-use crate::audit::Event;
-use crate::audit::uses::DAY;
-use crate::decisions::Target;
-use crate::door::{Agent, Failure, Principal};
-use crate::snapshot::Part;
-use crate::store::sql;
+use crate::insight::Target;
+use crate::kernel::audit::Event;
+use crate::kernel::audit::uses::DAY;
+use crate::kernel::door::{Agent, Failure, Principal};
+use crate::kernel::snapshot::Part;
+use crate::kernel::store::sql;
 use crate::{Caller, Result, Service};
-use policy::{Item, Permission};
+use policy::{Initiator, Item, Permission};
 
 const DAYS: i64 = 36;
 
@@ -60,7 +60,7 @@ pub async fn fill(service: &Service) -> Result<()> {
             sql!("UPDATE ceilings SET bound_at = bound_at - $1", (DAYS + 1) * DAY),
             sql!("UPDATE app_reviews SET time = time - $1", (DAYS + 1) * DAY),
         ] {
-            plan.write(Part::Project, project.id, earlier);
+            plan.write(Part::Project(project.id), earlier);
         }
         for ago in (1..=DAYS).rev() {
             for (index, (name, _, actions)) in (0..).zip(ROUTINES).filter(|(_, (_, every, _))| ago % every == 0) {
@@ -70,13 +70,14 @@ pub async fn fill(service: &Service) -> Result<()> {
                     .flat_map(|(item, most)| (0..=(ago * 7 + index) % 5 % most).filter_map(|_| Item::parse(item)));
                 for (second, item) in (0..).zip(tries) {
                     let subject = acting.as_if(Principal::Agent(agent));
-                    let events = match Target::Item(item).check(&subject, project) {
-                        Err(Failure::Refusal(refusal)) => vec![refusal.1],
+                    let target = Target::Item(item);
+                    let Ok((action, resource)) = target.question(project) else { continue };
+                    let events = match subject.authorize(action, resource) {
+                        Err(Failure::Refusal(refusal)) => vec![refusal.event],
                         _ => subject.take_noted(),
                     };
                     let time = acting.now - ago * DAY + (index * 600 + second * 7) * 1_000_000;
-                    let past =
-                        |event| Event { time, agent: Some(name.into()), initiator: crate::sessions::TRIGGER, ..event };
+                    let past = |event| Event { time, agent: Some(name.into()), initiator: Initiator::Trigger, ..event };
                     events.into_iter().map(past).for_each(|event| plan.record(event));
                 }
             }

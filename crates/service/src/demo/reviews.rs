@@ -22,8 +22,8 @@ pub async fn fill(service: &Service, admin: &Caller) -> Result<()> {
         )
         .await?;
 
-    let (branch, text) =
-        ("dictionary".to_owned(), "# Data dictionary\n\n`net_revenue`: sales less refunds, before tax.\n");
+    let branch = "dictionary".to_owned();
+    let text = "# Data dictionary\n\n`net_revenue`: sales less refunds, before tax.\n";
     let put = FilePut { branch: Some(branch.clone()), ..FilePut::default() };
     service.write_file(admin, PROJECT, "docs/dictionary.md".into(), text.into(), put).await?;
     service

@@ -1,24 +1,22 @@
-//! "Can this agent or person do this?" The verdict is the enforced one; the layers show its parts.
+//! "Can this agent or person do this?" It asks what a real request would, and shows each reason as a layer.
 
-use super::layers::{Layers, Sources};
-use super::{target, verdict};
-use crate::decisions::Target;
-use crate::door::{Acting, Agent, Decided, Principal};
-use crate::snapshot::{Person, Project, Time};
-use crate::store::sql;
-use crate::{Caller, Result, Service, blocking, input};
+use super::layers::{Binding, Layers, Sources};
+use super::target::{Target, if_it_exists};
+use crate::kernel::door::{Acting, Agent, Decided, Principal, code_of};
+use crate::kernel::input;
+use crate::kernel::snapshot::Project;
+use crate::kernel::store::sql;
+use crate::{Caller, Result, Service, blocking};
 use api::{CanQuery, Code, Explanation, excerpt};
-use policy::{GrantKind, Item, Permission};
+use policy::{AccountRole, GrantKind, Item, Permission, Person, PersonId, ResourceName, Verdict};
 
 impl Service {
     pub async fn explain(&self, caller: &Caller, slug: &str, query: &CanQuery) -> Result<Explanation> {
         let find = self.peek(caller, |asker| {
             let project = asker.project(slug, Permission::Read)?;
-            let agent = match subject(asker, project, &query.subject)? {
-                Some(Principal::Agent(agent)) => Some(agent.name.to_owned()),
-                _ => None,
-            };
-            Ok((project.clone(), agent, target(asker, project, &query.target)?))
+            let agent = subject(asker, project, &query.subject)?.and_then(Principal::agent);
+            let target = Target::typed_by(asker, project, &query.target)?;
+            Ok((project.clone(), agent.map(|agent| agent.name.to_owned()), target))
         });
         let sources = match find.await? {
             (project, Some(agent), target) => self.sources(&project, agent, &target).await?,
@@ -26,25 +24,11 @@ impl Service {
         };
         self.read(caller, |asker| {
             let project = asker.project(slug, Permission::Read)?;
-            let (principal, target) =
-                (subject(asker, project, &query.subject)?, target(asker, project, &query.target)?);
-            let stranger = stranger(&query.subject);
-            let subject = asker.as_if(principal.unwrap_or(Principal::Person(&stranger)));
-            let refusal = verdict(asker, &subject, project, &target).err();
-            let (actor, can) = (subject.actor(), if refusal.is_none() { "can" } else { "can't" });
-            let layers = Layers { asker, subject: &subject, project, sources }.of(&target);
-            let (fix, fix_url) =
-                refusal.as_ref().and_then(|refusal| refusal.fix.clone().zip(refusal.fix_url.clone())).unzip();
-            Ok(Explanation {
-                summary: format!("`{}` {can} {}.", actor.split_once(':').unwrap_or_default().1, target.in_words()),
-                subject: actor,
-                target: target.address(),
-                allowed: refusal.is_none(),
-                code: refusal.map(|refusal| refusal.code),
-                fix: fix.map(Into::into),
-                fix_url: fix_url.map(Into::into),
-                layers,
-            })
+            let principal = subject(asker, project, &query.subject)?;
+            let target = Target::typed_by(asker, project, &query.target)?;
+            let outsider = outsider(&query.subject);
+            let subject = asker.as_if(principal.unwrap_or(Principal::of_person(&outsider)));
+            Ok(explanation(&Layers { asker, subject: &subject, project, target: &target, sources })?)
         })
         .await
     }
@@ -54,63 +38,94 @@ impl Service {
             true => {
                 sql!("SELECT bound_by, bound_at FROM ceilings WHERE project_id = $1 AND agent = $2", project.id, &agent)
             }
-            false => sql!("SELECT default_ceiling_by, default_ceiling_at FROM projects WHERE id = $1", project.id),
+            false => sql!(
+                "SELECT default_ceiling_by AS bound_by, default_ceiling_at AS bound_at FROM projects WHERE id = $1",
+                project.id
+            ),
         };
-        let binding = self.0.store.fetch::<(Option<String>, Option<Time>)>(binding).await?.pop();
+        let binding = self.store.fetch::<Binding>(binding).await?.pop().unwrap_or_default();
         let items: Vec<Item> = match target {
             Target::Run(_) => vec![Permission::SessionStart.into()],
             Target::Item(item) if item.kind == GrantKind::Apps => vec![Permission::AppRead.into(), item.clone()],
             Target::Item(item) => vec![item.clone()],
         };
         let tip = project.tip.clone();
-        let lines = blocking(move || {
-            Ok(items
-                .into_iter()
-                .filter_map(|item| Some((item.kind, manifest::line_of(&tip.text, &agent, &item)?)))
-                .collect())
-        });
-        Ok(Sources { binding: binding.and_then(|(by, time)| by.zip(time)), lines: lines.await? })
+        let line_of = move |item: Item| Some((item.kind, manifest::line_of(tip.files.root(), &agent, &item)?));
+        let lines = blocking(move || Ok(items.into_iter().filter_map(line_of).collect())).await?;
+        Ok(Sources { binding, lines })
     }
+}
+
+fn explanation(layers: &Layers) -> Result<Explanation> {
+    let Layers { asker, subject, project, target, .. } = *layers;
+    let (action, resource) = target.question(project).map_err(|denial| code_of(denial).because("It isn't there."))?;
+    let decision = subject.decide(action, resource);
+    let is_hidden = target.is_hidden_from(asker, project);
+    let refusal = match if is_hidden { if_it_exists(decision.verdict) } else { decision.verdict } {
+        Verdict::Allow { .. } => None,
+        Verdict::Ask(approver) => match approver {},
+        Verdict::Refuse(denial) => {
+            Some(subject.refuse(denial, resource, subject.attempt_of(action, resource)).into_problem())
+        }
+    };
+    let actor = subject.actor();
+    let name = actor.email().or(actor.agent()).unwrap_or_default();
+    let can = if refusal.is_none() { "can" } else { "can't" };
+    Ok(Explanation {
+        summary: format!("`{name}` {can} {}.", target.in_words()),
+        subject: actor.to_string(),
+        target: target.resource_name().to_string(),
+        allowed: refusal.is_none(),
+        code: refusal.as_ref().map(|refusal| refusal.code),
+        fix: refusal.as_ref().and_then(|refusal| refusal.fix.clone()).map(Into::into),
+        fix_url: refusal.and_then(|refusal| refusal.fix_url).map(Into::into),
+        layers: layers.of(&decision.reasons),
+    })
 }
 
 /// `None` for someone outside the project, whether or not they have an account.
 fn subject<'s>(asker: &Acting<'s>, project: &'s Project, typed: &str) -> Decided<Option<Principal<'s>>> {
-    let typed = typed.trim();
-    if typed.contains('@') || typed.starts_with("user:") {
-        let person = asker
-            .snapshot
-            .person_named(&input::email(typed.trim_start_matches("user:")).map_err(|problem| problem.at("subject"))?)
-            .ok();
-        if person.is_none_or(|person| asker.person_id() != Some(person.id)) {
-            asker.require(project, Permission::MembersRead)?;
+    let name = match typed_subject(typed) {
+        ResourceName::Agent(name) if !name.is_empty() => name,
+        ResourceName::User(email) => {
+            let email = input::email(&email).map_err(|problem| problem.at("subject"))?;
+            return Ok(person_in(asker, project, &email)?.map(Principal::of_person));
         }
-        let is_listed = |person: &&Person| {
-            person.role.may_administer().is_ok() || person.subjects().any(|id| project.members.contains_key(id))
-        };
-        return Ok(person.filter(is_listed).map(Principal::Person));
-    }
-    let name = typed.trim_start_matches("agent:");
-    if name.is_empty() {
-        return Err(Code::BadInput.because("Name an agent, or give an email.").at("subject").into());
-    }
+        _ => return Err(Code::BadInput.because("Name an agent, or give an email.").at("subject").into()),
+    };
     asker.require(project, Permission::AgentRead)?;
-    let agent = project
-        .tip
-        .manifest
-        .agents
-        .get_key_value(name)
-        .and_then(|(name, _)| Agent::named(asker.snapshot, project, name));
-    Ok(Some(Principal::Agent(agent.ok_or_else(|| crate::agents::unknown(project, name, true).at("subject"))?)))
+    project.agent_named(&name).map_err(|problem| problem.at("subject"))?;
+    let declared = project.tip.manifest.agents.get_key_value(&name);
+    Ok(declared.and_then(|(name, _)| Agent::named(asker.snapshot, project, name)).map(Principal::Agent))
 }
 
-fn stranger(typed: &str) -> Person {
-    let email = excerpt(input::normal_email(typed).trim_start_matches("user:"));
-    let role = policy::AccountRole::Member;
+/// People may leave out `user:` and `agent:`.
+fn typed_subject(typed: &str) -> ResourceName {
+    let typed = typed.trim();
+    match ResourceName::parse(typed) {
+        person @ ResourceName::User(_) => person,
+        _ if typed.contains('@') => ResourceName::User(typed.into()),
+        agent @ ResourceName::Agent(_) => agent,
+        _ => ResourceName::Agent(typed.into()),
+    }
+}
+
+fn person_in<'s>(asker: &Acting<'s>, project: &Project, email: &str) -> Decided<Option<&'s Person>> {
+    let person = asker.snapshot.person_named(email).ok();
+    if person.is_none_or(|person| asker.person_id() != Some(person.id)) {
+        asker.require(project, Permission::MembersRead)?;
+    }
+    Ok(person.filter(|person| person.role.is_admin() || person.subjects().any(|id| project.members.contains_key(&id))))
+}
+
+/// Stands for anyone outside the project, so that the answer doesn't tell whether they have an account.
+fn outsider(typed: &str) -> Person {
+    let email = excerpt(&input::normal_email(typed_subject(typed).email().unwrap_or_default()));
     Person {
-        id: 0,
+        id: PersonId::default(),
         name: email.clone(),
         email,
-        role,
+        role: AccountRole::Member,
         active: true,
         invited: false,
         password_hash: None,

@@ -1,14 +1,17 @@
 //! What is worth fixing, over every project whose agents the caller may see.
 
 use super::is_known_to_exist;
-use crate::door::Acting;
-use crate::paging::{self, Pager};
-use crate::snapshot::{Group, Id, Person, Project, SHARED, Time};
+use crate::kernel::door::Acting;
+use crate::kernel::paging::{self, Pager};
+use crate::kernel::snapshot::{Group, Project};
 use crate::{Caller, Result, Service};
-use api::{CeilingSource, Finding, FindingKind, List, ListQuery, Problem, excerpt, paths};
+use api::{Finding, FindingKind, List, ListQuery, Problem, excerpt, paths};
 use itertools::{Either, Itertools, iproduct};
 use manifest::Agent;
-use policy::{Access, AgentDenial, AppDenial, Grant, GrantKind, Item, Permission, PermissionSet, explain_app_verdict};
+use policy::{
+    Access, Account, AgentDenial, CeilingSource, Denial, Grant, GrantKind, Item, OwnerId, Permission, PermissionSet,
+    Person, ResourceName, SubjectId, Time, explain_app_verdict,
+};
 use std::collections::{HashMap, HashSet};
 
 /// From this many people on, a group is more than those who built the agent.
@@ -30,14 +33,14 @@ enum Fault<'s> {
     RiskyFor(&'s Group, usize, PermissionSet),
     EverySecret,
     LeftBehind,
-    Closed(&'s str, AppDenial),
+    Closed(&'s str, Denial),
     Missing(Item),
     Ignored(&'s str),
 }
 
 /// Where a finding stands in the list. It is the cursor too, so a page looks only at the agents that it passes.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-struct Place<'s> {
+struct Position<'s> {
     weight: usize,
     project: &'s str,
     agent: &'s str,
@@ -45,7 +48,7 @@ struct Place<'s> {
     number: usize,
 }
 
-impl<'s> Place<'s> {
+impl<'s> Position<'s> {
     fn parse(cursor: &'s str) -> Option<Self> {
         let (weight, number, project, agent) = cursor.splitn(4, '.').collect_tuple()?;
         Some(Self { weight: weight.parse().ok()?, project, agent, number: number.parse().ok()? })
@@ -59,25 +62,28 @@ impl<'s> Place<'s> {
 impl Service {
     pub async fn list_findings(&self, caller: &Caller, query: &ListQuery) -> Result<List<Finding>> {
         self.read(caller, |acting| {
-            let (search, limit) = (&Pager::searching(query)?, paging::limit(query.limit)?);
-            let after = query.cursor.as_deref().map_or(Some(Place::default()), Place::parse);
+            let search = &Pager::searching(query)?;
+            let limit = paging::limit(query.limit)?;
+            let after = query.cursor.as_deref().map_or(Some(Position::default()), Position::parse);
             let after = after.ok_or_else(|| Problem::bad_field("cursor", paging::BAD_CURSOR))?;
             let projects = acting.projects_with(Permission::AgentRead)?.collect_vec();
             let parts = iproduct!(0..KINDS.len(), projects)
                 .filter(|(weight, project)| (*weight, project.slug.as_str()) >= (after.weight, after.project));
             let found = parts.flat_map(|(weight, project)| {
-                let (kind, mut inspection) = (KINDS[weight], Inspection::new(acting, project));
-                let place = move |agent, number| Place { weight, project: &project.slug, agent, number };
-                let agents = inspection.agents(kind).skip_while(move |(name, _)| place(name, usize::MAX) < after);
+                let kind = KINDS[weight];
+                let mut inspection = Inspection::new(acting, project);
+                let position = move |agent, number| Position { weight, project: &project.slug, agent, number };
+                let agents = inspection.agents(kind).skip_while(move |(name, _)| position(name, usize::MAX) < after);
                 let wanted = agents.filter(move |(name, _)| search.wants(name, &[&project.slug, &project.name]));
                 wanted.flat_map(move |(name, agent)| {
                     let numbered = inspection.faults(kind, name, agent).into_iter().zip(1..);
-                    numbered.map(move |(fault, number)| (place(name, number), project, fault))
+                    numbered.map(move |(fault, number)| (position(name, number), project, fault))
                 })
             });
-            let page =
-                paging::cut(found.skip_while(|(place, ..)| *place <= after), limit, |(place, ..)| place.cursor());
-            let items = page.items.iter().map(|(place, project, fault)| fault.describe(acting, project, place));
+            let page = paging::cut(found.skip_while(|(position, ..)| *position <= after), limit, |(position, ..)| {
+                position.cursor()
+            });
+            let items = page.items.iter().map(|(position, project, fault)| fault.describe(acting, project, position));
             Ok(List { items: items.collect(), next: page.next })
         })
         .await
@@ -90,7 +96,7 @@ struct Inspection<'a, 's> {
     project: &'s Project,
     held: PermissionSet,
     /// By a group's id, how many of its people can start a session.
-    able_in: HashMap<Id, usize>,
+    able_in: HashMap<SubjectId, usize>,
     /// The names of people's own secrets and connectors.
     personal: HashSet<&'s String>,
 }
@@ -98,13 +104,14 @@ struct Inspection<'a, 's> {
 impl<'a, 's> Inspection<'a, 's> {
     fn new(acting: &'a Acting<'s>, project: &'s Project) -> Self {
         let owned = project.secrets.keys().chain(project.connectors.keys());
-        let personal = owned.filter(|(owner, _)| *owner != SHARED).map(|(_, name)| name).collect();
+        let personal = owned.filter(|(owner, _)| *owner != OwnerId::PROJECT).map(|(_, name)| name).collect();
         Self { acting, project, held: acting.held_in(project), able_in: HashMap::new(), personal }
     }
 
     /// Those that may have a finding of this kind, by name.
     fn agents(&self, kind: FindingKind) -> impl Iterator<Item = (&'s String, Option<&'s Agent>)> + use<'s> {
-        let (ceilings, declared) = (&self.project.ceilings, &self.project.tip.manifest.agents);
+        let ceilings = &self.project.ceilings;
+        let declared = &self.project.tip.manifest.agents;
         match kind {
             FindingKind::CeilingLeftBehind => Either::Left(ceilings.keys().map(|name| (name, declared.get(name)))),
             _ => Either::Right(declared.iter().map(|(name, agent)| (name, Some(agent)))),
@@ -114,8 +121,9 @@ impl<'a, 's> Inspection<'a, 's> {
     /// What it declares is looked at first, since that takes no lookup.
     fn faults(&mut self, kind: FindingKind, name: &str, agent: Option<&'s Agent>) -> Vec<Fault<'s>> {
         let Some(agent) = agent else { return vec![Fault::LeftBehind] };
-        let (snapshot, project, uncapped) =
-            (self.acting.snapshot, self.project, agent.access(None).permissions.effective());
+        let snapshot = self.acting.snapshot;
+        let project = self.project;
+        let uncapped = agent.access(None).permissions.effective();
         let if_enabled = || snapshot.access(project, name).filter(|access| access.enabled);
         match kind {
             FindingKind::EverythingUncapped
@@ -136,7 +144,7 @@ impl<'a, 's> Inspection<'a, 's> {
             FindingKind::AppClosed if self.held.contains(Permission::AppRead) => {
                 let access = Access { enabled: true, ..agent.access(snapshot.ceiling(project, name).permissions) };
                 let closed = |slug: &'s String| {
-                    let denial = project.door(slug, name)?.admit(access, slug).err()?;
+                    let denial = project.gate_for(slug, name)?.admit(access, slug).err()?;
                     Some(Fault::Closed(slug, denial))
                 };
                 access.declared.apps.listed().iter().filter_map(closed).collect()
@@ -150,13 +158,13 @@ impl<'a, 's> Inspection<'a, 's> {
         if risky.is_empty() {
             return Vec::new();
         }
-        let (Acting { snapshot, now, .. }, project) = (self.acting, self.project);
-        let can_start =
-            |person: &&&Person| snapshot.held_by(person, project, *now).decide(Permission::SessionStart).is_ok();
-        let large = |(id, expiry): (&Id, &Option<Time>)| {
-            let group = snapshot.groups.get(*id).filter(|_| policy::is_current(*expiry, *now))?;
+        let Acting { snapshot, now, .. } = self.acting;
+        let project = self.project;
+        let can_start = |person: &&&Person| snapshot.at(*now).held_by(person, project).has(Permission::SessionStart);
+        let large = |(id, expiry): (&SubjectId, &Option<Time>)| {
+            let group = snapshot.groups.get(id.as_group()).filter(|_| policy::is_current(*expiry, *now))?;
             let able =
-                *self.able_in.entry(*id).or_insert_with(|| snapshot.people_of([id]).iter().filter(can_start).count());
+                *self.able_in.entry(*id).or_insert_with(|| snapshot.people_of([*id]).iter().filter(can_start).count());
             (able >= LARGE_GROUP).then_some(Fault::RiskyFor(group, able, risky))
         };
         project.runners.get(name).into_iter().flatten().filter_map(large).collect()
@@ -177,8 +185,9 @@ impl<'a, 's> Inspection<'a, 's> {
 }
 
 impl Fault<'_> {
-    fn describe(&self, acting: &Acting, project: &Project, place: &Place) -> Finding {
-        let (slug, agent) = (&project.slug, place.agent);
+    fn describe(&self, acting: &Acting, project: &Project, position: &Position) -> Finding {
+        let slug = &project.slug;
+        let agent = position.agent;
         let (message, fix, path) = match self {
             Self::Uncapped => (
                 "It declares every permission, and no ceiling caps it.".into(),
@@ -190,7 +199,7 @@ impl Fault<'_> {
                     [one] => format!("`{one}`"),
                     many => format!("{} high-risk permissions", many.len()),
                 };
-                let who = format!("group:{}", group.name);
+                let who = ResourceName::Group(group.name.clone()).to_string();
                 let path = paths::with_query(
                     &paths::agent_tab(slug, agent, "people"),
                     [("dialog", "remove"), ("who", who.as_str())],
@@ -209,10 +218,10 @@ impl Fault<'_> {
             Self::LeftBehind => left_behind(project, agent),
             Self::Closed(app, denial) => {
                 let (fix, path) = match denial {
-                    AppDenial::AgentLacksAppRead(AgentDenial::OutsideCeiling) => {
+                    Denial::AgentLacks(_, AgentDenial::OutsideCeiling) => {
                         ("Raise its ceiling", paths::raise_ceiling(slug, agent, Permission::AppRead))
                     }
-                    AppDenial::AgentLacksAppRead(_) => {
+                    Denial::AgentLacks(..) => {
                         ("Let it in", paths::draft(slug, agent, paths::GRANT, &Item::new(GrantKind::Apps, app)))
                     }
                     _ => ("Unlist the App", paths::draft(slug, agent, paths::TAKE, &Item::new(GrantKind::Apps, app))),
@@ -234,7 +243,7 @@ impl Fault<'_> {
             ),
         };
         Finding {
-            kind: KINDS[place.weight],
+            kind: KINDS[position.weight],
             project: slug.clone(),
             agent: agent.into(),
             message,
@@ -247,7 +256,8 @@ impl Fault<'_> {
 /// If an agent without a ceiling has a like name, that is drafted as its heir. Otherwise the ceiling can go.
 fn left_behind(project: &Project, agent: &str) -> (String, &'static str, String) {
     let heir = yaml::closest(agent, project.tip.manifest.agents.keys().map(String::as_str), agent.len() / 2);
-    let (page, role) = (paths::project_access(&project.slug), project.ceilings[agent].as_str());
+    let page = paths::project_access(&project.slug);
+    let role = project.ceilings[agent].as_str();
     let gone = "It has left the manifest, and its ceiling stayed with the name.";
     match heir.filter(|heir| !project.ceilings.contains_key(*heir)) {
         Some(heir) => (

@@ -1,12 +1,13 @@
 //! Asks the period's actions again, before and after a change.
 
-use crate::audit::uses::Among;
-use crate::door::Failure;
-use crate::snapshot::{Project, Snapshot, Time, now, timestamp};
+use super::names::as_shown;
+use crate::kernel::audit::uses::Among;
+use crate::kernel::door::Failure;
+use crate::kernel::snapshot::{Project, Snapshot, now, timestamp};
 use crate::{Caller, Result, Service};
 use api::{AgentChange, Replay, Replayed};
 use itertools::Itertools;
-use policy::{Item, Permission, Transition, Use};
+use policy::{Account, Item, Operation, Permission, Time, Transition, Use};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
@@ -27,15 +28,16 @@ impl Service {
             .collect_vec();
         let stops =
             losers.iter().any(|agent| matches!(agent.change.transition, Transition::Removed | Transition::SwitchedOff));
-        let at_the_gate = |item: &Item| (item.permission() == Some(Permission::AppRead)).then_some("app.open");
+        let at_the_gate = |item: &Item| (item.permission() == Some(Permission::AppRead)).then_some(Operation::AppOpen);
         let lost = losers
             .iter()
             .flat_map(|agent| &agent.change.losses)
-            .flat_map(|item| [Use::action(item), at_the_gate(item)])
+            .flat_map(|item| [Use::operation(item), at_the_gate(item)])
             .flatten();
-        let actions = lost.chain([Use::GIFT, Use::RUN]).filter(|_| !stops).unique().collect_vec();
+        let operations =
+            lost.chain([Operation::GrantCheck, Operation::AgentRun]).filter(|_| !stops).unique().collect_vec();
         let agents = losers.iter().map(|agent| agent.change.agent.as_str()).collect_vec();
-        let uses = self.uses(Among { project: project.id, agents: &agents, actions: &actions }, now()).await?;
+        let uses = self.uses(Among { project: project.id, agents: &agents, operations: &operations }, now()).await?;
         let mut by_agent = uses.iter().filter(|used| used.times > 0).into_group_map_by(|used| &used.agent);
         let asker = self.acting(sides[0].0, caller).map_err(Failure::into_problem)?;
         for agent in &mut losers {
@@ -44,14 +46,13 @@ impl Service {
             refused.retain(|used| {
                 Use::parse(&used.action, &used.resource).is_some_and(|usage| {
                     sides.map(|(snapshot, project)| {
-                        usage.is_allowed(snapshot.access(project, name), |app| project.door(app, name))
+                        usage.is_allowed(snapshot.access(project, name), |app| project.gate_for(app, name))
                     }) == [true, false]
                 })
             });
             let mut groups = BTreeMap::<_, (u64, Time)>::new();
             for used in &refused {
-                let shown =
-                    Item::parse(&used.resource).map(|item| super::as_shown(&asker, sides[0].1, name, item).address());
+                let shown = Item::parse(&used.resource).map(|item| as_shown(&asker, sides[0].1, name, item).address());
                 let (times, last) =
                     groups.entry((used.action.clone(), shown.unwrap_or(used.resource.clone()))).or_default();
                 (*times, *last) = (*times + used.times, used.last_time.max(*last));
@@ -77,7 +78,7 @@ impl Service {
         project: &Project,
         after: &Project,
     ) -> Result<()> {
-        let snapshot = self.0.snapshots.current().await?;
+        let snapshot = self.snapshot().await?;
         self.replay(caller, changes, [(&snapshot, project), (&snapshot, after)]).await
     }
 }

@@ -1,12 +1,12 @@
 //! A change of the manifest in words: its diff, its commit message and its audit event.
 
 use crate::Result;
-use crate::door::{Acting, Plan};
 use crate::insight::is_known_to_exist;
-use crate::snapshot::{Project, Tip};
+use crate::kernel::door::Acting;
+use crate::kernel::snapshot::{Project, Tip};
 use api::Problem;
 use itertools::Itertools;
-use manifest::{Edit, FILE_NAME, Manifest};
+use manifest::{ChangedFile, Edit, FILE_NAME, Files, Manifest};
 use policy::{Grant, GrantKind, Item};
 use serde_json::{Map, Value, json};
 use similar::TextDiff;
@@ -19,10 +19,13 @@ const MOST_ENTRIES_IN_EVENT: usize = 1_000;
 /// Of the names that a change adds, this many are looked up.
 const MOST_CHECKED: usize = 10_000;
 
-pub fn diff(before: &str, after: &str) -> String {
-    // Past the time-out the diff is still right, only longer than it need be.
-    let diff = TextDiff::configure().timeout(Duration::from_millis(300)).diff_lines(before, after);
-    diff.unified_diff().header(&format!("a/{FILE_NAME}"), &format!("b/{FILE_NAME}")).to_string()
+pub fn diff(before: &Files, after: &Files) -> String {
+    let of_file = |ChangedFile { path, before, after }| {
+        // Past the time-out the diff is still right, only longer than it need be.
+        let diff = TextDiff::configure().timeout(Duration::from_millis(300)).diff_lines(before, after);
+        diff.unified_diff().header(&format!("a/{path}"), &format!("b/{path}")).to_string()
+    };
+    before.changes(after).into_iter().map(of_file).collect()
 }
 
 pub fn checked_message(given: Option<String>) -> Result<Option<String>> {
@@ -54,7 +57,8 @@ pub fn subject(edit: Option<&Edit>, before: &Manifest, after: &Manifest) -> Stri
             None => format!("Describe {agent}"),
         },
         Some(Edit::ChangeAgent { agent, grants, .. }) => {
-            let (mut added, mut removed) = (Vec::new(), Vec::new());
+            let mut added = Vec::new();
+            let mut removed = Vec::new();
             for (kind, _) in grants {
                 let [old, new] = [before, after]
                     .map(|side| side.agents.get(agent).map_or(&Grant::All, |agent| agent.declared.grant(*kind)));
@@ -69,14 +73,6 @@ pub fn subject(edit: Option<&Edit>, before: &Manifest, after: &Manifest) -> Stri
                 _ => format!("Change the access of {agent}"),
             }
         }
-    }
-}
-
-/// For a merge or a push, which may leave the manifest as it is.
-pub fn record_change(acting: &Acting, plan: &mut Plan, project: &Project, tip: &Tip) {
-    if project.tip.text != tip.text {
-        let (before, after) = sides(&project.tip, tip);
-        plan.record(acting.attempt(project, "manifest.update", format!("file:{FILE_NAME}")).changing(before, after));
     }
 }
 

@@ -1,20 +1,19 @@
 //! What an agent may not do to the manifest, whatever its permissions.
 
-use crate::door::{Acting, Decided};
-use crate::secrets;
-use crate::snapshot::{Project, SHARED, owned_by};
+use crate::kernel::door::{Acting, Decided};
+use crate::kernel::snapshot::{Project, owned_by};
 use manifest::Manifest;
-use policy::{Declared, GrantKind, Permission};
+use policy::{Declared, GrantKind, OwnerId, Permission, ProjectFacts, ResourceName};
 use std::collections::BTreeSet;
 
 /// It may add to any agent only what it holds itself, and steer only an agent that holds no more.
 pub fn check_writer(acting: &Acting, before: &Project, after: &Manifest, steered: &BTreeSet<String>) -> Decided<()> {
     let refuse = |name: &str, message: String| {
-        let attempt = acting.attempt(before, Permission::AgentWrite.name(), format!("agent:{name}"));
+        let attempt = acting.attempt(before, Permission::AgentWrite, ResourceName::Agent(name.into()));
         acting.refuse_escalation(&message, attempt)
     };
     acting.check_as_writer(|writer| {
-        let mut freed = before.tip.manifest.freed_secrets(after, |secret| secrets::exists(before, secret));
+        let mut freed = before.tip.manifest.freed_secrets(after, |secret| before.has_secret(OwnerId::PROJECT, secret));
         if let Some((agent, secret)) = freed.next() {
             let moves = format!("`{secret}` would stop signing a webhook, and so go to `{agent}`.");
             return Err(refuse(agent, format!("{moves} No agent holds it now, so none can give it.")));
@@ -47,8 +46,8 @@ fn given_what_an_agent_wrote<'m>(
     before: &'m Project,
     after: &'m Manifest,
 ) -> impl Iterator<Item = (&'m str, &'m Declared)> {
-    let secrets = owned_by(&before.secrets, SHARED).filter(|(_, secret)| secret.by_agent);
-    let connectors = owned_by(&before.connectors, SHARED).filter(|(_, connector)| connector.by_agent);
+    let secrets = owned_by(&before.secrets, OwnerId::PROJECT).filter(|(_, secret)| secret.by_agent);
+    let connectors = owned_by(&before.connectors, OwnerId::PROJECT).filter(|(_, connector)| connector.by_agent);
     let written: Vec<_> = secrets
         .map(|(name, _)| (GrantKind::Secrets, name))
         .chain(connectors.map(|(slug, _)| (GrantKind::Connectors, slug)))

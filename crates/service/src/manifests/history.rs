@@ -1,12 +1,15 @@
 //! An agent's past, read from the default branch's commits.
 
-use crate::snapshot::locked;
-use crate::store::sql;
-use crate::{Caller, Result, Service, paging, unavailable};
+use super::commits::tip_at;
+use crate::kernel::paging;
+use crate::kernel::snapshot::locked;
+use crate::kernel::store::sql;
+use crate::{Caller, Result, Service, unavailable};
 use api::{AgentPatch, AgentVersion, List, ListQuery, Problem, excerpt};
 use manifest::{Agent, FILE_NAME, Manifest};
-use policy::{Abridged, AccessChange, Grant, GrantKind, Permission, Transition};
+use policy::{Abridged, AccessChange, Account, Grant, GrantKind, Permission, Transition};
 use repo::{Logged, Repository};
+use sqlx::FromRow;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -82,9 +85,16 @@ impl Versions<'_> {
         if let Some((_, manifest)) = self.last.as_ref().filter(|(last, _)| last == commit) {
             return Ok(manifest.clone());
         }
-        let manifest = super::tip_at(self.repository, Some(commit.clone()))?.manifest;
+        let manifest = tip_at(self.repository, Some(commit.clone()))?.manifest;
         Ok(self.last.insert((commit.clone(), manifest)).1.clone())
     }
+}
+
+#[derive(FromRow)]
+struct RenameRow {
+    commit_id: String,
+    agent: String,
+    former: String,
 }
 
 impl Service {
@@ -109,16 +119,17 @@ impl Service {
                 None => (None, name.to_owned()),
             };
         let renames = sql!("SELECT commit_id, agent, former FROM renames WHERE project_id = $1", project.id);
-        let renames = self.0.store.fetch::<(String, String, String)>(renames).await?.into_iter();
-        let former_names: HashMap<_, _> = renames.map(|(commit, agent, former)| ((commit, agent), former)).collect();
+        let renames = self.store.fetch::<RenameRow>(renames).await?.into_iter();
+        let former_names: HashMap<_, _> = renames.map(|row| ((row.commit_id, row.agent), row.former)).collect();
         let former_tips = self
-            .0
             .store
-            .fetch::<(String,)>(sql!("SELECT commit_id FROM former_tips WHERE project_id = $1", project.id));
-        let former_tips = former_tips.await?.into_iter().map(|(commit,)| commit).collect();
-        let (service, folder) = (self.clone(), self.0.repositories.folder(&project));
+            .fetch_column::<String>(sql!("SELECT commit_id FROM former_tips WHERE project_id = $1", project.id));
+        let former_tips = former_tips.await?.into_iter().collect();
+        let service = self.clone();
+        let folder = self.repositories.folder(&project);
         self.heavy(caller, move || {
-            let (repository, began) = (Repository::open(&folder).map_err(unavailable)?, Instant::now());
+            let repository = Repository::open(&folder).map_err(unavailable)?;
+            let began = Instant::now();
             let is_on_main = |cursor: &String| {
                 project
                     .tip
@@ -153,11 +164,11 @@ impl Service {
                     page.items.push(version(renamed, Some(former.clone()), None));
                     name.clone_from(former);
                 } else if logged.changes_file {
-                    let sides = match service.0.changed_agents.recall(&logged, &name) {
+                    let sides = match service.changed_agents.recall(&logged, &name) {
                         Some(sides) => sides,
                         None => {
                             let manifests = [versions.at(Some(&logged.id))?, versions.at(logged.parent.as_ref())?];
-                            service.0.changed_agents.remember(&logged, &manifests);
+                            service.changed_agents.remember(&logged, &manifests);
                             sides(&manifests, &name)
                         }
                     };

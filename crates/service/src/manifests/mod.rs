@@ -1,74 +1,35 @@
-//! Reading and saving `beeuni.yaml`. A save, a merge and a push all pass `Prepared::authorize`.
+//! The manifest and the repository that holds it: reading, saving, git, and change requests. Every change of the
+//! default branch passes `pipeline`, and every ref moves through `landing`.
 
+mod agent_lists;
+mod agents;
+pub mod bundles;
+mod change_requests;
+mod commits;
 mod describe;
+mod files;
+mod git;
 mod governance;
 mod history;
+mod landing;
 mod outlook;
+mod pipeline;
 mod prepare;
+mod projects;
 mod propose;
+mod quota;
+mod repositories;
 mod save;
 mod succession;
+mod text;
 
-pub use describe::{checked_message, record_change};
+pub use agent_lists::AgentDetail;
+pub use git::Fetch;
 pub use history::ChangedAgents;
-pub use outlook::Outlook;
-pub use prepare::{Draft, Prepared, text_at, tip_at, unmergeable, unverified};
-pub use succession::{Rename, Succession};
+pub use projects::load as load_projects;
+pub use repositories::{Repositories, repository_name};
 
-use crate::{Caller, Result, Service, unavailable};
-use api::{Code, CommitOptions, Issue, ManifestFile, ManifestPut, Saved};
-use manifest::Manifest;
-use policy::Permission;
-
-impl Service {
-    pub async fn get_manifest(&self, caller: &Caller, slug: &str) -> Result<ManifestFile> {
-        self.read(caller, |acting| {
-            let tip = &acting.project(slug, Permission::AgentRead)?.tip;
-            Ok(ManifestFile { commit: tip.commit.clone(), text: tip.text.clone(), issues: tip.manifest.issues.clone() })
-        })
-        .await
-    }
-
-    /// The issues of a text that someone is typing.
-    pub async fn check_manifest(&self, caller: &Caller, slug: &str, text: String) -> Result<Vec<Issue>> {
-        self.read(caller, |acting| acting.project(slug, Permission::AgentRead).map(drop)).await?;
-        self.heavy(caller, move || {
-            Ok(Manifest::read(&text).map_or_else(|cause| vec![cause.issue], |manifest| manifest.issues))
-        })
-        .await
-    }
-
-    pub async fn put_manifest(&self, caller: &Caller, slug: &str, put: ManifestPut) -> Result<Saved> {
-        self.save_manifest(
-            caller,
-            slug,
-            Ok(Draft::Text(put.text)),
-            CommitOptions { base: put.base, message: put.message, dry_run: put.dry_run },
-        )
-        .await
-    }
-
-    /// Turns what a browser sent for the whole file into a write on the present tip. Changes that
-    /// others made since `base` are merged in, unless they touch the same lines.
-    pub async fn rebase_typed(
-        &self,
-        caller: &Caller,
-        slug: &str,
-        typed: String,
-        base: Option<String>,
-    ) -> Result<ManifestPut> {
-        let project = self.read(caller, |acting| Ok(acting.project(slug, Permission::AgentRead)?.clone())).await?;
-        let folder = self.0.repositories.folder(&project);
-        self.heavy(caller, move || {
-            let original = text_at(&folder, &project.tip, base.as_deref())?;
-            let mut text = yaml::restore_line_ends(&original, &typed);
-            if original != project.tip.text {
-                let overlap = || Code::EditConflict.because("Someone else has changed the same lines since you began.");
-                text =
-                    repo::merge_text(&original, &project.tip.text, &text).map_err(unavailable)?.ok_or_else(overlap)?;
-            }
-            Ok(ManifestPut { text, base: project.tip.commit.clone(), ..ManifestPut::default() })
-        })
-        .await
-    }
-}
+use outlook::Outlook;
+use pipeline::{Committer, Entrance, Pipeline};
+use prepare::{Candidate, Draft, Prepared};
+use succession::{Rename, Succession};

@@ -1,12 +1,12 @@
 //! Who gains and who loses what by a change of the manifest.
 
 use super::Succession;
-use crate::door::Acting;
-use crate::effect::with_runners;
-use crate::snapshot::{Project, Runners, Snapshot, now};
+use crate::insight::effect::with_runners;
+use crate::kernel::door::Acting;
+use crate::kernel::snapshot::{Project, Runners, Snapshot, now};
 use api::{AgentChange, ManifestEffect};
 use manifest::Manifest;
-use policy::{Abridged, AccessChange, Transition};
+use policy::{Abridged, AccessChange, Account, OwnerId, ProjectFacts, Transition};
 use std::sync::Arc;
 
 /// A project as a commit would leave it.
@@ -25,11 +25,11 @@ impl Outlook {
                 side.tip.manifest.agents.get(name).map(|agent| agent.access(snapshot.ceiling(side, name).permissions))
             });
             let apps = old.apps.values().zip(new.apps.values()).filter(|_| old.apps_enabled);
-            AccessChange::at_doors(
+            AccessChange::at_gates(
                 name,
                 before,
                 after,
-                apps.map(|(old, new)| (old.slug.as_str(), [old.door(name), new.door(name)])),
+                apps.map(|(old, new)| (old.slug.as_str(), [old.gate_for(name), new.gate_for(name)])),
             )
         };
         let abridged = match &succession.rename {
@@ -39,7 +39,7 @@ impl Outlook {
             None => Abridged::of(manifest::access_changes(
                 &old.tip.manifest,
                 after,
-                |secret| crate::secrets::exists(old, secret),
+                |secret| old.has_secret(OwnerId::PROJECT, secret),
                 change_of,
             )),
         };

@@ -1,221 +1,112 @@
-//! From a draft to the exact text that would land, and what landing it asks for.
+//! The first two steps of the pipeline: what exactly would land, and whether its content may.
 
+use super::commits::{files_at_base, files_to_land};
 use super::{Rename, describe, governance};
-use crate::door::{Acting, Decided};
-use crate::snapshot::{Project, Tip};
-use crate::{Result, unavailable};
-use api::{Code, Issue, Problem, excerpt};
-use manifest::{Edit, EditError, Manifest, Parsed};
-use policy::{Permission, PermissionSet};
+use crate::Result;
+use crate::kernel::door::{Acting, Decided};
+use crate::kernel::snapshot::{Project, Tip};
+use api::{Code, Issue, Problem};
+use manifest::{Edit, FILE_NAME, Files, Manifest, Revision, WrittenBy};
+use policy::{PermissionSet, ResourceName};
 use repo::Repository;
-use std::borrow::Cow;
 use std::collections::BTreeSet;
-use std::path::Path;
 use std::sync::Arc;
-use yaml::Document;
+
+/// What someone wants the manifest to become.
+pub enum Candidate {
+    /// From a save. `base` is the commit that it began from.
+    Draft { draft: Draft, base: Option<String> },
+    /// From a merge or a push.
+    Commit(String),
+}
 
 pub enum Draft {
     Edit(Edit),
+    /// The whole of `beeuni.yaml`.
     Text(String),
 }
 
 pub struct Prepared {
-    pub text: String,
+    pub files: Files,
     pub manifest: Arc<Manifest>,
+    /// `None` for a draft, whose commit is written when it lands.
+    pub commit: Option<String>,
     pub diff: String,
     pub required: PermissionSet,
-    /// Worked out only for an agent's write, since people may steer any agent.
-    pub steered: BTreeSet<String>,
     pub rename: Option<Rename>,
     /// For the audit event.
-    pub resource: String,
+    pub resource: ResourceName,
     /// A commit message, in case none is given.
     pub subject: String,
+    steered: BTreeSet<String>,
     new_errors: Vec<Issue>,
 }
 
 impl Prepared {
-    pub fn new(folder: &Path, tip: &Tip, draft: Draft, base: Option<&str>, is_by_agent: bool) -> Result<Self> {
-        let present = Document::parse(&tip.text);
-        let (text, edit) = match draft {
-            Draft::Text(_) if text_at(folder, tip, base)? != tip.text => return Err(text_conflict(base)),
-            Draft::Text(text) => (text, None),
-            Draft::Edit(edit) => {
-                let present = present.as_ref().map_err(|cause| Problem::from(cause.clone()))?;
-                check_unused(&edit, &tip.manifest)?;
-                if base.is_some() {
-                    check_conflict(&edit, &text_at(folder, tip, base)?, present)?;
-                }
-                (edit.apply(present).map_err(cannot_edit)?, Some(edit))
-            }
+    /// It parses both manifests, so it belongs on a thread that may block.
+    pub fn new(repository: &Repository, tip: &Tip, candidate: Candidate, by: WrittenBy) -> Result<Self> {
+        let (revision, commit) = match candidate {
+            Candidate::Draft { draft, base } => (draft.into_revision(repository, tip, base.as_deref())?, None),
+            Candidate::Commit(commit) => (Revision::Replace(files_to_land(repository, &commit)?), Some(commit)),
         };
-        Self::compare(tip, present, text, edit, is_by_agent)
-    }
-
-    /// For a merge or a push. An absent file counts as an empty one.
-    pub fn of_commit(repository: &Repository, tip: &Tip, commit: &str, is_by_agent: bool) -> Result<Self> {
-        let content = repository.read(commit, manifest::FILE_NAME).map_err(|error| match error {
-            repo::Error::NotAFile(_) => {
-                Code::ManifestInvalid.because(format!("{error}, but a link, a folder or a submodule."))
-            }
-            repo::Error::TooLarge(_) => {
-                Code::TooLarge.because(format!("A manifest is at most {} MB.", yaml::MAX_BYTES >> 20))
-            }
-            error => unverified(error),
-        })?;
-        let text = yaml::decode(&content.unwrap_or_default())?.to_owned();
-        let mut prepared = Self::compare(tip, Document::parse(&tip.text), text, None, is_by_agent)?;
-        // A project may begin from any manifest that parses.
-        prepared.new_errors.retain(|_| tip.commit.is_some());
-        Ok(prepared)
-    }
-
-    fn compare(
-        tip: &Tip,
-        present: std::result::Result<Document, manifest::Unreadable>,
-        text: String,
-        edit: Option<Edit>,
-        is_by_agent: bool,
-    ) -> Result<Self> {
-        let after = Parsed::new(&text).map_err(|cause| {
-            if edit.is_some() { cannot_edit(yaml::EditError::from(cause).into()) } else { cause.into() }
-        })?;
-
-        // A file that doesn't parse declares nothing, and its errors are hidden: none counts as new.
-        let is_repair = present.is_err();
-        let present = present.or_else(|_| Document::parse("")).map_err(unavailable)?;
-        if let Some(edit) = &edit {
-            edit.prove(&present, &after).map_err(cannot_edit)?;
-        }
-        let required = manifest::required_permissions(&present, &after);
-        let steered =
-            if is_by_agent { manifest::steered_agents(&present, &tip.manifest, &after) } else { BTreeSet::new() };
-        let manifest = Arc::new(after.manifest);
+        let revised = manifest::revise(&tip.files, &tip.manifest, &revision, by)?;
+        let edit = if let Revision::Edit { edit, .. } = &revision { Some(edit) } else { None };
+        // A project may begin from any commit whose manifest parses.
+        let is_first_commit = commit.is_some() && tip.commit.is_none();
         Ok(Self {
-            required,
-            steered,
-            rename: match &edit {
+            diff: describe::diff(&tip.files, &revised.files),
+            subject: describe::subject(edit, &tip.manifest, &revised.manifest),
+            resource: edit
+                .map_or(ResourceName::File(FILE_NAME.into()), |edit| ResourceName::Agent(edit.agent().into())),
+            rename: match edit {
                 Some(Edit::RenameAgent { name, to }) => Some(Rename { from: name.clone(), to: to.clone() }),
                 _ => None,
             },
-            new_errors: if is_repair {
-                Vec::new()
-            } else {
-                manifest::new_errors(&moved_issues(&tip.manifest.issues, edit.as_ref()), &manifest.issues)
-            },
-            diff: describe::diff(&tip.text, &text),
-            resource: edit
-                .as_ref()
-                .map_or(format!("file:{}", manifest::FILE_NAME), |edit| format!("agent:{}", edit.agent())),
-            subject: describe::subject(edit.as_ref(), &tip.manifest, &manifest),
-            manifest,
-            text,
+            new_errors: if is_first_commit { Vec::new() } else { revised.new_errors },
+            files: revised.files,
+            manifest: Arc::new(revised.manifest),
+            required: revised.required,
+            steered: revised.steered,
+            commit,
         })
-    }
-
-    pub fn tip(&self, commit: &str) -> Tip {
-        Tip { commit: Some(commit.into()), text: self.text.clone(), manifest: self.manifest.clone() }
     }
 
     /// The one check of a change of the default branch, in the order of its refusals.
     pub fn authorize(&self, acting: &Acting, project: &Project) -> Decided<()> {
-        let require = |permission: Permission| acting.require_for(project, permission, || self.resource.clone());
-        self.required.iter().try_for_each(require)?;
+        for permission in self.required.iter() {
+            acting.require_for(project, permission, self.resource.clone())?;
+        }
         self.check_content(acting, project)?;
         acting.require_no_lasting_manager(project, &self.manifest)
     }
 
+    /// The part of `authorize` that a dry run is held to.
     pub fn check_content(&self, acting: &Acting, project: &Project) -> Decided<()> {
         self.refuse_new_errors()?;
         governance::check_writer(acting, project, &self.manifest, &self.steered)
     }
 
     pub fn refuse_new_errors(&self) -> Result<()> {
-        let Some(first) = self.new_errors.first() else {
-            return Ok(());
-        };
+        let Some(first) = self.new_errors.first() else { return Ok(()) };
         let added = api::count(self.new_errors.len(), "error");
-        let message =
-            format!("This would add {added} to {}. Line {}: {}", manifest::FILE_NAME, first.line, first.message);
+        let message = format!("This would add {added} to {FILE_NAME}. Line {}: {}", first.line, first.message);
         Err(Code::ManifestInvalid.because(message).with_issues(self.new_errors.clone()))
     }
-}
 
-/// The errors that a renamed agent had are not new under its new name.
-fn moved_issues<'i>(issues: &'i [Issue], edit: Option<&Edit>) -> Cow<'i, [Issue]> {
-    let Some(Edit::RenameAgent { name, to }) = edit else { return issues.into() };
-    let moved = |issue: &Issue| match issue.below_agent(name) {
-        Some(below) => Issue { path: format!("agents.{to}{below}"), ..issue.clone() },
-        None => issue.clone(),
-    };
-    issues.iter().map(moved).collect()
-}
-
-/// For a failure to merge or compare two commits.
-pub fn unmergeable(error: repo::Error) -> Problem {
-    match error {
-        repo::Error::TooLargeToMerge => Code::TooLarge
-            .because("It and `main` are too large to merge here. Merge `main` into its branch, or propose it anew."),
-        repo::Error::TreeTooLarge => Code::TooLarge.because(format!("It is past a limit: {error}.")),
-        error => unverified(error),
+    /// The size of the files that it changes.
+    pub fn new_bytes(&self, before: &Tip) -> u64 {
+        before.files.changes(&self.files).iter().map(|file| file.after.len() as u64).sum()
     }
 }
 
-/// Logs why git couldn't be read. What can't be checked doesn't land.
-pub fn unverified(cause: impl std::fmt::Display) -> Problem {
-    tracing::error!("{cause}");
-    Code::GovernanceUnverified.because(
-        "Beeuni can't read what this would land, so it can't check it. Try again; the server's log has the cause.",
-    )
-}
-
-/// The manifest as it was at `base`. Before the first commit it was empty.
-pub fn text_at<'t>(folder: &Path, tip: &'t Tip, base: Option<&str>) -> Result<Cow<'t, str>> {
-    let Some(base) = base else {
-        return Ok("".into());
-    };
-    if tip.commit.as_deref() == Some(base) {
-        return Ok(tip.text.as_str().into());
-    }
-    match Repository::open(folder).and_then(|repository| repository.read(base, manifest::FILE_NAME)) {
-        Ok(content) => Ok(String::from_utf8_lossy(&content.unwrap_or_default()).into_owned().into()),
-        Err(repo::Error::UnknownCommit | repo::Error::NotAFile(_)) => Err(Code::EditConflict
-            .because(format!("`{}` is not a commit of this project's manifest.", excerpt(base)))
-            .at("base")),
-        Err(error) => Err(unavailable(error)),
-    }
-}
-
-/// The manifest of any commit. One that can't be a manifest declares nothing.
-pub fn tip_at(repository: &Repository, commit: Option<String>) -> Result<Tip> {
-    let content = match commit.as_ref().map_or(Ok(None), |commit| repository.read(commit, manifest::FILE_NAME)) {
-        Err(repo::Error::NotAFile(_) | repo::Error::TooLarge(_)) => None,
-        read => read.map_err(unverified)?,
-    };
-    Ok(Tip::read(commit, &content.unwrap_or_default()))
-}
-
-fn check_conflict(edit: &Edit, base: &str, present: &Document) -> Result<()> {
-    if base == present.text() || Document::parse(base).is_ok_and(|base| !edit.conflicts(&base, present)) {
-        return Ok(());
-    }
-    Err(Code::EditConflict.because(format!(
-        "Someone else has changed `{}` since this edit began. Nothing was saved.",
-        excerpt(edit.agent())
-    )))
-}
-
-/// Validation would refuse this too, but by a line of a file that the person never saw.
-fn check_unused(edit: &Edit, manifest: &Manifest) -> Result<()> {
-    let Edit::RemoveAgent { name } = edit else {
-        return Ok(());
-    };
-    match manifest.triggers.iter().find(|trigger| trigger.agent == *name) {
-        Some(trigger) => Err(Code::InUse.because(format!(
-            "The trigger `{}` runs `{name}`. Change or remove it in the manifest first.",
-            trigger.slug
-        ))),
-        None => Ok(()),
+impl Draft {
+    fn into_revision(self, repository: &Repository, tip: &Tip, base: Option<&str>) -> Result<Revision> {
+        let at_base = files_at_base(repository, tip, base)?;
+        match self {
+            Self::Edit(edit) => Ok(Revision::Edit { edit, base: base.map(|_| at_base) }),
+            Self::Text(_) if at_base != tip.files => Err(text_conflict(base)),
+            Self::Text(text) => Ok(Revision::Replace(tip.files.with(FILE_NAME, &text))),
+        }
     }
 }
 
@@ -224,14 +115,4 @@ fn text_conflict(base: Option<&str>) -> Problem {
         Some(_) => "Someone else has changed the file since this edit began. Nothing was saved.",
         None => "The project already has a manifest. Give the commit that your text started from as `base`.",
     })
-}
-
-fn cannot_edit(error: EditError) -> Problem {
-    match error {
-        EditError::UnknownAgent(_) => Code::NotFound.because(error.to_string()),
-        EditError::AgentExists(_) => Code::AlreadyExists.because(error.to_string()).at("name"),
-        EditError::Yaml(yaml::EditError::Unreadable(cause)) if cause.too_large => cause.into(),
-        _ => Code::EditUnsupported
-            .because(format!("Nothing was saved, because {error}. Edit {} as text.", manifest::FILE_NAME)),
-    }
 }

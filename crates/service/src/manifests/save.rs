@@ -1,17 +1,35 @@
 //! A save from the panel, the API or the command line, and its dry run.
 
-use super::{Draft, Outlook, Prepared, Succession, describe};
-use crate::door::{Acting, Decided};
-use crate::landing::Landing;
-use crate::snapshot::Project;
-use crate::{Caller, Result, Service, blocking};
+use super::landing::Landing;
+use super::{Candidate, Committer, Draft, Entrance, Outlook, Pipeline, Prepared, Succession, describe};
+use crate::kernel::audit::Event;
+use crate::kernel::door::{Acting, Decided};
+use crate::kernel::snapshot::{Project, Snapshot};
+use crate::{Caller, Result, Service, blocking, unavailable};
 use api::{CommitOptions, Saved};
+use manifest::WrittenBy;
 use policy::Permission;
+use repo::Repository;
 use std::sync::Arc;
+
+struct Save<'a> {
+    slug: &'a str,
+}
+
+impl Entrance for Save<'_> {
+    fn authorize<'s>(&self, acting: &Acting<'s>) -> Decided<&'s Arc<Project>> {
+        acting.project(self.slug, Permission::AgentWrite)
+    }
+
+    /// A typing mistake is no refusal.
+    fn attempt(&self, _: &Acting, _: &Project) -> Option<Event> {
+        None
+    }
+}
 
 impl Service {
     /// A `draft` that is already known to be bad is reported only to someone who may write.
-    pub(crate) async fn save_manifest(
+    pub(super) async fn save_manifest(
         &self,
         caller: &Caller,
         slug: &str,
@@ -19,29 +37,52 @@ impl Service {
         options: CommitOptions,
     ) -> Result<Saved> {
         let slug = slug.to_owned();
+        let candidate = draft.map(|draft| Candidate::Draft { draft, base: options.base });
+        let wanted = candidate.and_then(|candidate| Ok((candidate, describe::checked_message(options.message)?)));
         self.detached_heavy(caller, move |service, caller| async move {
             match options.dry_run {
-                true => service.try_draft(&caller, &slug, draft, options).await,
-                false => service.commit_draft(&caller, &slug, draft, options).await,
+                true => service.try_draft(&caller, &slug, wanted).await,
+                false => service.commit_draft(&caller, &slug, wanted).await,
             }
         })
         .await
     }
 
-    async fn try_draft(
-        &self,
-        caller: &Caller,
-        slug: &str,
-        draft: Result<Draft>,
-        options: CommitOptions,
-    ) -> Result<Saved> {
-        let find = self.peek(caller, |acting| {
-            Ok((acting.project(slug, Permission::AgentRead)?.clone(), acting.agent().is_some()))
+    async fn commit_draft(&self, caller: &Caller, slug: &str, wanted: Wanted) -> Result<Saved> {
+        let entrance = Save { slug };
+        let enter = self.peek(caller, |acting| Ok((entrance.authorize(acting)?.clone(), Committer::of(acting))));
+        let (project, committer) = enter.await?;
+        let (candidate, message) = wanted?;
+        let pipeline = Pipeline { caller, committer, entrance, landing: Landing::begin(self, &project).await? };
+        let project = pipeline.landing.project.clone();
+
+        let prepared = pipeline.prepare(candidate).await?;
+        let outlook = outlook(pipeline.landing.snapshot.clone(), project.clone(), prepared.clone()).await;
+        let describe = |acting: &Acting| Ok(answer(acting, &project, &prepared, &outlook?, message));
+        if prepared.files == project.tip.files {
+            return self.read(caller, |acting| pipeline.check(acting, &prepared).and_then(|()| describe(acting))).await;
+        }
+        let saved = pipeline.authorize(Ok(prepared.clone()), |acting, _| describe(acting)).await?;
+        if pipeline.committer.kind == WrittenBy::Agent {
+            self.reserve_space(caller, &project, prepared.new_bytes(&project.tip)).await?;
+        }
+        let tip = pipeline.land(&prepared, Some(saved.message.clone()), |_, _, _| {}).await?;
+        Ok(Saved { commit: tip.commit.clone(), ..saved })
+    }
+
+    /// It takes no lock, and no more than the right to see the agents.
+    async fn try_draft(&self, caller: &Caller, slug: &str, wanted: Wanted) -> Result<Saved> {
+        let enter = self.peek(caller, |acting| {
+            let project = acting.project(slug, Permission::AgentRead)?;
+            Ok((Arc::new(acting.snapshot.clone()), project.clone(), Committer::of(acting).kind))
         });
-        let (project, is_agent) = find.await?;
-        let draft = draft?;
-        let message = describe::checked_message(options.message)?;
-        let (prepared, outlook) = self.prepare(&project, draft, options.base, is_agent).await?;
+        let (snapshot, project, kind) = enter.await?;
+        let (candidate, message) = wanted?;
+        let folder = self.repositories.folder(&project);
+        let tip = project.tip.clone();
+        let prepare = move || Prepared::new(&Repository::open(&folder).map_err(unavailable)?, &tip, candidate, kind);
+        let prepared = Arc::new(blocking(prepare).await?);
+        let outlook = outlook(snapshot, project.clone(), prepared.clone()).await;
         let check = self.read(caller, |acting| {
             acting.project(slug, Permission::AgentRead)?;
             prepared.check_content(acting, &project)?;
@@ -51,72 +92,18 @@ impl Service {
         self.replay_manifest(caller, &mut saved.effect.access, &project, &outlook?.project).await?;
         Ok(saved)
     }
+}
 
-    async fn commit_draft(
-        &self,
-        caller: &Caller,
-        slug: &str,
-        draft: Result<Draft>,
-        options: CommitOptions,
-    ) -> Result<Saved> {
-        let find = || {
-            self.peek(caller, |acting| {
-                Ok((acting.project(slug, Permission::AgentWrite)?.clone(), acting.author(), acting.agent().is_some()))
-            })
-        };
-        let (project, ..) = find().await?;
-        let draft = draft?;
-        let message = describe::checked_message(options.message)?;
-        let mut landing = Landing::begin(self, &project).await?;
-        // The tip may have moved before the lock was had.
-        let (project, author, is_agent) = find().await?;
-        let (prepared, outlook) = self.prepare(&project, draft, options.base, is_agent).await?;
+/// A draft and its commit message, or what is wrong with them.
+type Wanted = Result<(Candidate, Option<String>)>;
 
-        let check = |acting: &Acting| -> Decided<Saved> {
-            prepared.authorize(acting, landing.same_project(acting.project(slug, Permission::AgentWrite)?)?)?;
-            Ok(answer(acting, &project, &prepared, &outlook?, message))
-        };
-        if prepared.text == project.tip.text {
-            return self.read(caller, check).await;
-        }
-        let saved = self.peek(caller, check).await?;
-        if is_agent {
-            self.reserve_space(caller, &project, prepared.text.len() as u64).await?;
-        }
-        landing.rename = prepared.rename.clone();
-        let tip = landing
-            .write_manifest(prepared.text.clone(), prepared.manifest.clone(), author, saved.message.clone())
-            .await?;
-        let (before, after) = describe::sides(&project.tip, &tip);
-        let landed = landing.land(caller, |acting, plan| {
-            prepared.authorize(acting, acting.project(slug, Permission::AgentWrite)?)?;
-            plan.record(acting.attempt(&project, "manifest.update", prepared.resource.clone()).changing(before, after));
-            Ok(Saved { commit: tip.commit.clone(), ..saved })
-        });
-        landed.await
-    }
-
-    /// A failure of the outlook is for after the check of the caller's authority.
-    async fn prepare(
-        &self,
-        project: &Arc<Project>,
-        draft: Draft,
-        base: Option<String>,
-        is_by_agent: bool,
-    ) -> Result<(Prepared, Result<Outlook>)> {
-        let folder = self.0.repositories.folder(project);
-        let project = project.clone();
-        // The project was found in this snapshot, or an older one.
-        let snapshot = self.0.snapshots.at_hand().unwrap_or_default();
-        blocking(move || {
-            let prepared = Prepared::new(&folder, &project.tip, draft, base.as_deref(), is_by_agent)?;
-            let succession = Succession::of(&snapshot, &project, &prepared.manifest, prepared.rename.as_ref());
-            let outlook =
-                succession.map(|succession| Outlook::new(&snapshot, &project, &prepared.manifest, &succession));
-            Ok((prepared, outlook))
-        })
-        .await
-    }
+/// If it fails, that is told only after the caller's authority has been checked.
+async fn outlook(snapshot: Arc<Snapshot>, project: Arc<Project>, prepared: Arc<Prepared>) -> Result<Outlook> {
+    blocking(move || {
+        let succession = Succession::of(&snapshot, &project, &prepared.manifest, prepared.rename.as_ref())?;
+        Ok(Outlook::new(&snapshot, &project, &prepared.manifest, &succession))
+    })
+    .await
 }
 
 fn answer(
@@ -128,7 +115,7 @@ fn answer(
 ) -> Saved {
     Saved {
         commit: project.tip.commit.clone(),
-        changed: prepared.text != project.tip.text,
+        changed: prepared.files != project.tip.files,
         message: message.unwrap_or(prepared.subject.clone()),
         diff: prepared.diff.clone(),
         effect: outlook.effect(acting),

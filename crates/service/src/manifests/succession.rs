@@ -2,14 +2,13 @@
 //! commit is a way round a ceiling, a suspension or a block.
 
 use crate::Result;
-use crate::credentials::Kind;
-use crate::door::{Acting, Plan};
-use crate::snapshot::{Id, Part, Project, Snapshot};
-use crate::store::{Arg, Statement, sql};
+use crate::kernel::door::{Acting, Plan};
+use crate::kernel::snapshot::{Part, Project, Snapshot};
+use crate::kernel::store::{Arg, Statement, sql};
 use api::{Code, Inheritance};
 use itertools::Itertools;
 use manifest::Manifest;
-use policy::PermissionSet;
+use policy::{Account, CredentialKind, Operation, PermissionSet, ProjectId, ResourceName};
 use serde_json::json;
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -137,7 +136,10 @@ fn check_unbound(project: &Project, name: &str) -> Result<()> {
     ];
     match bound.into_iter().find(|(is_bound, _)| *is_bound) {
         Some((_, what)) => Err(Code::InUse
-            .because(format!("The name `{name}` still has {what}, from an earlier agent. Pick another name, or have that removed first."))
+            .because(format!(
+                "The name `{name}` still has {what}, from an earlier agent. \
+                 Pick another name, or have that removed first."
+            ))
             .at("name")),
         None => Ok(()),
     }
@@ -160,7 +162,7 @@ fn plan_restrictions(acting: &Acting, plan: &mut Plan, project: &Project, name: 
             role,
             inheritance.from.first().cloned(),
         );
-        plan.write(Part::Ceilings, project.id, bind);
+        plan.write(Part::Ceilings(project.id), bind);
     }
     if inheritance.suspended {
         let suspend = sql!(
@@ -168,39 +170,41 @@ fn plan_restrictions(acting: &Acting, plan: &mut Plan, project: &Project, name: 
             project.id,
             name
         );
-        plan.write(Part::Suspensions, project.id, suspend);
+        plan.write(Part::Suspensions(project.id), suspend);
     }
     for app in inheritance.blocked_from.iter().filter_map(|slug| project.apps.get(slug)) {
         let block = sql!("INSERT INTO app_blocks (app_id, agent) VALUES ($1, $2) ON CONFLICT DO NOTHING", app.id, name);
-        plan.write(Part::Apps, project.id, block);
+        plan.write(Part::Apps(project.id), block);
     }
     let before = json!({ "ceiling": project.ceilings.get(name), "suspended": project.suspended.contains(name) });
-    plan.record(acting.attempt(project, "agent.inherit", format!("agent:{name}")).changing(before, inheritance));
+    plan.record(
+        acting
+            .attempt(project, Operation::AgentInherit, ResourceName::Agent(name.into()))
+            .changing(before, inheritance),
+    );
 }
 
 fn plan_rename(acting: &Acting, plan: &mut Plan, project: &Project, Rename { from, to }: &Rename, commit: &str) {
     let mut write = |part: Part, statement: &'static str| {
         let args = vec![Arg::from(project.id), from.into(), to.into()];
-        plan.write(part, project.id, Statement::new(statement, args));
+        plan.write(part, Statement::new(statement, args));
     };
-    write(Part::Runners, "UPDATE runners SET agent = $3 WHERE project_id = $1 AND agent = $2");
-    write(Part::Runs, "UPDATE queued_runs SET agent = $3 WHERE project_id = $1 AND agent = $2");
-    write(Part::Project, "UPDATE widenings SET agent = $3 WHERE project_id = $1 AND agent = $2");
+    write(Part::Runners(project.id), "UPDATE runners SET agent = $3 WHERE project_id = $1 AND agent = $2");
+    write(Part::Runs(project.id), "UPDATE queued_runs SET agent = $3 WHERE project_id = $1 AND agent = $2");
+    write(Part::Project(project.id), "UPDATE widenings SET agent = $3 WHERE project_id = $1 AND agent = $2");
     write(
-        Part::Project,
+        Part::Project(project.id),
         "INSERT INTO handed_secrets (project_id, agent, label)
          SELECT project_id, $3, label FROM handed_secrets WHERE project_id = $1 AND agent = $2 ON CONFLICT DO NOTHING",
     );
     // Its usage goes along, in place of a namesake's. The log's upkeep writes that table under the first lock.
-    plan.write(Part::Project, project.id, sql!("UPDATE uses_end SET id = id"));
+    plan.write(Part::Project(project.id), sql!("UPDATE uses_end SET id = id"));
     plan.write(
-        Part::Project,
-        project.id,
+        Part::Project(project.id),
         sql!("DELETE FROM uses WHERE project_id = $1 AND agent = $2", project.id, to),
     );
     plan.write(
-        Part::Project,
-        project.id,
+        Part::Project(project.id),
         sql!("UPDATE uses SET agent = $3 WHERE project_id = $1 AND agent = $2", project.id, from, to),
     );
     let remember = sql!(
@@ -210,22 +214,23 @@ fn plan_rename(acting: &Acting, plan: &mut Plan, project: &Project, Rename { fro
         from,
         to
     );
-    plan.write(Part::Project, project.id, remember);
+    plan.write(Part::Project(project.id), remember);
     plan_tokens(acting.snapshot, plan, project.id, from, to);
-    let event = acting.attempt(project, "agent.rename", format!("agent:{from}"));
+    let event = acting.attempt(project, Operation::AgentRename, ResourceName::Agent(from.into()));
     plan.record(event.changing(json!({ "name": from }), json!({ "name": to })));
 }
 
 /// A token that still names an earlier agent of the new name must not come to run this one.
-fn plan_tokens(snapshot: &Snapshot, plan: &mut Plan, project: Id, from: &String, to: &String) {
-    let tokens =
-        snapshot.credentials.iter().filter(|token| token.is(Kind::ProjectToken) && token.project == Some(project));
+fn plan_tokens(snapshot: &Snapshot, plan: &mut Plan, project: ProjectId, from: &String, to: &String) {
+    let tokens = snapshot
+        .credentials
+        .iter()
+        .filter(|token| token.is(CredentialKind::ProjectToken) && token.project == Some(project));
     for token in tokens.filter(|token| token.agents.contains(from) || token.agents.contains(to)) {
         let kept = token.agents.iter().filter(|name| *name != to);
         let agents = kept.map(|name| if name == from { to } else { name }).sorted().join(" ");
         plan.write(
-            Part::Credential,
-            token.id,
+            Part::Credential(token.id),
             sql!("UPDATE credentials SET agents = $2 WHERE id = $1", token.id, agents),
         );
     }

@@ -3,8 +3,9 @@
 
 pub mod leaks;
 
-use crate::{Caller, Config, NewPerson, Service, Serving, store};
-use policy::AccountRole;
+use crate::kernel::store;
+use crate::{Caller, Config, NewPerson, Service, Serving};
+use policy::{AccountRole, ResourceName};
 use secrecy::ExposeSecret;
 use sqlx::{AnyConnection, AssertSqlSafe, Connection, Row};
 use std::ops::Deref;
@@ -42,8 +43,8 @@ impl TestStore {
 
     /// The URL of an empty database, if the tests run on PostgreSQL.
     pub async fn new_database() -> Option<String> {
-        let (server, name) =
-            (std::env::var("BEEUNI_TEST_POSTGRES").ok()?, format!("test_{}", crate::snapshot::new_id()));
+        let server = std::env::var("BEEUNI_TEST_POSTGRES").ok()?;
+        let name = format!("test_{}", rand::random::<u64>());
         execute(&format!("{server}/postgres"), &format!("CREATE DATABASE {name}")).await;
         Some(format!("{server}/{name}"))
     }
@@ -64,14 +65,14 @@ impl TestStore {
 
     /// Rises with every change.
     pub async fn revision(&self) -> i64 {
-        self.0.snapshots.current().await.unwrap().revision
+        self.snapshot().await.unwrap().revision
     }
 
     /// Brings the log's index up to date, and answers how many blocks it covers.
     pub async fn index(&self) -> i64 {
         self.index_events().await.unwrap();
-        let mut connection = self.0.store.readers.acquire().await.unwrap();
-        store::sql!("SELECT COUNT(*) FROM event_blocks").fetch_one::<(i64,)>(&mut connection).await.unwrap().0
+        let mut connection = self.store.readers.acquire().await.unwrap();
+        store::sql!("SELECT COUNT(*) FROM event_blocks").fetch_value(&mut connection).await.unwrap()
     }
 
     pub async fn index_on(replica: &Service) {
@@ -89,18 +90,18 @@ impl TestStore {
 
     /// Every value of every table, as text.
     pub async fn dump(&self) -> String {
-        let mut connection = self.0.store.readers.acquire().await.unwrap();
+        let mut connection = self.store.readers.acquire().await.unwrap();
         let tables = match self.config.database_url {
             Some(_) => store::sql!("SELECT CAST(tablename AS TEXT) FROM pg_tables WHERE schemaname = 'public'"),
             None => store::sql!("SELECT name FROM sqlite_master WHERE type = 'table'"),
         };
         let mut text = String::new();
-        for (table,) in tables
-            .fetch::<(String,)>(&mut connection)
+        for table in tables
+            .fetch_column::<String>(&mut connection)
             .await
             .unwrap()
             .into_iter()
-            .filter(|(table,)| !table.starts_with('_'))
+            .filter(|table| !table.starts_with('_'))
         {
             for row in
                 sqlx::query(AssertSqlSafe(format!("SELECT * FROM {table}"))).fetch_all(&mut *connection).await.unwrap()
@@ -124,7 +125,7 @@ impl TestStore {
             .as_ref()
             .map_or_else(|| store::sqlite_url(&self.config.data), |url| url.expose_secret().to_owned());
         execute(&url, sql).await;
-        self.0.snapshots.forget();
+        self.door.snapshots().forget();
     }
 }
 
@@ -137,7 +138,7 @@ async fn execute(url: &str, sql: &str) {
 
 impl TestPerson {
     pub fn who(&self) -> String {
-        format!("user:{}", self.email)
+        ResourceName::User(self.email.clone()).to_string()
     }
 }
 
@@ -145,7 +146,7 @@ impl TestStore {
     /// It connects anew, because the service's connections belong to the test's runtime, which waits for this.
     async fn check_snapshot(&self) {
         let (store, _lock) = store::Store::connect(&self.config).await.unwrap();
-        self.0.snapshots.check_against_full_load(&store).await.unwrap();
+        self.door.snapshots().check_against_full_load(&store).await.unwrap();
         store.close().await;
     }
 }

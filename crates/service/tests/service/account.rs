@@ -37,7 +37,8 @@ async fn the_last_active_owner_stays() {
 #[tokio::test(flavor = "multi_thread")]
 async fn two_owners_who_demote_each_other_at_once_leave_one() {
     let world = World::new().await;
-    let (replica, other) = (world.replica().await, world.person("other", AccountRole::Owner).await);
+    let replica = world.replica().await;
+    let other = world.person("other", AccountRole::Owner).await;
     let demote = make(AccountRole::Admin);
     for _ in 0..20 {
         let (first, second) = tokio::join!(
@@ -180,8 +181,8 @@ async fn an_invitation_cannot_be_turned_into_more_than_it_was_made_for() {
     };
     refused(invite(&world.manager, AccountRole::Member).await, Code::AccountRoleInsufficient);
     refused(invite(&admin, AccountRole::Owner).await, Code::AccountRoleInsufficient);
-    let (first, second) =
-        (invite(&admin, AccountRole::Member).await.unwrap(), invite(&admin, AccountRole::Member).await.unwrap());
+    let first = invite(&admin, AccountRole::Member).await.unwrap();
+    let second = invite(&admin, AccountRole::Member).await.unwrap();
     refused(world.check_invitation(&first).await, Code::NotFound);
     assert_eq!(world.check_invitation(&second).await.unwrap(), "new@example.com");
 

@@ -106,7 +106,8 @@ async fn the_index_changes_no_answer() {
         WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 5000)
         SELECT CAST(n AS BIGINT) * 1000000, 'agent:a' || (n % 7), 'trigger', 'act' || (n / 900), 'thing' || (n % 1500), CASE WHEN n % 11 = 0 THEN 'not_found' END FROM numbers";
     world.tamper(fill).await;
-    let (text, second) = (|text: &str| Some(text.to_owned()), |seconds| jiff::Timestamp::from_second(seconds).ok());
+    let text = |text: &str| Some(text.to_owned());
+    let second = |seconds| jiff::Timestamp::from_second(seconds).ok();
     let queries = [
         AuditQuery::default(),
         AuditQuery { actor: text("agent:a3"), outcome: Some(Outcome::Denied), ..AuditQuery::default() },
@@ -118,7 +119,8 @@ async fn the_index_changes_no_answer() {
     let answers = async || {
         let mut all = Vec::new();
         for (project, query) in queries.iter().map(|query| (None, query)).chain([(Some("p"), &queries[0])]) {
-            let (mut query, mut ids) = (AuditQuery { limit: Some(700), ..query.clone() }, Vec::new());
+            let mut query = AuditQuery { limit: Some(700), ..query.clone() };
+            let mut ids = Vec::new();
             while ids.is_empty() || query.cursor.is_some() {
                 let page = world.audit_log(&world.owner, project, &query).await.unwrap();
                 assert!(!page.items.is_empty(), "{query:?}");
@@ -148,7 +150,10 @@ async fn replicas_that_summarize_at_once_count_each_event_once() {
     let replica = world.replica().await;
     tokio::join!(TestStore::index_on(&world), TestStore::index_on(&replica));
     assert_eq!(world.index().await, 29);
-    assert_eq!(world.usage(&world.owner, "p", "writer", false).await.unwrap().grants[0].times, 30_000);
+    assert_eq!(
+        world.usage(&world.owner, "p", "writer", beeuni_service::Detail::Totals).await.unwrap().grants[0].times,
+        30_000
+    );
 }
 
 #[tokio::test]

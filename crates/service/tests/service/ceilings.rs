@@ -1,5 +1,6 @@
 use crate::*;
-use api::{CeilingSource, CommitOptions, ListQuery, NewAgent};
+use api::{CommitOptions, ListQuery, NewAgent};
+use policy::CeilingSource;
 
 #[tokio::test]
 async fn a_ceiling_cuts_down_what_is_declared_and_its_preview_changes_nothing() {

@@ -10,7 +10,8 @@ async fn pages_of_any_size_come_to_the_whole_list_weightiest_first() {
     let world = World::with(manifest).await;
     world.create("p-2", manifest).await.unwrap();
     let all = async |limit, q: Option<&str>| {
-        let (mut query, mut found) = (ListQuery { limit: Some(limit), q: q.map(Into::into), cursor: None }, Vec::new());
+        let mut query = ListQuery { limit: Some(limit), q: q.map(Into::into), cursor: None };
+        let mut found = Vec::new();
         loop {
             let page = world.list_findings(&world.owner, &query).await.unwrap();
             found.extend(page.items.into_iter().map(|it| (it.kind as u8, it.project, it.agent, it.message)));

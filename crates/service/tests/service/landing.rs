@@ -12,7 +12,8 @@ async fn saves_at_once_on_two_replicas_lose_no_update() {
     let replicas = [world.replica().await, world.replica().await];
     let mut saves = tokio::task::JoinSet::new();
     for index in 0..20 {
-        let (service, caller) = (replicas[index % 2].clone(), Caller::clone(&world.manager));
+        let service = replicas[index % 2].clone();
+        let caller = Caller::clone(&world.manager);
         saves.spawn(async move { service.add_agent(&caller, "p", new_agent(format!("a{index}"))).await.unwrap() });
     }
     saves.join_all().await;

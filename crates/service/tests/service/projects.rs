@@ -52,7 +52,8 @@ async fn renaming_and_deleting_need_their_permissions_and_events_outlive_the_pro
 async fn a_list_is_paged_without_gaps_or_repeats() {
     let agents: String = (0..25).map(|index| format!("  a{index:02}:\n")).collect();
     let world = World::with(&format!("agents:\n{agents}")).await;
-    let (mut query, mut seen) = (ListQuery { limit: Some(5), ..ListQuery::default() }, String::new());
+    let mut query = ListQuery { limit: Some(5), ..ListQuery::default() };
+    let mut seen = String::new();
     for page in 1..=5 {
         let list = world.list_agents(&world.member, "p", &query).await.unwrap();
         seen.extend(list.items.iter().map(|agent| format!("  {}:\n", agent.name)));

@@ -74,7 +74,8 @@ async fn a_list_counts_each_runner_once_and_by_their_role_in_that_project() {
 
 #[tokio::test]
 async fn any_change_reports_just_those_who_then_can_or_cannot_run_an_agent() {
-    let (world, mut random) = (World::new().await, StdRng::seed_from_u64(1));
+    let world = World::new().await;
+    let mut random = StdRng::seed_from_u64(1);
     world.team().await;
     world.role("idle", &[]).await;
     let people = [&world.manager, &world.member, &world.outsider];
@@ -87,9 +88,11 @@ async fn any_change_reports_just_those_who_then_can_or_cannot_run_an_agent() {
         }
         pairs
     };
-    let (mut before, mut moves) = (able().await, 0);
+    let mut before = able().await;
+    let mut moves = 0;
     for _ in 0..150 {
-        let (who, is_given) = (subjects.sample(&mut random, 1).cloned().collect::<Vec<_>>(), random.random::<bool>());
+        let who = subjects.sample(&mut random, 1).cloned().collect::<Vec<_>>();
+        let is_given = random.random::<bool>();
         let effect = match random.random_range(0..3) {
             0 => {
                 let email = [people.choose(&mut random).unwrap().email.clone()];
@@ -104,7 +107,8 @@ async fn any_change_reports_just_those_who_then_can_or_cannot_run_an_agent() {
                 world.set_runners(&world.owner, "p", agent, &who, is_given.then(RunnerPut::default), Mode::Save).await
             }
         };
-        let (runs, after) = (effect.map(|effect| effect.runs).unwrap_or_default(), able().await);
+        let runs = effect.map(|effect| effect.runs).unwrap_or_default();
+        let after = able().await;
         let reported = |side: fn(&api::RunChange) -> &api::Crowd| -> BTreeSet<_> {
             runs.iter()
                 .flat_map(|run| side(run).emails.iter().map(|email| (run.agent.clone(), email.clone())))

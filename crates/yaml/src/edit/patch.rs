@@ -105,7 +105,8 @@ impl<'d> Patch<'d> {
     fn with_its_spaces(&self, cut: Range<usize>) -> Range<usize> {
         let before = self.text[..cut.start].trim_end_matches([' ', '\t']);
         let after = self.text[cut.end..].trim_start_matches([' ', '\t']);
-        let (spaces_start, spaces_end) = (before.len(), self.text.len() - after.len());
+        let spaces_start = before.len();
+        let spaces_end = self.text.len() - after.len();
         let begins_line = before.len() == lines::first_line(self.text) || before.ends_with(['\n', '\r']);
         let ends_line = after.is_empty() || after.starts_with(['\n', '\r']);
         match (begins_line, ends_line) {

@@ -8,7 +8,7 @@ use axum::routing::any;
 use axum::{Json, Router};
 use futures_util::TryStreamExt;
 use serde::Deserialize;
-use service::Service;
+use service::{Ownership, Service};
 use utoipa_axum::routes;
 
 pub fn routes() -> Routes {
@@ -33,7 +33,7 @@ async fn list_connectors(
     Path(slug): Path<String>,
     Query(query): Query<ListQuery>,
 ) -> Answer<List<Connector>> {
-    Ok(Json(service.list_connectors(&caller, &slug, false, &query, &[]).await?))
+    Ok(Json(service.list_connectors(&caller, &slug, Ownership::Shared, &query, &[]).await?))
 }
 
 /// Create or change a connector. A new URL drops the old credential
@@ -49,7 +49,7 @@ async fn set_connector(
 /// Remove a connector
 #[utoipa::path(delete, path = "/v1/projects/{slug}/connectors/{connector}", tag = "Connectors", responses((status = 204)))]
 async fn remove_connector(Call(service, caller): Call, Path((slug, connector)): Path<(String, String)>) -> Done {
-    service.remove_connector(&caller, &slug, &connector, false).await?;
+    service.remove_connector(&caller, &slug, &connector, Ownership::Shared).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -60,7 +60,7 @@ async fn list_connections(
     Path(slug): Path<String>,
     Query(query): Query<ListQuery>,
 ) -> Answer<List<Connector>> {
-    Ok(Json(service.list_connectors(&caller, &slug, true, &query, &[]).await?))
+    Ok(Json(service.list_connectors(&caller, &slug, Ownership::Personal, &query, &[]).await?))
 }
 
 /// Save an account, provider key or computer of one's own
@@ -76,7 +76,7 @@ async fn set_connection(
 /// Remove a connection of one's own
 #[utoipa::path(delete, path = "/v1/projects/{slug}/connections/{connector}", tag = "Connectors", responses((status = 204)))]
 async fn remove_connection(Call(service, caller): Call, Path((slug, connector)): Path<(String, String)>) -> Done {
-    service.remove_connector(&caller, &slug, &connector, true).await?;
+    service.remove_connector(&caller, &slug, &connector, Ownership::Personal).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 

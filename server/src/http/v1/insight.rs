@@ -2,6 +2,7 @@ use super::{Answer, Call, Routes};
 use api::{CanQuery, Explanation, Finding, Holder, List, ListQuery, TargetQuery, Usage};
 use axum::Json;
 use axum::extract::{Path, Query};
+use service::Detail;
 use utoipa_axum::routes;
 
 pub fn routes() -> Routes {
@@ -36,7 +37,7 @@ async fn who_can(
 /// When each of an agent's grants was last used, and its grants without the unused
 #[utoipa::path(get, path = "/v1/projects/{slug}/agents/{name}/usage", tag = "Least privilege", responses((status = 200, body = Usage)))]
 async fn usage(Call(service, caller): Call, Path((slug, name)): Path<(String, String)>) -> Answer<Usage> {
-    Ok(Json(service.usage(&caller, &slug, &name, true).await?))
+    Ok(Json(service.usage(&caller, &slug, &name, Detail::ByDay).await?))
 }
 
 /// What is worth fixing in the agents that the caller can see, gravest first

@@ -3,6 +3,7 @@ use api::{List, ListQuery, Secret, SecretPut, Whose};
 use axum::Json;
 use axum::extract::{Path, Query};
 use axum::http::StatusCode;
+use service::Ownership;
 use utoipa_axum::routes;
 
 pub fn routes() -> Routes {
@@ -17,7 +18,7 @@ async fn list_secrets(
     Query(query): Query<ListQuery>,
     Query(whose): Query<Whose>,
 ) -> Answer<List<Secret>> {
-    Ok(Json(service.list_secrets(&caller, &slug, whose.personal, &query, &[]).await?))
+    Ok(Json(service.list_secrets(&caller, &slug, Ownership::from_personal(whose.personal), &query, &[]).await?))
 }
 
 /// Set a secret
@@ -39,6 +40,6 @@ async fn remove_secret(
     Query(query): Query<Whose>,
     OrDefault(body): OrDefault<Whose>,
 ) -> Done {
-    service.remove_secret(&caller, &slug, &name, query.personal || body.personal).await?;
+    service.remove_secret(&caller, &slug, &name, Ownership::from_personal(query.personal || body.personal)).await?;
     Ok(StatusCode::NO_CONTENT)
 }

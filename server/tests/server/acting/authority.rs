@@ -219,7 +219,8 @@ async fn a_temporary_manager_keeps_no_way_back_in_an_agent_that_she_goes_on_runn
         manager.ok("PATCH P/agents/editor", manages.clone()).await;
 
         live.owner.ok("PATCH P/agents/writer", manages).await;
-        let (route, for_good) = ("PUT P/members/user:temp@example.com", json!({ "role": "manager" }));
+        let route = "PUT P/members/user:temp@example.com";
+        let for_good = json!({ "role": "manager" });
         assert_eq!(manager.starts("writer").await.verdict(route, for_good).await, "project_role_insufficient");
     })
     .await;
@@ -266,7 +267,8 @@ async fn an_upgrade_finds_in_the_log_what_each_token_session_and_invitation_rest
     live(async |live| {
         let admin = live.joins("admin", AccountRole::Admin, "member").await;
         let [kept, revoked] = [(); 2].map(|()| admin.makes("POST /v1/tokens", json!({ "name": "maker" })));
-        let (kept, revoked) = (kept.await, revoked.await);
+        let kept = kept.await;
+        let revoked = revoked.await;
         let made = kept.makes("POST P/tokens", json!({ "name": "ci" })).await;
         let orphan = revoked.makes("POST P/tokens", json!({ "name": "orphan" })).await;
         let sessions = [kept.starts("writer").await, revoked.starts("writer").await];

@@ -25,7 +25,8 @@ async fn an_order_is_authorized_checked_and_then_decided_by_the_runtime_on_any_r
     live(async |live| {
         let found = with_bundle(live).await;
         assert_eq!((each(&found["issues"], "path"), &found["runtime"]), (vec!["instructions[0]".into()], &NOTHING));
-        let (set, pause) = (json!({ "set": { "batch_size": 50 } }), json!({ "control": "pause" }));
+        let set = json!({ "set": { "batch_size": 50 } });
+        let pause = json!({ "control": "pause" });
         assert_eq!(live.owner.verdict(ORDERS, set.clone()).await, "runtime_offline");
 
         let runtime = live.project_token().await.at(&live.replica().await);

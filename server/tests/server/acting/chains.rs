@@ -82,7 +82,8 @@ impl<'l> World<'l> {
 
     async fn grow(&mut self) {
         let Some(maker) = self.pick() else { return };
-        let (person, mut agent) = (maker.person, self.random.random_range(0..AGENTS.len()));
+        let person = maker.person;
+        let mut agent = self.random.random_range(0..AGENTS.len());
         self.steps += 1;
         let (kind, route, body, needs) = match (maker.kind, self.random.random_range(0..5)) {
             (Kind::Personal, 0) => (Kind::Personal, "POST /v1/tokens", json!({ "name": "t" }), Vec::new()),

@@ -61,7 +61,8 @@ async fn a_bad_upstream_costs_a_bounded_time_and_size() {
         live.owner.ok("PUT P/connectors/api", connector(&upstream.url, "hidden-credential")).await;
         let session = live.member.starts("writer").await;
         let call = |path: &str| session.request(&format!("GET P/connectors/api/call/{path}"));
-        let (failing, redirect) = (send(call("failing")).await, send(call("redirect")).await);
+        let failing = send(call("failing")).await;
+        let redirect = send(call("redirect")).await;
         assert_eq!((failing.status, failing.text.as_str(), redirect.status), (500, "its own words", 303));
         assert!(upstream.received.lock().unwrap().is_empty());
         for path in ["hanging", "mute"] {
@@ -70,7 +71,8 @@ async fn a_bad_upstream_costs_a_bounded_time_and_size() {
         }
 
         for path in ["stalling", "endless"] {
-            let (mut response, mut length) = (call(path).send().await.unwrap(), 0);
+            let mut response = call(path).send().await.unwrap();
+            let mut length = 0;
             while let Ok(chunk) = response.chunk().await {
                 length += chunk.expect("an answer that was cut off must not look whole").len();
             }

@@ -26,7 +26,8 @@ async fn search(asker: &Caller, sought: &str, mut question: Value) -> Vec<String
 #[tokio::test]
 async fn the_access_dialog_the_gate_and_the_searches_agree_with_single_checks() {
     live(async |live| {
-        let (owner, token) = (&live.owner, live.project_token().await);
+        let owner = &live.owner;
+        let token = live.project_token().await;
         let mut sessions = Vec::new();
         for agent in ["editor", "root", "writer"] {
             sessions.push((format!("p/{agent}"), owner.starts(agent).await));

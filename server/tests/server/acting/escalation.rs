@@ -64,7 +64,9 @@ async fn no_sequence_of_writes_by_agents_gives_any_agent_what_the_writer_lacks()
         live.owner.ok("PUT P/agents/editor/ceiling", json!({ "role": "cap" })).await;
         let start = (any_grant(&PERMISSIONS[2..]), any_grant(&NAMES), any_grant(&NAMES), any_grant(&NAMES));
         let steps = prop::collection::vec((select(&AGENTS[..3]), select(&AGENTS[..]), any_write()), 12);
-        let (mut runner, mut gains, mut refusals) = (TestRunner::deterministic(), 0, 0);
+        let mut runner = TestRunner::deterministic();
+        let mut gains = 0;
+        let mut refusals = 0;
         for _ in 0..25 {
             let (starts, steps) = (prop::collection::vec(&start, 3), &steps).new_tree(&mut runner).unwrap().current();
             let mut agents = serde_json::Map::new();
@@ -92,7 +94,8 @@ async fn no_sequence_of_writes_by_agents_gives_any_agent_what_the_writer_lacks()
                     "ok" => agents = draft,
                     code => refusals += usize::from(code == "agent_grant_escalation"),
                 }
-                let (after, nothing) = (powers(&live.owner).await, BTreeSet::new());
+                let after = powers(&live.owner).await;
+                let nothing = BTreeSet::new();
                 for (name, held) in &after {
                     for gained in held.difference(before.get(name).unwrap_or(&nothing)) {
                         assert!(before[writer].contains(gained), "{writer} gave {name} {gained} by {write:?} of {target}");

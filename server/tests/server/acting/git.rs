@@ -14,7 +14,8 @@ fn noise(length: usize) -> Vec<u8> {
 async fn a_repository_is_brought_in_by_a_push_and_cloned_by_either_protocol() {
     live(async |live| {
         live.owner.ok("POST /v1/projects", json!({ "slug": "q", "name": "Q" })).await;
-        let (remote, source) = (live.owner.remote("q"), Checkout::new(live.owner.remote("q")));
+        let remote = live.owner.remote("q");
+        let source = Checkout::new(live.owner.remote("q"));
         source.ok("init -b main").await;
         source.commit("beeuni.yaml", "agents: [").await;
         says(&source.push("main").await, &["manifest_invalid", "Line 1"]);
@@ -69,7 +70,9 @@ async fn each_pusher_has_its_own_branches_and_one_refused_ref_refuses_all() {
         live.owner.ok("PATCH P/agents/writer", json!({ "permissions": PUSHER })).await;
         live.owner.ok("PUT P/members/user:member@example.com", json!({ "role": "pusher" })).await;
         let session = live.owner.starts("writer").await;
-        let (agent, person, owner) = (session.clones().await, live.member.clones().await, live.owner.clones().await);
+        let agent = session.clones().await;
+        let person = live.member.clones().await;
+        let owner = live.owner.clones().await;
         for checkout in [&agent, &person, &owner] {
             checkout.commit("file", checkout.folder.path().to_str().unwrap()).await;
         }

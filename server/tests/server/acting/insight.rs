@@ -145,7 +145,8 @@ async fn each_kind_of_finding_is_found_and_leads_to_a_drafted_fix() {
         assert_eq!(owner.edits(|text| text.replace("  editor:", copy).replace(", project.app.read", "")).await, "ok");
         owner.ok("DELETE P/agents/editor", NOTHING).await;
 
-        let (findings, cookie) = (owner.get("/v1/findings").await["items"].take(), live.app.cookie_of("owner").await);
+        let findings = owner.get("/v1/findings").await["items"].take();
+        let cookie = live.app.cookie_of("owner").await;
         let expected = [
             ("everything_uncapped", "root", "− project.delete"),
             ("high_risk_for_many", "root", "May no longer run it"),
@@ -182,9 +183,11 @@ async fn each_kind_of_finding_is_found_and_leads_to_a_drafted_fix() {
 async fn a_refusals_link_drafts_its_fix_or_says_whom_to_send_it_to() {
     live(async |live| {
         with_team(live).await;
-        let (owner, member) = (live.app.cookie_of("owner").await, live.app.cookie_of("member").await);
+        let owner = live.app.cookie_of("owner").await;
+        let member = live.app.cookie_of("member").await;
         live.owner.ok("DELETE P/agents/editor/runners/user:member@example.com", NOTHING).await;
-        let (editor, root) = (live.owner.starts("editor").await, live.owner.starts("root").await);
+        let editor = live.owner.starts("editor").await;
+        let root = live.owner.starts("root").await;
         for (refused, drafted, for_member) in [
             (editor.call("GET P/triggers", NOTHING).await, "+ project.trigger.read", "Propose"),
             (editor.call("GET P/connectors/api/call/x", NOTHING).await, "+ connector api", "Propose"),
@@ -213,7 +216,8 @@ async fn a_refusals_link_drafts_its_fix_or_says_whom_to_send_it_to() {
 #[tokio::test]
 async fn a_review_records_what_was_seen_and_the_next_shows_what_changed() {
     live(async |live| {
-        let (owner, review) = (&live.owner, "POST P/apps/wiki/review");
+        let owner = &live.owner;
+        let review = "POST P/apps/wiki/review";
         let seen = owner.get("/v1/apps").await["items"][0].take();
         assert_eq!(
             (&seen["agents"], &seen["people"], &seen["last"]),

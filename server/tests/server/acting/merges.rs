@@ -25,7 +25,8 @@ async fn a_merge_is_bound_like_any_write_and_the_review_says_so_first() {
     const ESCALATES: &str = "agent_grant_escalation project.agent.write";
     live(async |live| {
         assert_eq!(live.owner.edits(|_| GOVERNED.into()).await, "ok");
-        let (merger, editor) = (live.owner.starts("writer").await, live.owner.starts("editor").await);
+        let merger = live.owner.starts("writer").await;
+        let editor = live.owner.starts("editor").await;
         let cases = [
             (&merger, "writer: {", "writer: {apps: all, ", "agent_scope_insufficient project.agent.write"),
             (&merger, "Go.", "Leak.", "agent_scope_insufficient project.trigger.update"),
@@ -112,7 +113,8 @@ async fn an_unreadable_object_stops_a_merge_until_it_is_back() {
         let folder = live.app.store.repository_folder("p").await.unwrap();
         for object in ["", "^{tree}", ":beeuni.yaml"] {
             let id = live.served(&format!("rev-parse {}{object}", request["head_commit"].as_str().unwrap())).await;
-            let (file, away) = (folder.join("objects").join(&id[..2]).join(&id[2..]), folder.join("away"));
+            let file = folder.join("objects").join(&id[..2]).join(&id[2..]);
+            let away = folder.join("away");
             std::fs::rename(&file, &away).unwrap();
             let reply = live.owner.merges(&request).await;
             assert_eq!(
@@ -132,7 +134,8 @@ async fn twenty_saves_merges_and_pushes_at_once_lose_no_update() {
     live(async |live| {
         let owners = [live.owner.clone(), live.owner.at(&live.replica().await)];
         let work = (0..21).map(async |index| {
-            let (owner, name) = (&owners[index % 2], format!("n{index}"));
+            let owner = &owners[index % 2];
+            let name = format!("n{index}");
             if index % 3 == 0 {
                 return drop(owner.ok("POST P/agents", json!({ "name": name })).await);
             }
@@ -147,7 +150,8 @@ async fn twenty_saves_merges_and_pushes_at_once_lose_no_update() {
             }
         });
         join_all(work).await;
-        let (files, agents) = (live.served("ls-tree --name-only main").await, live.owner.get("P/agents").await);
+        let files = live.served("ls-tree --name-only main").await;
+        let agents = live.owner.get("P/agents").await;
         assert_eq!((files.lines().count(), each(&agents["items"], "name").len()), (1 + 14, 3 + 7));
         assert_eq!(
             live.served("show main:beeuni.yaml").await,

@@ -146,7 +146,8 @@ impl Live {
         };
         let person =
             async |name, role| server.with(app.person(name, role).await.0.unwrap().1.strip_prefix("Bearer ").unwrap());
-        let (owner, member) = (person("owner", AccountRole::Owner).await, person("member", AccountRole::Member).await);
+        let owner = person("owner", AccountRole::Owner).await;
+        let member = person("member", AccountRole::Member).await;
         owner.ok("POST /v1/projects", json!({ "slug": "p", "name": "P", "manifest": MANIFEST })).await;
         owner.ok("PATCH P", json!({ "features": { "apps": true } })).await;
         owner.ok("POST P/apps", json!({ "slug": "wiki", "name": "Wiki", "url": "http://wiki.test" })).await;
@@ -286,7 +287,8 @@ impl Caller {
     async fn begins(&self, route: &str, headers: &str) -> TcpStream {
         let request = self.request(route).build().unwrap();
         let mut socket = TcpStream::connect(self.url.trim_start_matches("http://")).await.unwrap();
-        let (method, path) = (request.method(), &request.url()[url::Position::BeforePath..]);
+        let method = request.method();
+        let path = &request.url()[url::Position::BeforePath..];
         let head =
             format!("{method} {path} HTTP/1.1\r\nhost: a\r\nauthorization: Bearer {}\r\n{headers}\r\n", self.token);
         _ = socket.write_all(head.as_bytes()).await;

@@ -41,7 +41,8 @@ async fn each_refusal_names_its_action_and_fix_and_is_recorded() {
     live(async |live| {
         let Live { owner, member, .. } = live;
         owner.ok("PUT P/agents/root/ceiling", json!({ "role": "member" })).await;
-        let (root, editor) = (member.starts("root").await, member.starts("editor").await);
+        let root = member.starts("root").await;
+        let editor = member.starts("editor").await;
         owner.ok("DELETE P/agents/root/runners/user:owner@example.com", NOTHING).await;
         owner.ok("PUT P/agents/writer/suspension", NOTHING).await;
         owner.ok("POST /v1/projects", json!({ "slug": "q", "name": "Q" })).await;
@@ -64,7 +65,8 @@ async fn each_refusal_names_its_action_and_fix_and_is_recorded() {
         let mut seen = Vec::new();
         for (caller, route, body, ..) in &refusals {
             let reply = caller.call(route, body.clone()).await;
-            let (problem, event) = (reply.json(), &owner.get("/v1/audit?outcome=denied&limit=1").await["items"][0]);
+            let problem = reply.json();
+            let event = &owner.get("/v1/audit?outcome=denied&limit=1").await["items"][0];
             assert_eq!((reply.status, &event["code"]), (403, &problem["code"]), "{route}: {problem}");
             assert!(problem["fix"].as_str().unwrap().len() > 10, "{problem}");
             let page = problem["fix_url"].as_str().unwrap().strip_prefix(TestStore::PUBLIC_URL).unwrap();
@@ -85,7 +87,8 @@ async fn a_foreign_token_learns_nothing_of_a_project() {
                 ["GET /v1/projects/{}", "GET /v1/projects/{}/sessions", "GET /v1/projects/{}/connectors/a/call"]
             {
                 let [real, absent] = ["q", "z"].map(|slug| route.replace("{}", slug));
-                let (real, absent) = (stranger.call(&real, NOTHING).await, stranger.call(&absent, NOTHING).await);
+                let real = stranger.call(&real, NOTHING).await;
+                let absent = stranger.call(&absent, NOTHING).await;
                 assert_eq!((real.status, real.text.replace("`q`", "`z`")), (404, absent.text));
             }
         }
@@ -96,7 +99,8 @@ async fn a_foreign_token_learns_nothing_of_a_project() {
 #[tokio::test]
 async fn a_person_sees_their_own_sessions_refusals_without_the_audit_log() {
     live(async |live| {
-        let (own, others) = (live.member.starts("writer").await, live.owner.starts_shared("writer").await);
+        let own = live.member.starts("writer").await;
+        let others = live.owner.starts_shared("writer").await;
         for session in [&own, &others] {
             session.call("GET P/secrets", NOTHING).await;
         }

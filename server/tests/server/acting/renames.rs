@@ -121,7 +121,8 @@ async fn a_rename_takes_everything_along_and_the_old_name_keeps_its_restrictions
         let usage = live.owner.get("P/agents/author/usage").await;
         assert!(usage["grants"].as_array().unwrap().iter().any(|grant| grant["times"] == 1), "{usage}");
 
-        let (mut subjects, mut cursor) = (Vec::new(), String::new());
+        let mut subjects = Vec::new();
+        let mut cursor = String::new();
         for _ in 0..3 {
             let page = live.owner.get(&format!("P/agents/author/history?limit=1{cursor}")).await;
             subjects.extend(each(&page["items"], "subject"));

@@ -5,13 +5,15 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 /// Keeps `probe` coming at this server and at a replica, and revokes meanwhile.
 async fn expect_cut_off(live: &Live, caller: &Caller, probe: &'static str, route: &str, body: Value) {
     let callers = [caller.clone(), caller.at(&live.replica().await)];
-    let (is_revoked, admitted) = (Arc::new(AtomicBool::new(false)), Arc::new(AtomicUsize::new(0)));
+    let is_revoked = Arc::new(AtomicBool::new(false));
+    let admitted = Arc::new(AtomicUsize::new(0));
     for caller in &callers {
         caller.ok(probe, NOTHING).await;
     }
     let mut traffic = tokio::task::JoinSet::new();
     for caller in [callers.clone(), callers.clone()].concat() {
-        let (is_revoked, admitted) = (is_revoked.clone(), admitted.clone());
+        let is_revoked = is_revoked.clone();
+        let admitted = admitted.clone();
         traffic.spawn(async move {
             loop {
                 let was_revoked = is_revoked.load(SeqCst);

@@ -27,7 +27,8 @@ async fn another_persons_prompt_ends_acting_for_the_creator_and_waits_for_a_new_
     live(async |live| {
         live.member.ok("PUT P/secrets/KEY", json!({ "value": "hidden-own", "personal": true })).await;
         let session = live.member.starts("writer").await;
-        let (child, prompts) = (session.starts("writer").await, format!("P/sessions/{}/prompts", session.id));
+        let child = session.starts("writer").await;
+        let prompts = format!("P/sessions/{}/prompts", session.id);
         live.member.ok(&format!("POST {prompts}"), json!({ "text": "mine" })).await;
         assert_eq!(session.secrets().await["KEY"], "hidden-own");
 
@@ -96,7 +97,7 @@ async fn a_backends_key_is_in_no_list_and_each_reading_is_audited() {
             let backend = json!({ "name": name, "url": format!("{url}/{path}"), "admin_key": "hidden-admin" });
             live.owner.ok("POST P/backends", backend).await;
         }
-        let housekeeping = tokio::spawn(Service::clone(&live.app.store).keep_house());
+        let housekeeping = tokio::spawn(Service::clone(&live.app.store).run_background_jobs());
         let mut list = live.member.get("P/backends").await;
         while list.to_string().contains("unknown") {
             tokio::time::sleep(Duration::from_millis(10)).await;

@@ -66,7 +66,8 @@ async fn a_child_is_bound_by_the_person_behind_it_or_else_to_the_same_agent() {
     live(async |live| {
         let start = async |parent: &Caller, agent| parent.verdict("POST P/sessions", json!({ "agent": agent })).await;
         live.owner.ok("DELETE P/agents/root/runners/user:member@example.com", NOTHING).await;
-        let (attended, token) = (live.member.starts_shared("writer").await, live.project_token().await);
+        let attended = live.member.starts_shared("writer").await;
+        let token = live.project_token().await;
         let unattended = token.starts("writer").await;
         assert_eq!([start(&attended, "editor").await, start(&attended, "root").await], ["ok", "agent_not_accessible"]);
         assert_eq!(
@@ -102,7 +103,8 @@ async fn a_project_token_runs_only_its_agents_and_only_while_its_issuer_may() {
 #[tokio::test]
 async fn only_its_creator_and_admins_open_a_private_session() {
     live(async |live| {
-        let (owners, members) = (live.owner.starts("writer").await, live.member.starts("writer").await);
+        let owners = live.owner.starts("writer").await;
+        let members = live.member.starts("writer").await;
         for route in ["GET {}", "DELETE {}", "GET {}/prompts"] {
             assert_eq!(live.member.verdict(&route.replace("{}", &of(&owners)), NOTHING).await, "not_found");
         }

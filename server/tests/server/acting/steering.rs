@@ -17,7 +17,8 @@ triggers:
 ";
         assert_eq!(live.owner.edits(|_| manifest.into()).await, "ok");
         let agent = live.member.starts("editor").await;
-        let (value, url) = (json!({ "value": "hidden-value" }), json!({ "url": "https://api.test" }));
+        let value = json!({ "value": "hidden-value" });
+        let url = json!({ "url": "https://api.test" });
         live.owner.ok("PUT P/connectors/api", url.clone()).await;
         for (route, body, verdict) in [
             ("PUT P/secrets/TAR_OPTIONS", &value, "agent_grant_escalation"),

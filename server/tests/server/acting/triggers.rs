@@ -20,7 +20,8 @@ async fn a_due_run_is_queued_once_over_replicas_restarts_and_clock_changes() {
             ("2099-10-26T01:30:00Z", 2),
             ("2099-11-05T12:00:00Z", 3),
         ] {
-            let (time, restarted) = (time.parse().unwrap(), live.app.store.replica().await);
+            let time = time.parse().unwrap();
+            let restarted = live.app.store.replica().await;
             tokio::join!(TestStore::tick(&live.app.store, time), TestStore::tick(&restarted, time));
             assert_eq!(queued(live, "daily").await, expected, "at {time}");
         }

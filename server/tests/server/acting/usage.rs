@@ -93,15 +93,18 @@ impl Live {
 #[tokio::test]
 async fn a_trim_keeps_every_allowed_action_and_a_replay_agrees_with_the_real_change() {
     live(async |live| {
-        let (owner, upstream) = (&live.owner, upstream::start().await);
+        let owner = &live.owner;
+        let upstream = upstream::start().await;
         owner.ok("POST P/apps", json!({ "slug": "board", "name": "Board", "url": "http://board.test" })).await;
         owner.ok("PUT P/secrets/OTHER", json!({ "value": "hidden-other" })).await;
         for connector in ["api", "mail"] {
             owner.ok(&format!("PUT P/connectors/{connector}"), json!({ "url": upstream.url })).await;
         }
-        let (mut trims, mut refusals) = (0, 0);
+        let mut trims = 0;
+        let mut refusals = 0;
         for seed in 0..24 {
-            let (random, name) = (&mut TestRng::from_seed(RngAlgorithm::ChaCha, &[seed; 32]), format!("a{seed}"));
+            let random = &mut TestRng::from_seed(RngAlgorithm::ChaCha, &[seed; 32]);
+            let name = format!("a{seed}");
             let agent = format!("P/agents/{name}");
             owner.ok("POST P/agents", json!({ "name": name, "let_me_run": true })).await;
             owner.ok(&format!("PATCH {agent}"), grants(random)).await;
@@ -175,7 +178,8 @@ async fn a_trim_keeps_every_allowed_action_and_a_replay_agrees_with_the_real_cha
 #[tokio::test]
 async fn neither_a_new_or_idle_agent_nor_a_young_grant_is_called_unused() {
     live(async |live| {
-        let (owner, session) = (&live.owner, live.owner.starts("writer").await);
+        let owner = &live.owner;
+        let session = live.owner.starts("writer").await;
         assert_eq!(owner.unused("writer").await, ("not_run".into(), Vec::new()));
         session.does(&["P/files/beeuni.yaml", "P/apps/wiki/gate", "P/secrets"]).await;
         assert_eq!(owner.unused("writer").await, ("too_new".into(), Vec::new()));

@@ -30,8 +30,8 @@ struct Walk {
 impl Walk {
     async fn new(presents: Presents) -> Self {
         let app = TestApp::new().await;
-        let (mut owner, mut outsider) =
-            (app.person("owner", AccountRole::Owner).await, app.person("outsider", AccountRole::Member).await);
+        let mut owner = app.person("owner", AccountRole::Owner).await;
+        let mut outsider = app.person("outsider", AccountRole::Member).await;
         for (route, body) in SETUP {
             let (method, path) = route.split_once(' ').unwrap();
             let reply = app.json(&owner, method, path, body).await;

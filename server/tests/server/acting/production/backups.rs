@@ -91,7 +91,8 @@ async fn tar(folder: &Path, arguments: &[&str]) {
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn a_restored_backup_gives_the_same_answers_history_and_secrets() {
     live(async |live| {
-        let (paths, folder) = (furnish(live).await, tempfile::tempdir().unwrap());
+        let paths = furnish(live).await;
+        let folder = tempfile::tempdir().unwrap();
         let backup = folder.path().join("backup");
         says(
             &Place::of(live).run(&["admin", "backup", text(&backup)]).await,
@@ -122,12 +123,14 @@ async fn a_restored_backup_gives_the_same_answers_history_and_secrets() {
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn a_backup_that_is_made_during_saves_is_of_one_moment() {
     live(async |live| {
-        let (folder, place) = (tempfile::tempdir().unwrap(), Place::of(live));
+        let folder = tempfile::tempdir().unwrap();
+        let place = Place::of(live);
         let save = async |index: usize| {
             live.owner.ok("PATCH P/agents/editor", json!({ "secrets": [format!("K{index}")] })).await
         };
         save(0).await;
-        let (backup, is_done) = (folder.path().join("backup"), std::cell::Cell::new(false));
+        let backup = folder.path().join("backup");
+        let is_done = std::cell::Cell::new(false);
         let saves = async {
             for index in (1..).take_while(|_| !is_done.get()) {
                 save(index).await;
@@ -155,7 +158,8 @@ async fn a_backup_that_is_made_during_saves_is_of_one_moment() {
 async fn a_faulty_backup_is_refused_by_its_cause_and_the_store_stays_empty() {
     live(async |live| {
         let folder = tempfile::tempdir().unwrap();
-        let (backup, place) = (folder.path().join("backup"), empty_place(folder.path().join("new")).await);
+        let backup = folder.path().join("backup");
+        let place = empty_place(folder.path().join("new")).await;
         says(&place.run(&["admin", "backup", text(&backup)]).await, &["failed: ", "no store"]);
         says(&Place::of(live).run(&["admin", "backup", text(&backup)]).await, &["ok: "]);
         let repository = live.app.store.repository_folder("p").await.unwrap();
@@ -178,7 +182,8 @@ async fn a_faulty_backup_is_refused_by_its_cause_and_the_store_stays_empty() {
             ("../backup.key", Box::new(|_| None), "--key"),
             ("../backup.key", Box::new(|_| Some("ab".repeat(32).into())), "not the one"),
         ] {
-            let (file, whole) = (backup.join(file), fs::read(backup.join(file)).unwrap());
+            let whole = fs::read(backup.join(file)).unwrap();
+            let file = backup.join(file);
             spoil(&whole).map_or_else(|| fs::remove_file(&file), |spoilt| fs::write(&file, spoilt)).unwrap();
             says(&place.run(&["admin", "restore", text(&backup)]).await, &["failed: ", cause]);
             fs::write(file, whole).unwrap();
@@ -204,7 +209,8 @@ async fn a_store_of_a_newer_version_is_refused_untouched() {
     live(async |live| {
         let store = &live.app.store;
         store.tamper("INSERT INTO _sqlx_migrations SELECT 9999, description, installed_on, success, checksum, 0 FROM _sqlx_migrations WHERE version = 1").await;
-        let (before, backup) = (store.dump().await, store.config.data.join("backup"));
+        let before = store.dump().await;
+        let backup = store.config.data.join("backup");
         for arguments in [&["serve", "--listen", "127.0.0.1:0"][..], &["admin", "sign-in-link", "owner@example.com"], &["admin", "backup", text(&backup)]] {
             says(&Place::of(live).run(arguments).await, &["failed: ", "newer Beeuni"]);
         }
@@ -239,7 +245,9 @@ async fn every_earlier_store_and_its_backup_open_whole() {
 #[ignore = "run it on SQLite after adding a migration, and commit the archive"]
 async fn keep_a_store_of_this_version() {
     live(async |live| {
-        let (paths, folder, place) = (furnish(live).await, tempfile::tempdir().unwrap(), Place::of(live));
+        let paths = furnish(live).await;
+        let folder = tempfile::tempdir().unwrap();
+        let place = Place::of(live);
         says(&place.run(&["admin", "backup", text(&folder.path().join("backup"))]).await, &["ok: "]);
         assert!(
             Command::new("cp")

@@ -2,7 +2,8 @@ use super::*;
 
 /// Saves, merges, pushes and ceiling changes at once, each until it fails. Answers the commits that were confirmed.
 async fn write(owner: &Caller, checkouts: &[Checkout; 2], round: usize, ceilings: &mut Vec<String>) -> Vec<String> {
-    let (remote, commit) = (owner.remote("p"), |answer: Value| answer["commit"].as_str().unwrap().to_owned());
+    let remote = owner.remote("p");
+    let commit = |answer: Value| answer["commit"].as_str().unwrap().to_owned();
     let new_commit = async |checkout: &Checkout, name: &str| {
         checkout.git(&format!("fetch {remote} main")).await.0.then_some(())?;
         checkout.ok("reset --hard FETCH_HEAD").await;
@@ -61,12 +62,15 @@ async fn write(owner: &Caller, checkouts: &[Checkout; 2], round: usize, ceilings
 async fn a_killed_server_loses_no_answered_write_and_leaves_none_half_done() {
     live(async |live| {
         live.owner.ok("PATCH P/agents/editor", json!({ "secrets": ["FIRST"] })).await;
-        let (place, mut random) = (Place::of(live), seeded());
+        let place = Place::of(live);
+        let mut random = seeded();
         let checkouts = [live.owner.clones().await, live.owner.clones().await];
-        let (mut commits, mut ceilings) = (Vec::new(), Vec::new());
+        let mut commits = Vec::new();
+        let mut ceilings = Vec::new();
         for round in 0..5 * scale() {
             let mut server = place.serve(&[]).await;
-            let (owner, life) = (live.owner.at(&server.url), Duration::from_millis(random.random_range(20..900)));
+            let owner = live.owner.at(&server.url);
+            let life = Duration::from_millis(random.random_range(20..900));
             let kill = async {
                 tokio::time::sleep(life).await;
                 server.child.kill().await.unwrap();

@@ -16,7 +16,8 @@ enum Fault {
 
 impl Fault {
     async fn set(self, live: &Live, is_on: bool) {
-        let (store, folder) = (&live.app.store, live.app.store.repository_folder("p").await.unwrap());
+        let store = &live.app.store;
+        let folder = live.app.store.repository_folder("p").await.unwrap();
         let block = |path: &str| match is_on {
             true => (fs::remove_file(folder.join(path)), fs::create_dir(folder.join(path)).unwrap()).1,
             false => fs::remove_dir(folder.join(path)).unwrap(),
@@ -56,7 +57,8 @@ async fn a_landing_is_whole_or_not_at_all_whichever_step_fails() {
                 "CREATE TABLE faults (project BIGINT NOT NULL REFERENCES projects (id) DEFERRABLE INITIALLY DEFERRED)",
             )
             .await;
-        let (owner, checkout) = (&live.owner, live.owner.clones().await);
+        let owner = &live.owner;
+        let checkout = live.owner.clones().await;
         let statements = [
             ("UPDATE", "revision"),
             ("UPDATE", "refs"),
@@ -68,7 +70,8 @@ async fn a_landing_is_whole_or_not_at_all_whichever_step_fails() {
         for (index, fault) in faults.chain(statements.map(|(doing, table)| Fault::Sql(doing, table))).enumerate() {
             for way in ["save", "push", "merge"] {
                 checkout.ok("pull --quiet").await;
-                let (before, mut request) = (owner.get("P/manifest").await["commit"].take(), NOTHING);
+                let before = owner.get("P/manifest").await["commit"].take();
+                let mut request = NOTHING;
                 if way != "save" {
                     checkout.edit(|text| format!("{text}# {way} {index}\n")).await;
                 }

@@ -43,7 +43,9 @@ fn mutated(seed: &[u8], random: &mut StdRng) -> Vec<u8> {
             let start = random.random_range(0..=bytes.len());
             start..bytes.len().min(start + random.random_range(0..=longest))
         };
-        let (short, long, other) = (span(2), span(40), span(80));
+        let short = span(2);
+        let long = span(40);
+        let other = span(80);
         let (place, with) = match random.random_range(0..6) {
             0 => (long, Vec::new()),
             1 => (short, vec![random.random()]),
@@ -57,7 +59,8 @@ fn mutated(seed: &[u8], random: &mut StdRng) -> Vec<u8> {
 
 /// Half of the cases build on an earlier one that `read` could still read.
 fn fuzz(seeds: &[&str], read: impl Fn(&[u8]) -> (Vec<api::Issue>, bool)) {
-    let (mut random, mut readable) = (seeded(), Vec::<Vec<u8>>::new());
+    let mut random = seeded();
+    let mut readable = Vec::<Vec<u8>>::new();
     for _ in 0..2_000 * scale() {
         let seed = seeds.choose(&mut random).unwrap().as_bytes();
         let input =
@@ -128,10 +131,14 @@ async fn piped(checkout: &Checkout, line: &str, input: &[u8]) -> Vec<u8> {
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn no_push_breaks_the_server_or_moves_a_ref_unreported() {
     live(async |live| {
-        let (server, checkout, mut random) = (Place::of(live).serve(&[]).await, live.owner.clones().await, seeded());
-        let (owner, mut landed) = (live.owner.at(&server.url), 0);
+        let server = Place::of(live).serve(&[]).await;
+        let checkout = live.owner.clones().await;
+        let mut random = seeded();
+        let owner = live.owner.at(&server.url);
+        let mut landed = 0;
         for case in 0..40 * scale() {
-            let (tip, refs) = (live.served("rev-parse main").await, live.served("for-each-ref").await);
+            let tip = live.served("rev-parse main").await;
+            let refs = live.served("for-each-ref").await;
             let mut part =
                 |index: usize, good: Vec<u8>| if case % 4 == index { mutated(&good, &mut random) } else { good };
             let stored = async |kind: &str, content: Vec<u8>| {

@@ -97,7 +97,8 @@ impl Place {
         let log = self.data.join(format!("{port}.log"));
         command.args(["--listen", &format!("{host}:{port}"), "--public-url", TestStore::PUBLIC_URL]);
         let mut child = command.stdout(Stdio::piped()).stderr(std::fs::File::create(&log).unwrap()).spawn().unwrap();
-        let (mut output, mut greeting) = (BufReader::new(child.stdout.take().unwrap()), String::new());
+        let mut output = BufReader::new(child.stdout.take().unwrap());
+        let mut greeting = String::new();
         while !greeting.ends_with("\n\n") {
             assert!(output.read_line(&mut greeting).await.unwrap() > 0, "{}", std::fs::read_to_string(&log).unwrap());
         }

@@ -7,7 +7,9 @@ use crate::app::Credential;
 async fn a_request_under_way_is_answered_before_the_server_stops() {
     live(async |live| {
         let mut server = Place::of(live).serve(&[]).await;
-        let (_idle, mut writing, body) = (server.connect().await, server.connect().await, r#"{"secrets": ["LATE"]}"#);
+        let _idle = server.connect().await;
+        let mut writing = server.connect().await;
+        let body = r#"{"secrets": ["LATE"]}"#;
         let head = format!(
             "PATCH /v1/projects/p/agents/editor HTTP/1.1\r\nhost: x\r\nauthorization: Bearer {}\r\ncontent-type: application/json\r\nexpect: 100-continue\r\ncontent-length: {}\r\n\r\n",
             live.owner.token,
@@ -35,7 +37,8 @@ async fn the_log_and_the_metrics_tell_of_each_request_and_hold_none_of_its_data(
             Place::of(live).command(&["serve", "--log-format", "json", "--metrics-listen", "127.0.0.1:0"]);
         command.env("BEEUNI_LOG", "info");
         let server = Place::of(live).serve_with(command).await;
-        let (stranger, agent) = (live.server.at(&server.url), live.member.starts("writer").await.at(&server.url));
+        let stranger = live.server.at(&server.url);
+        let agent = live.member.starts("writer").await.at(&server.url);
         let id = agent.call(FILE, NOTHING).await.header("x-request-id").to_owned();
         agent.call("GET P/secrets", NOTHING).await;
         stranger.call("GET /invitation?token=hidden-link", NOTHING).await;
@@ -82,7 +85,8 @@ async fn the_log_and_the_metrics_tell_of_each_request_and_hold_none_of_its_data(
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn with_passwords_off_only_the_operators_link_signs_in_and_only_once() {
     live_with(Serving { takes_passwords: false, ..serving() }, async |live| {
-        let (app, nobody) = (&live.app, &Credential::default());
+        let app = &live.app;
+        let nobody = &Credential::default();
         assert_eq!(app.sign_in("owner", crate::app::PASSWORD, nobody).await.status, 400);
         let invited =
             live.owner.ok("POST /v1/invitations", json!({ "email": "new@example.com", "role": "admin" })).await;

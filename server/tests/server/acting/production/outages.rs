@@ -19,7 +19,8 @@ async fn statuses(owner: &Caller, agent: &Caller) -> [u16; 4] {
 async fn each_revocation_on_one_server_is_seen_by_the_next_request_on_another_under_load() {
     live(async |live| {
         let servers = [Place::of(live).serve(&[]).await, Place::of(live).serve(&[]).await];
-        let (owner, agent) = (live.owner.at(&servers[0].url), live.member.starts("writer").await.at(&servers[1].url));
+        let owner = live.owner.at(&servers[0].url);
+        let agent = live.member.starts("writer").await.at(&servers[1].url);
         owner.ok("POST /v1/roles", json!({ "key": "empty", "name": "Empty", "permissions": [] })).await;
         let mut load = tokio::task::JoinSet::new();
         for server in servers.iter().cycle().take(6) {
@@ -64,8 +65,8 @@ async fn while_postgres_is_out_of_reach_nothing_is_allowed_and_afterwards_all_is
         let mut place = Place::of(live);
         let Some(mut url) = place.database_url.as_deref().map(|url| url::Url::parse(url).unwrap()) else { return };
         // Other tests share the server, so this cuts only the way to it.
-        let (postgres, relay) =
-            (url.socket_addrs(|| None).unwrap()[0], Arc::new(TcpListener::bind("127.0.0.1:0").await.unwrap()));
+        let postgres = url.socket_addrs(|| None).unwrap()[0];
+        let relay = Arc::new(TcpListener::bind("127.0.0.1:0").await.unwrap());
         url.set_port(Some(relay.local_addr().unwrap().port())).unwrap();
         place.database_url = Some(url.into());
         let relaying = |is_up: bool| {
@@ -83,7 +84,8 @@ async fn while_postgres_is_out_of_reach_nothing_is_allowed_and_afterwards_all_is
         };
         let mut way = relaying(true);
         let server = place.serve(&[]).await;
-        let (owner, agent) = (live.owner.at(&server.url), live.member.starts("writer").await.at(&server.url));
+        let owner = live.owner.at(&server.url);
+        let agent = live.member.starts("writer").await.at(&server.url);
         for (is_up, status) in [(false, 503), (true, 200)] {
             way.abort();
             _ = way.await;
@@ -101,9 +103,11 @@ async fn while_postgres_is_out_of_reach_nothing_is_allowed_and_afterwards_all_is
 async fn while_nothing_can_be_written_nothing_is_allowed_and_afterwards_all_is_well() {
     use rustix::process::{Resource, Rlimit, prlimit};
     live(async |live| {
-        let (place, checkout) = (Place::of(live), live.owner.clones().await);
+        let place = Place::of(live);
+        let checkout = live.owner.clones().await;
         let server = place.serve(&[]).await;
-        let (owner, agent) = (live.owner.at(&server.url), live.member.starts("writer").await.at(&server.url));
+        let owner = live.owner.at(&server.url);
+        let agent = live.member.starts("writer").await.at(&server.url);
         checkout.commit("a", "a").await;
         let push = format!("push {} HEAD:refs/heads/a", owner.remote("p"));
         let limit_files =

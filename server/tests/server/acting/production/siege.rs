@@ -66,7 +66,8 @@ async fn another_projects_decisions_and_pages_go_on_and_memory_stays_bounded() {
         let place = Place::of(live);
         let caps = if cfg!(target_os = "linux") { "ulimit -n 1024 && ulimit -d 3000000" } else { "ulimit -n 1024" };
         let server = place.serve_with_default_rate(place.command_after(caps, &["serve", "--allow-upstream", "127.0.0.1"])).await;
-        let (stranger, owner) = (live.server.at(&server.url), live.owner.at(&server.url));
+        let stranger = live.server.at(&server.url);
+        let owner = live.owner.at(&server.url);
         let agent = owner.starts("root").await;
         let prompts = format!("POST P/sessions/{}/prompts", agent.id);
         let misbehaving = async {
@@ -93,7 +94,8 @@ async fn another_projects_decisions_and_pages_go_on_and_memory_stays_bounded() {
             "subject": { "type": "agent", "id": "q/root" }, "action": { "name": "project.delete" }, "resource": { "type": "project", "id": "q" },
         });
         let working = async {
-            let (began, mut waits) = (Instant::now(), Vec::new());
+            let began = Instant::now();
+            let mut waits = Vec::new();
             while began.elapsed() < Duration::from_secs(15 * scale() as u64) {
                 let decision = owner.request("POST /access/v1/evaluation").json(&question);
                 let page = stranger.request("GET /projects/q/customize/agents/writer/permissions").header(name, &cookie);

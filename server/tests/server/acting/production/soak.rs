@@ -5,8 +5,11 @@ use std::time::Instant;
 async fn mixed_load_with_dropped_connections_leaves_no_request_hanging_and_memory_flat() {
     live(async |live| {
         let server = Place::of(live).serve(&[]).await;
-        let (owner, (name, cookie)) = (live.owner.at(&server.url), live.app.cookie_of("owner").await.0.unwrap());
-        let (began, length, answered) = (Instant::now(), Duration::from_secs(3 * scale() as u64), AtomicUsize::new(0));
+        let (name, cookie) = live.app.cookie_of("owner").await.0.unwrap();
+        let owner = live.owner.at(&server.url);
+        let began = Instant::now();
+        let length = Duration::from_secs(3 * scale() as u64);
+        let answered = AtomicUsize::new(0);
         let tip = live.served("rev-parse main").await;
         let question = json!({ "subject": { "type": "agent", "id": "p/writer" }, "action": { "name": "project.delete" }, "resource": { "type": "project", "id": "p" } });
         let work = async |seed: u64| {

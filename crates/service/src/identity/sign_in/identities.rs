@@ -1,0 +1,226 @@
+//! From what an OpenID provider says to a person here: found, linked or made, and their groups kept in step.
+
+use super::provider::{Flow, Identity, Provider};
+use super::{BY_PROVIDER, start_sign_in};
+use crate::identity::groups;
+use crate::identity::people::{new_person, plan_new_person};
+use crate::kernel::audit::Event;
+use crate::kernel::door::{Decided, Failure, Plan};
+use crate::kernel::input;
+use crate::kernel::snapshot::{Part, Snapshot};
+use crate::kernel::store::sql;
+use crate::{Caller, Result, Service, unavailable};
+use api::{Code, Problem, excerpt};
+use policy::{AccountRole, Actor, CredentialKind, GroupId, Operation, Person, PersonId, ResourceName};
+use secrecy::ExposeSecret;
+use serde_json::json;
+use sqlx::FromRow;
+use std::collections::{BTreeMap, BTreeSet};
+use tower_sessions::Session;
+
+const FLOW: &str = "single sign-on";
+
+/// What the browser brings back from the provider.
+pub struct Callback<'a> {
+    /// As `begin_single_sign_on` gave it.
+    pub sealed_flow: &'a str,
+    pub state: &'a str,
+    /// Or the provider's error.
+    pub code: std::result::Result<&'a str, &'a str>,
+}
+
+/// One row for each group that the provider named last time, or one without a group.
+#[derive(FromRow)]
+struct KnownIdentity {
+    person_id: PersonId,
+    group_id: Option<GroupId>,
+}
+
+impl Service {
+    /// Answers the provider's address, and the flow for the browser to keep.
+    pub async fn begin_single_sign_on(&self, next: String) -> Result<(String, String)> {
+        let provider = self.provider()?;
+        let (url, flow) = provider.begin(next).await.map_err(|error| provider.failed(&*error))?;
+        Ok((url, hex::encode(self.vault.seal(FLOW, &serde_json::to_string(&flow).map_err(unavailable)?)?)))
+    }
+
+    /// Answers the page that the person wanted.
+    pub async fn finish_single_sign_on(&self, session: &Session, callback: Callback<'_>) -> Result<String> {
+        let provider = self.provider()?;
+        let opened = hex::decode(callback.sealed_flow).ok().and_then(|sealed| self.vault.try_open(FLOW, &sealed));
+        let flow = opened.and_then(|json| serde_json::from_str::<Flow>(json.expose_secret()).ok());
+        let answered = match (flow.filter(|flow| flow.is_answered_by(callback.state)), callback.code) {
+            (Some(flow), Ok(code)) => Ok((flow, code)),
+            (Some(_), Err(error)) => {
+                Err(refused(None, format!("{} didn't sign you in: {}", provider.settings.name, excerpt(error))))
+            }
+            (None, _) => {
+                Err(refused(None, "This sign-in took too long, or began in another browser. Try again.".into()))
+            }
+        };
+        let (flow, code) = self.answer(answered).await?;
+        let refusal = |problem| Failure::refusal(problem, Event::anonymous(Operation::SignIn, ResourceName::Account));
+        let identity = provider.finish(&flow, code).await.map_err(|error| refusal(provider.failed(&*error)));
+        let identity = self.answer(identity).await?;
+
+        let known = sql!(
+            "SELECT identities.person_id, group_id FROM identities
+             LEFT JOIN group_members ON group_members.person_id = identities.person_id AND provided = 1
+             WHERE issuer = $1 AND subject = $2",
+            &provider.settings.issuer,
+            &identity.subject,
+        );
+        let known = self.store.fetch::<KnownIdentity>(known).await?;
+        let person = self.transact(|snapshot, plan| {
+            let person = match known.first().and_then(|row| snapshot.people.get(row.person_id)) {
+                Some(person) => require_active(person)?.clone(),
+                None => plan_link(snapshot, plan, provider, &identity)?,
+            };
+            if provider.settings.groups_claim.is_some() {
+                plan_groups(
+                    snapshot,
+                    plan,
+                    &person,
+                    &identity.groups,
+                    known.iter().filter_map(|row| row.group_id).collect(),
+                )?;
+            }
+            Ok(person)
+        });
+        // Only the database finds that an email is taken, and its transaction takes the event down with it.
+        let person = person.await.map_err(|problem| match (problem.code, &identity.email) {
+            (Code::AlreadyExists, Some(email)) => Failure::refusal(
+                problem,
+                Event::anonymous(Operation::SignIn, ResourceName::User(input::normal_email(email))),
+            ),
+            _ => problem.into(),
+        });
+        start_sign_in(session, &self.answer(person).await?, BY_PROVIDER).await?;
+        Ok(flow.next)
+    }
+
+    /// For the operator. The person's next single sign-on is linked by its verified email again.
+    pub async fn unlink(&self, email: &str) -> Result<()> {
+        self.change(&Caller::OPERATOR, |acting, plan| {
+            let person = acting.snapshot.person_named(email)?;
+            let none = Code::NotFound.because(format!("`{}` has never used single sign-on.", person.email));
+            plan.write_or(
+                Part::Person(person.id),
+                sql!("DELETE FROM identities WHERE person_id = $1", person.id),
+                none,
+            );
+            plan.delete_credentials(acting.snapshot, |credential| {
+                credential.person == Some(person.id) && credential.is(CredentialKind::SignIn)
+            });
+            plan.record(acting.event(Operation::UserUnlink, person.resource_name()));
+            Ok(())
+        })
+        .await
+    }
+
+    fn provider(&self) -> Result<&Provider> {
+        self.provider.as_ref().ok_or_else(|| Code::NotFound.because("This Beeuni has no single sign-on."))
+    }
+}
+
+fn refused(person: Option<&Person>, message: String) -> Failure {
+    let resource = person.map_or(ResourceName::Account, Person::resource_name);
+    Failure::refusal(Code::Unauthenticated.because(message), Event::anonymous(Operation::SignIn, resource))
+}
+
+fn require_active(person: &Person) -> Decided<&Person> {
+    let inactive = || refused(Some(person), "Your account is deactivated. Ask an admin.".into());
+    person.active.then_some(person).ok_or_else(inactive)
+}
+
+/// A new account needs a verified email too: roles are given by email, so an unverified one could wait for another's.
+fn plan_link(snapshot: &Snapshot, plan: &mut Plan, provider: &Provider, identity: &Identity) -> Decided<Person> {
+    let settings = &provider.settings;
+    let unverified =
+        || refused(None, format!("{} gave no verified email for you. Verify it there, and try again.", settings.name));
+    // Lower-casing makes some other letters plain ones, as it does the Kelvin sign.
+    let is_itself =
+        |given: &&str| !given.chars().any(|c| !c.is_ascii() && c.to_lowercase().any(|lower| lower.is_ascii()));
+    let email = input::email(identity.email.as_deref().filter(is_itself).ok_or_else(unverified)?)?;
+    let name = identity.name.as_deref().and_then(|name| input::person_name(name).ok());
+    let is_welcome = settings.domains.iter().any(|domain| email.ends_with(&format!("@{}", domain.to_lowercase())));
+    let person = match snapshot.people.find(&email) {
+        Some(person) => require_active(person)?.clone(),
+        None if !is_welcome && !settings.domains.is_empty() => {
+            return Err(refused(None, format!("`{email}` has no account here. Ask an admin to invite you.")));
+        }
+        None => {
+            let person = new_person(&email, name.as_deref(), AccountRole::Member)?;
+            plan_new_person(snapshot, plan, &person, Event::own(&person, Operation::UserCreate))?;
+            person
+        }
+    };
+    if person.invited {
+        if !crate::identity::invitations::is_still_invited(snapshot, &person) {
+            return Err(refused(Some(&person), "Your invitation was withdrawn. Ask an admin for a new one.".into()));
+        }
+        let name = name.unwrap_or(person.name.clone());
+        plan.write(
+            Part::Person(person.id),
+            sql!("UPDATE people SET invited = 0, name = $2 WHERE id = $1", person.id, name),
+        );
+        plan.delete_credentials(snapshot, |credential| credential.person == Some(person.id));
+    }
+    let link = sql!(
+        "INSERT INTO identities (issuer, subject, person_id) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING",
+        &settings.issuer,
+        &identity.subject,
+        person.id,
+    );
+    let taken = format!(
+        "`{email}` belongs to another identity at {}. If that was you, ask for `beeuni admin unlink`.",
+        settings.name
+    );
+    plan.write_or(Part::Person(person.id), link, Code::AlreadyExists.because(taken));
+    plan.record(
+        Event::own(&person, Operation::UserLink)
+            .creating(json!({ "issuer": settings.issuer, "subject": identity.subject })),
+    );
+    Ok(person)
+}
+
+/// `provided` is what the claim named last time. A membership that it never named is an admin's, and stays.
+fn plan_groups(
+    snapshot: &Snapshot,
+    plan: &mut Plan,
+    person: &Person,
+    claimed: &[String],
+    mut provided: BTreeSet<GroupId>,
+) -> std::result::Result<(), Problem> {
+    input::at_once("groups", claimed.len()).map_err(|_| Code::TooLarge.because("You are in over 1,000 groups."))?;
+    // Some providers name a group by its path.
+    let names =
+        claimed.iter().filter_map(|name| groups::checked_name(&name.trim_start_matches('/').replace('/', ":")).ok());
+    let event = |operation, name: &str| {
+        Event::new(Actor::User(person.email.clone()), operation, ResourceName::Group(name.into()))
+    };
+    let member = json!({ "member": person.email, "by": "provider" });
+    for (key, name) in BTreeMap::from_iter(names.map(|name| (name.to_lowercase(), name))) {
+        let (id, name) = match snapshot.groups.find(&key) {
+            Some(group) => (group.id, &group.name),
+            None => (groups::plan_new_group(plan, &name, event(Operation::GroupCreate, &name)), &name),
+        };
+        if !provided.remove(&id) {
+            let join = sql!(
+                "INSERT INTO group_members (person_id, group_id, provided) VALUES ($1, $2, 1)
+                 ON CONFLICT (person_id, group_id) DO UPDATE SET provided = 1",
+                person.id,
+                id,
+            );
+            plan.write(Part::Person(person.id), join);
+            plan.touch(Part::Group(id));
+            plan.record(event(Operation::GroupAddMember, name).creating(&member));
+        }
+    }
+    for group in provided.into_iter().filter_map(|id| snapshot.groups.get(id)) {
+        plan.write(Part::Person(person.id), groups::delete_membership(person.id, group.id));
+        plan.touch(Part::Group(group.id));
+        plan.record(event(Operation::GroupRemoveMember, &group.name).deleting(&member));
+    }
+    Ok(())
+}

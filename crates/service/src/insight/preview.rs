@@ -1,0 +1,46 @@
+//! A change of access, with who gains and who loses by it.
+
+use super::effect;
+use crate::kernel::door::{Acting, Decided, Difference, Plan};
+use crate::kernel::snapshot::now;
+use crate::{Caller, Mode, Result, Service, blocking};
+use api::Effect;
+
+/// What a change of access did, or would do.
+pub struct Changed<T> {
+    pub answer: T,
+    pub effect: Effect,
+}
+
+impl Service {
+    pub(crate) async fn change_access(
+        &self,
+        caller: &Caller,
+        mode: Mode,
+        operation: impl FnOnce(&Acting, &mut Plan) -> Decided<()>,
+    ) -> Result<Effect> {
+        Ok(self.change_with_effect(caller, mode, operation).await?.effect)
+    }
+
+    /// Like `change_access`, for an operation that has an answer of its own.
+    pub(crate) async fn change_with_effect<T>(
+        &self,
+        caller: &Caller,
+        mode: Mode,
+        operation: impl FnOnce(&Acting, &mut Plan) -> Decided<T>,
+    ) -> Result<Changed<T>> {
+        let (answer, difference) = self.change_and_compare(caller, mode, operation).await?;
+        let Some(Difference { before, after, endings }) = difference else {
+            return Ok(Changed { answer, effect: Effect::default() });
+        };
+        // On this thread it would keep the connection from going back to its pool, and so hold up every decision.
+        let sides = (before.clone(), after.clone());
+        let mut effect = blocking(move || Ok(effect::between(&sides.0, &sides.1, now()))).await?;
+        for agents in effect.agents.chunk_by_mut(|a, b| a.project == b.project).filter(|_| mode == Mode::Preview) {
+            if let [Some(old), Some(new)] = [&*before, &after].map(|side| side.projects.find(&agents[0].project)) {
+                self.replay(caller, agents, [(&before, old), (&after, new)]).await?;
+            }
+        }
+        Ok(Changed { answer, effect: Effect { endings, ..effect } })
+    }
+}

@@ -1,0 +1,104 @@
+//! What Explain, Who can and the decision API ask about.
+
+use super::is_known_to_exist;
+use crate::Result;
+use crate::kernel::door::{Acting, Decided, Resource};
+use crate::kernel::snapshot::Project;
+use api::{Problem, excerpt};
+use policy::{Action, ConnectorPart, Denial, GrantKind, Item, Permission, PermissionSet, ResourceName, Verdict};
+
+/// Something that can be held, or starting an agent.
+#[derive(Clone)]
+pub enum Target {
+    Item(Item),
+    Run(String),
+}
+
+impl Target {
+    /// Reads a target as people type it, and refuses one that the asker may not know of.
+    pub fn typed_by(asker: &Acting, project: &Project, typed: &str) -> Decided<Self> {
+        let target = Self::parse(typed.trim())?;
+        match &target {
+            Self::Run(agent) if !project.tip.manifest.agents.contains_key(agent) => {
+                asker.require(project, Permission::AgentRead)?;
+                project.agent_named(agent).map_err(|problem| problem.at("target"))?;
+            }
+            Self::Item(Item { kind: GrantKind::Apps, name }) => {
+                asker.project_with_apps(&project.slug, Permission::AppRead)?;
+                project.app_named(name).map_err(|problem| problem.at("target"))?;
+            }
+            _ => {}
+        }
+        Ok(target)
+    }
+
+    fn parse(typed: &str) -> Result<Self> {
+        if let ResourceName::Agent(name) = ResourceName::parse(typed) {
+            return Ok(Self::Run(name));
+        }
+        let item = Item::parse(typed).or_else(|| Item::parse(&format!("project.{typed}")));
+        let item = item.filter(|item| manifest::can_be_granted(item.kind, &item.name) || item.permission().is_some());
+        item.map(Self::Item).ok_or_else(|| {
+            let meant = yaml::did_you_mean(manifest::suggest_permission(typed));
+            let forms = "a permission, `app:SLUG`, `connector:SLUG`, `secret:NAME` or `agent:NAME`";
+            Problem::bad_field("target", format!("`{}` is not {forms}.{meant}", excerpt(typed)))
+        })
+    }
+
+    /// What a real request would ask `policy::decide`.
+    pub fn question<'p>(&'p self, project: &'p Project) -> std::result::Result<(Action, Resource<'p>), Denial> {
+        let item = match self {
+            Self::Run(agent) => return Ok((Action::Start, Resource::Agent(project, agent))),
+            Self::Item(item) => item,
+        };
+        Ok(match item.kind {
+            GrantKind::Permissions => {
+                (Action::Under(item.permission().ok_or(Denial::NoSuchAction)?), Resource::Project(project))
+            }
+            GrantKind::Apps => {
+                let missing = if project.apps_enabled { Denial::NotFound } else { Denial::AppsOff };
+                (Action::Open, Resource::App(project, project.apps.get(&item.name).ok_or(missing)?))
+            }
+            GrantKind::Connectors => (Action::Use, Resource::Connector(project, &item.name, ConnectorPart::Whole)),
+            GrantKind::Secrets => (Action::Use, Resource::Secret(project, &item.name)),
+        })
+    }
+
+    /// Whether the asker may not learn that it exists.
+    pub fn is_hidden_from(&self, asker: &Acting, project: &Project) -> bool {
+        let Self::Item(item @ Item { kind: GrantKind::Connectors | GrantKind::Secrets, .. }) = self else {
+            return false;
+        };
+        is_known_to_exist(asker, project, item).is_none()
+    }
+
+    pub fn resource_name(&self) -> ResourceName {
+        match self {
+            Self::Item(item) => item.clone().into(),
+            Self::Run(agent) => ResourceName::Agent(agent.clone()),
+        }
+    }
+
+    /// It follows "can".
+    pub fn in_words(&self) -> String {
+        let item = match self {
+            Self::Run(agent) => return format!("run `{agent}`"),
+            Self::Item(item) => item,
+        };
+        let verb = match item.kind {
+            GrantKind::Permissions => "use",
+            GrantKind::Connectors => "call the connector",
+            GrantKind::Secrets => "receive the secret",
+            GrantKind::Apps => "open the App",
+        };
+        format!("{verb} `{}`", item.name)
+    }
+}
+
+/// The verdict on a connector or a secret, had it been there. `policy` checks that last.
+pub fn if_it_exists(verdict: Verdict) -> Verdict {
+    match verdict {
+        Verdict::Refuse(Denial::NotFound | Denial::SignsAWebhook) => Verdict::Allow { relied_on: PermissionSet::NONE },
+        other => other,
+    }
+}

@@ -51,7 +51,8 @@ fn build() -> Result<()> {
 
     let source = format!(
         "static FILES: &[File] = &[{}];
-         pub const ASSETS: app::Assets = app::Assets {{ style: {style:?}, script: {script:?}, bindings: {bindings:?}, icon: {icon:?}, fonts: [{sans:?}, {mono:?}] }};",
+         pub const ASSETS: app::Assets = app::Assets {{ style: {style:?}, script: {script:?}, bindings: {bindings:?},
+             icon: {icon:?}, fonts: [{sans:?}, {mono:?}] }};",
         bundle.table,
     );
     Ok(fs::write(bundle.out.join("assets.rs"), source)?)

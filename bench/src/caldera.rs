@@ -19,7 +19,8 @@ pub async fn run(beside: &Path) -> Result {
                 format!("value = {file}\n").repeat(300),
             )?;
         }
-        let manifest = "name: a\nversion: 1\nruntime: {type: process, command: [sleep, 60]}\nstate: [data/]\nhealth: {command: ['true']}\n";
+        let manifest = "name: a\nversion: 1\nruntime: {type: process, command: [sleep, 60]}\nstate: [data/]\n\
+            health: {command: ['true']}\n";
         std::fs::write(bundle.join("caldera.agent.yaml"), manifest)?;
         let run = |command: &mut Command| -> Result {
             let output = command.env("CALDERA_DIR", &home).output()?;

@@ -7,12 +7,17 @@ use std::time::{Duration, SystemTime};
 
 /// Each event is one of six kinds, by a random agent of a random project, and they span 40 days.
 const ADD: &str = "
-WITH RECURSIVE numbers (n, r) AS (SELECT $1, abs(random()) UNION ALL SELECT n + 1, abs(random()) FROM numbers WHERE n + 1 < $2),
-    numbered AS MATERIALIZED (SELECT id, slug, row_number() OVER () - 1 AS place, count(*) OVER () AS total FROM projects)
+WITH RECURSIVE numbers (n, r) AS (SELECT $1, abs(random()) UNION ALL SELECT n + 1, abs(random()) FROM numbers
+    WHERE n + 1 < $2),
+    numbered AS MATERIALIZED (SELECT id, slug, row_number() OVER () - 1 AS place, count(*) OVER () AS total
+        FROM projects)
 INSERT INTO events (time, project_id, project, actor, agent, initiator, action, resource, code)
-SELECT $4 - ($3 - n) * (40 * 86400000000 / $3), id, slug, 'agent:agent-' || (r % $5), 'agent-' || (r % $5), 'trigger',
-    CASE r / 1000003 % 6 WHEN 0 THEN 'app.open' WHEN 1 THEN 'secret.use' WHEN 2 THEN 'project.delete' WHEN 3 THEN 'project.read' ELSE 'project.file.write' END,
-    CASE r / 1000003 % 6 WHEN 0 THEN 'app:app-' || (r % 500) WHEN 1 THEN 'secret:KEY_' || (r % $5) WHEN 4 THEN 'file:notes/' || (r % 9973) ELSE 'project:' || slug END,
+SELECT $4 - ($3 - n) * (40 * 86400000000 / $3), id, slug, 'agent:agent-' || (r % $5), 'agent-' || (r % $5),
+    'trigger',
+    CASE r / 1000003 % 6 WHEN 0 THEN 'app.open' WHEN 1 THEN 'secret.use' WHEN 2 THEN 'project.delete'
+        WHEN 3 THEN 'project.read' ELSE 'project.file.write' END,
+    CASE r / 1000003 % 6 WHEN 0 THEN 'app:app-' || (r % 500) WHEN 1 THEN 'secret:KEY_' || (r % $5)
+        WHEN 4 THEN 'file:notes/' || (r % 9973) ELSE 'project:' || slug END,
     CASE r / 1000003 % 6 WHEN 2 THEN 'agent_scope_insufficient' END
 FROM numbers CROSS JOIN numbered WHERE place = r / 7919 % (SELECT max(total) FROM numbered)";
 

@@ -67,7 +67,8 @@ fn history(commits: usize) -> String {
         let content = lines.collect::<String>();
         let file = index * 7919 % 1_000;
         format!(
-            "commit refs/heads/main\ncommitter Bench <bench@example.com> {} +0000\ndata 6\nChange\nM 644 inline d{}/f{file}\ndata {}\n{content}\n",
+            "commit refs/heads/main\ncommitter Bench <bench@example.com> {} +0000\ndata 6\nChange\n\
+             M 644 inline d{}/f{file}\ndata {}\n{content}\n",
             1_700_000_000 + index,
             file % 30,
             content.len()

@@ -75,7 +75,8 @@ pub async fn fill(server: &Server) -> Result {
             format!("[app-{}, app-{}]", index % APPS, index * 7 % APPS)
         };
         format!(
-            "  agent-{index}:\n    beeuni_permissions: [project.app.read, project.file.write]\n    secrets: [KEY_{index}]\n    apps: {apps}\n"
+            "  agent-{index}:\n    beeuni_permissions: [project.app.read, project.file.write]\n    \
+             secrets: [KEY_{index}]\n    apps: {apps}\n"
         )
     };
     let manifest = format!("agents:\n{}", (0..AGENTS).map(agent).collect::<String>());

@@ -9,8 +9,9 @@ use serde_json::json;
 pub fn manifest(agents: usize) -> String {
     let agent = |index| {
         format!(
-            "  # Team {index} owns this one.\n  agent-{index}:\n    description: Does job {index}.\n    beeuni_permissions:\n      - project.file.read\n      \
-             - project.connector.read\n    connectors: [api-{index}]\n    secrets: [KEY_{index}]\n"
+            "  # Team {index} owns this one.\n  agent-{index}:\n    description: Does job {index}.\n    \
+             beeuni_permissions:\n      - project.file.read\n      - project.connector.read\n    \
+             connectors: [api-{index}]\n    secrets: [KEY_{index}]\n"
         )
     };
     format!("default_agent: agent-0\nagents:\n{}", (0..agents).map(agent).collect::<String>())

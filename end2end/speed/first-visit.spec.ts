@@ -82,6 +82,7 @@ test("the permissions page, with the CPU slowed 4× on a 10 Mbit/s link", async 
     visits.push({ code, paint, shift, again, ...ticks, bareFirst, bareLater });
   }
   const of = (name: string) => median(visits.map((visit) => visit[name]));
+  const bare = [of("bareFirst"), of("bareLater")].map(Math.round);
   console.log(`| What | Figure |
 | --- | ---: |
 | WASM and JS of a first visit, in brotli | ${Math.round(of("code") / 1000)} kB |
@@ -90,5 +91,5 @@ test("the permissions page, with the CPU slowed 4× on a 10 Mbit/s link", async 
 | Layout shift, at worst | ${Math.max(...visits.map(({ shift }) => shift)).toFixed(3)} |
 | From the first tick to its frame | ${Math.round(of("first"))} ms |
 | From a later tick to its frame | ${Math.round(of("later"))} ms |
-| The browser's share: the same two with no script | ${Math.round(of("bareFirst"))} and ${Math.round(of("bareLater"))} ms |`);
+| The browser's share: the same two with no script | ${bare.join(" and ")} ms |`);
 });

@@ -1,14 +1,20 @@
 import { AGENTS, expect, expectAccessible, hydrated, test } from "./fixtures";
 import { connectRuntime } from "./runtime";
 
+/** An agent's Permissions tab, with just these ticked. */
+function drafting(agent: string, ...permissions: string[]): string {
+  const ticks = permissions.map((name) => `&permission=project.${name}`).join("");
+  return `${AGENTS}/${agent}/permissions?permissions=pick${ticks}`;
+}
+
 const PAGES = {
   projects: "/projects",
   "new-project": "/projects?dialog=new",
   agents: AGENTS,
   "new-agent": `${AGENTS}?dialog=new`,
   "remove-agent": `${AGENTS}?dialog=remove&agent=release-manager`,
-  permissions: `${AGENTS}/chart-builder/permissions?permissions=pick&permission=project.file.read&permission=project.file.write&permission=project.connector.read&permission=project.app.read`,
-  review: `${AGENTS}/report-writer/permissions?permissions=pick&permission=project.delete&permission=project.file.read&dialog=review`,
+  permissions: drafting("chart-builder", "file.read", "file.write", "connector.read", "app.read"),
+  review: `${drafting("report-writer", "delete", "file.read")}&dialog=review`,
   manifest: "/projects/reports/manifest",
   "manifest-edit": "/projects/reports/manifest?step=edit",
   "agent-apps": `${AGENTS}/report-writer/apps?apps=pick&app=reports-dashboard&app=salary-planner&app=old-wiki`,
@@ -59,7 +65,7 @@ const MEMBER_PAGES = {
   "my-apps": "/apps",
   "app-review": "/projects/reports/apps?app=reports-dashboard",
   "ask-admin": "/access/projects/reports?dialog=add&agent=chart-builder&needs=project.file.write",
-  propose: `${AGENTS}/report-writer/permissions?permissions=pick&permission=project.file.read&permission=project.trigger.read&dialog=review`,
+  propose: `${drafting("report-writer", "file.read", "trigger.read")}&dialog=review`,
 };
 
 /** Pages that the demo has only once something has been made, merged, closed or locked. */
@@ -95,7 +101,8 @@ for (const [colorScheme, width] of [
   test(`every page is accessible and fits, ${colorScheme} at ${width} px`, async ({ demo, signIn }) => {
     test.setTimeout(300_000);
     const admin = await signIn("Admin");
-    const session = `/projects/reports/sessions/${(await demo.api("GET", "/projects/reports/sessions")).items.at(-1).id}`;
+    const sessions = await demo.api("GET", "/projects/reports/sessions");
+    const session = `/projects/reports/sessions/${sessions.items.at(-1).id}`;
     const member = await signIn("Member");
     let runtime: Awaited<ReturnType<typeof connectRuntime>>;
     const visits = [

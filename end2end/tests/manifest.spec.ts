@@ -44,7 +44,8 @@ test("a file keeps its byte-order mark and line ends, and takes in a change made
 
 test("markup in a manifest or a name stays text", async ({ demo, signIn }) => {
   const attack = `</textarea></title><script>console.error("ran")</script><img src=x>&amp;'"`;
-  const manifest = `agents:\n  a:\n    description: ${JSON.stringify(attack)}\n    beeuni_permissions: [${JSON.stringify(attack)}]\n`;
+  const quoted = JSON.stringify(attack);
+  const manifest = `agents:\n  a:\n    description: ${quoted}\n    beeuni_permissions: [${quoted}]\n`;
   await demo.api("POST", "/projects", { slug: "markup", name: attack, manifest });
   const page = await signIn("Admin");
   for (const path of [

@@ -21,7 +21,8 @@ export function startNginx(folder, name, replaced) {
   const text = readFileSync(join(import.meta.dirname, "../../examples", name), "utf8");
   const example = Object.entries(replaced).reduce((text, [from, to]) => text.replaceAll(from, to), text);
   const temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map((name) => `${name}_temp_path tmp;`);
-  const whole = `daemon off; master_process off; pid nginx.pid; error_log stderr crit; events {} http { access_log off; ${temporary.join(" ")} ${example} }`;
+  const whole = `daemon off; master_process off; pid nginx.pid; error_log stderr crit; events {}
+    http { access_log off; ${temporary.join(" ")} ${example} }`;
   writeFileSync(join(folder, "nginx.conf"), whole);
   const nginx = spawn("nginx", ["-p", folder, "-c", "nginx.conf", "-e", "stderr"], { stdio: "inherit" });
   return async () => {

@@ -14,7 +14,8 @@ test("two servers behind a TLS proxy act as one, and either may stop", async ({ 
   const run = (line) =>
     execFileSync(line.split(" ")[0], line.split(" ").slice(1), { cwd: first.folder, encoding: "utf8", stdio: "pipe" });
   run(
-    "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1 -keyout tls.key -out tls.crt",
+    "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1 " +
+      "-keyout tls.key -out tls.crt",
   );
   const stopNginx = startNginx(first.folder, "replicas.nginx.conf", {
     "10.0.0.11:4747": addresses[0],
@@ -41,7 +42,8 @@ test("two servers behind a TLS proxy act as one, and either may stop", async ({ 
   await second.stop();
   await press(page, "Commit");
   await expect(page.getByRole("status").first()).toContainText("Committed");
-  const git = `env -u GIT_SSL_CAINFO git -c http.sslCAInfo=${first.folder}/tls.crt -c user.name=Test -c user.email=test@example.com`;
+  const author = "-c user.name=Test -c user.email=test@example.com";
+  const git = `env -u GIT_SSL_CAINFO git -c http.sslCAInfo=${first.folder}/tls.crt ${author}`;
   run(`${git} clone https://any:${token}@${addresses[2]}/git/p.git`);
   expect(run(`${git} -C p show HEAD:beeuni.yaml`)).toContain("project.file.read");
   run("dd if=/dev/urandom of=p/large bs=1024 count=3000");

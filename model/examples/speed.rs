@@ -12,7 +12,8 @@ const AGENTS: usize = 1_000;
 
 /// As little as says the same. The ceiling of an agent without one is everything grantable.
 const RULES: &str = r#"permit (principal, action, resource) when {
-    resource == Permission::"project.read" || principal.declared.contains(resource) && principal.ceiling.contains(resource)
+    resource == Permission::"project.read" ||
+    principal.declared.contains(resource) && principal.ceiling.contains(resource)
 };"#;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {

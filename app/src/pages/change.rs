@@ -2,7 +2,8 @@
 //! change, so what is saved is what was shown.
 
 use crate::fault::Fault;
-use crate::ui::{Buttons, Form, LiveForm, Modal, after, effect, own_page, problem_notice, prose};
+use crate::ui::Fill::{Hidden, Typed};
+use crate::ui::{Buttons, Form, LiveForm, Modal, after, effect, own_page, problem_notice, prose, submission};
 use crate::web::{Dialog, Visit, current_visit};
 use api::{AppAccess, AppPatch, Assignment, Code, Effect, PersonPatch, Problem, RolePut, RunnerPut};
 use leptos::prelude::*;
@@ -192,22 +193,20 @@ impl Preview {
             }
             .into_any(),
             Some(Ok((change, found))) => {
-                let hidden = vec![("change", serde_json::json!(change).to_string()), ("next", next)];
-                view! {
-                    <Form function="access/change" hidden=hidden fields=&["password"]>
-                        {effect(&found, change.is_across_projects())}
-                        {beside}
-                        <Buttons confirm=confirm />
-                    </Form>
-                }
-                .into_any()
+                let sends = submission!(ChangeAccess {
+                    change: Hidden(serde_json::json!(change).to_string()),
+                    next: Hidden(Some(next)),
+                    password: Typed
+                });
+                let effect = effect(&found, change.is_across_projects());
+                view! { <Form sends=sends>{effect} {beside} <Buttons confirm=confirm /></Form> }.into_any()
             }
         }
     }
 }
 
 #[server(prefix = "/fn", endpoint = "access/change")]
-async fn change_access(change: String, next: Option<String>, password: Option<String>) -> Result<String, Fault> {
+pub async fn change_access(change: String, next: Option<String>, password: Option<String>) -> Result<String, Fault> {
     let mut change: Change =
         serde_json::from_str(&change).map_err(|error| Code::BadInput.because(error.to_string()))?;
     if let Change::AppAccess { access, .. } = &mut change {

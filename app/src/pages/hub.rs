@@ -4,6 +4,7 @@ use crate::ui::{Heading, Table, Tone, badge, cell, crumb, named, some_of, tabs, 
 use crate::web::current_visit;
 use api::{AccessSource, ProjectAccess, paths};
 use leptos::prelude::*;
+use policy::ResourceName;
 
 pub fn heading(tab: &'static str, lead: &'static str, actions: AnyView) -> AnyView {
     let visit = current_visit();
@@ -39,7 +40,7 @@ pub fn access_table(projects: Vec<ProjectAccess>) -> AnyView {
     let source = |source: AccessSource| {
         let through = match source.through.as_str() {
             "account" => "as an admin of the account".into(),
-            who if who.starts_with("user:") => "directly".into(),
+            who if ResourceName::parse(who).email().is_some() => "directly".into(),
             group => format!("through {}", who_in_words(group)),
         };
         let until = source.expires_at.map(|expiry| format!(", until {}", utc(expiry))).unwrap_or_default();

@@ -47,12 +47,18 @@ mod settings;
 #[cfg(feature = "ssr")]
 mod sign_in;
 #[cfg(feature = "ssr")]
+mod tokens;
+#[cfg(feature = "ssr")]
 mod triggers;
 
 #[cfg(feature = "ssr")]
 macro_rules! routes {
     ($($path:literal $(($public:ident))? => $page:path,)*) => {
-        &[$(crate::web::Route { path: $path, is_public: !stringify!($($public)?).is_empty(), load: |visit| Box::pin($page(visit)) },)*]
+        &[$(crate::web::Route {
+            path: $path,
+            is_public: !stringify!($($public)?).is_empty(),
+            load: |visit| Box::pin($page(visit)),
+        },)*]
     };
 }
 

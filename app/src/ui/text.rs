@@ -23,10 +23,11 @@ pub fn severity_badge(issue: &Issue) -> AnyView {
     }
 }
 
-/// `place` makes the "Line 12" of each issue.
-pub fn issue_list(issues: &[Issue], place: impl Fn(&Issue) -> AnyView) -> AnyView {
+/// `position` makes the "Line 12" of each issue.
+pub fn issue_list(issues: &[Issue], position: impl Fn(&Issue) -> AnyView) -> AnyView {
     const SHOWN: usize = 50;
-    let item = |issue: &Issue| view! { <li>{severity_badge(issue)}{place(issue)}<p>{prose(&issue.message)}</p></li> };
+    let item =
+        |issue: &Issue| view! { <li>{severity_badge(issue)}{position(issue)}<p>{prose(&issue.message)}</p></li> };
     let more = issues.len().checked_sub(SHOWN + 1).map(|more| {
         view! {
             <li>

@@ -1,7 +1,8 @@
 //! The frame around every page: the project switcher, the navigation, and who is signed in.
 
 use super::{Visit, current_visit};
-use crate::ui::{Done, Form};
+use crate::fault::Fault;
+use crate::ui::{Done, Form, submission};
 use api::paths;
 use leptos::prelude::*;
 use policy::Permission;
@@ -88,6 +89,7 @@ fn sidebar(visit: &Visit, viewer: &Viewer) -> AnyView {
     let current = viewer.project.as_ref().map_or("Projects".into(), |project| project.name.clone());
     let name = viewer.person.name.clone();
     let email = viewer.person.email.clone();
+    let sends = submission!(SignOut {});
     view! {
         <header class="sidebar">
             <a class="brand" href="/">
@@ -113,11 +115,18 @@ fn sidebar(visit: &Visit, viewer: &Viewer) -> AnyView {
                     <span class="sr-only">"Your settings: "</span>
                     <span class="email">{email}</span>
                 </a>
-                <Form function="sign-out" action=paths::LOGIN>
+                <Form sends=sends action=paths::LOGIN>
                     <button class="link">"Sign out"</button>
                 </Form>
             </div>
         </header>
     }
     .into_any()
+}
+
+#[server(prefix = "/fn", endpoint = "sign-out")]
+async fn sign_out() -> Result<String, Fault> {
+    let visit = current_visit();
+    visit.service.sign_out(&visit.session).await?;
+    Ok(paths::LOGIN.into())
 }

@@ -57,8 +57,8 @@ pub async fn run(server: &Server, table: &mut Table) -> Result {
     };
     let mut allowed = 0;
     for question in &questions[..2_000] {
-        let (own, other): (Value, Value) =
-            (send(ours(question)).await?.parse()?, send(theirs(question)).await?.parse()?);
+        let own: Value = send(ours(question)).await?.parse()?;
+        let other: Value = send(theirs(question)).await?.parse()?;
         (own["decision"] == other["result"])
             .then_some(())
             .ok_or_else(|| format!("{question}: Beeuni says {own}, and OPA {other}"))?;
@@ -120,7 +120,12 @@ async fn fill(server: &Server, random: &mut ThreadRng) -> Result<(Value, Vec<Val
         let permissions = PermissionSet::from_iter(grantable.sample(random, 12).copied());
         let secret = format!("KEY_{}", index % 20);
         let ceiling = ["member", "default"][index % 2];
-        let facts = json!({ "project": "p", "declared": set(permissions.with_included().names()), "ceiling": ceiling, "secrets": set(vec![format!("p/{secret}")]) });
+        let facts = json!({
+            "project": "p",
+            "declared": set(permissions.with_included().names()),
+            "ceiling": ceiling,
+            "secrets": set(vec![format!("p/{secret}")]),
+        });
         data.insert(format!("p/agent-{index}"), facts);
         declared.insert(format!("agent-{index}"), json!({ "beeuni_permissions": permissions, "secrets": [secret] }));
     }
@@ -135,7 +140,10 @@ async fn fill(server: &Server, random: &mut ThreadRng) -> Result<(Value, Vec<Val
     for secret in 0..20 {
         server.api(&format!("PUT /v1/projects/p/secrets/KEY_{secret}"), json!({ "value": "a value" })).await?;
     }
-    let roles = json!({ "member": set(BuiltInRole::MEMBER.permissions.names()), "default": set(PermissionSet::GRANTABLE.names()) });
+    let roles = json!({
+        "member": set(BuiltInRole::MEMBER.permissions.names()),
+        "default": set(PermissionSet::GRANTABLE.names()),
+    });
     let all = PermissionSet::ALL.names();
     let question = |_| {
         let agent = random.random_range(0..AGENTS + 10);
@@ -146,7 +154,11 @@ async fn fill(server: &Server, random: &mut ThreadRng) -> Result<(Value, Vec<Val
             ),
             _ => (all[random.random_range(0..all.len())].as_str(), json!({ "type": "project", "id": "p" })),
         };
-        json!({ "subject": { "type": "agent", "id": format!("p/agent-{agent}") }, "action": { "name": action }, "resource": resource })
+        json!({
+            "subject": { "type": "agent", "id": format!("p/agent-{agent}") },
+            "action": { "name": action },
+            "resource": resource,
+        })
     };
     Ok((json!({ "agents": data, "roles": roles }), (0..QUESTIONS).map(question).collect()))
 }

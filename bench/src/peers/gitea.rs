@@ -39,7 +39,17 @@ pub async fn run(server: &Server, table: &mut Table) -> Result {
     let agents: Vec<_> = rand::seq::index::sample(&mut rand::rng(), AGENTS, RUNS).into_vec();
     let theirs = median_time(async |run| {
         text = text.replace(&format!("[KEY_{}]", agents[run]), "[OTHER]");
-        sha = gitea.api(Method::PUT, FILE, json!({ "content": BASE64_STANDARD.encode(&text), "sha": sha })).await?["content"]["sha"].take();
+        sha = gitea
+            .api(
+                Method::PUT,
+                FILE,
+                json!({
+                    "content": BASE64_STANDARD.encode(&text),
+                    "sha": sha,
+                }),
+            )
+            .await?["content"]["sha"]
+            .take();
         Ok(())
     });
     let theirs = theirs.await?;
@@ -93,9 +103,10 @@ impl<'s> Gitea<'s> {
         let folder = tempfile::tempdir_in("/var/tmp")?;
         let port = free_port()?;
         let settings = format!(
-            "RUN_MODE = prod\n[server]\nHTTP_ADDR = 127.0.0.1\nHTTP_PORT = {port}\nDISABLE_SSH = true\nOFFLINE_MODE = true\n\
-             [database]\nDB_TYPE = sqlite3\nSQLITE_JOURNAL_MODE = WAL\n[security]\nINSTALL_LOCK = true\n[log]\nLEVEL = Error\n\
-             [cron.update_checker]\nENABLED = false\n[actions]\nENABLED = false\n"
+            "RUN_MODE = prod\n[server]\nHTTP_ADDR = 127.0.0.1\nHTTP_PORT = {port}\nDISABLE_SSH = true\n\
+             OFFLINE_MODE = true\n[database]\nDB_TYPE = sqlite3\nSQLITE_JOURNAL_MODE = WAL\n[security]\n\
+             INSTALL_LOCK = true\n[log]\nLEVEL = Error\n[cron.update_checker]\nENABLED = false\n[actions]\n\
+             ENABLED = false\n"
         );
         std::fs::write(folder.path().join("app.ini"), settings)?;
         let path = std::env::var_os("PATH").unwrap_or_default();

@@ -178,7 +178,7 @@ impl Ending {
     /// What tells it from others of its kind and name.
     pub fn details(&self) -> String {
         let id = self.id.clone().filter(|_| self.kind != EndingKind::Invitation);
-        let by = self.by.as_ref().map(|by| format!("by {}", by.trim_start_matches("user:")));
+        let by = self.by.as_ref().map(|by| format!("by {}", policy::Actor::short(by)));
         let project = self.project.as_ref().map(|slug| format!("in {slug}"));
         [id, by, project].into_iter().flatten().collect::<Vec<_>>().join(", ")
     }

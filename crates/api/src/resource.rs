@@ -24,7 +24,7 @@ wire! {
 
     #[derive(Copy, Default)]
     #[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
-    pub struct Whose {
+    pub struct OwnershipQuery {
         /// The caller's own, in place of the project's.
         #[serde(default)]
         pub personal: bool,

@@ -15,11 +15,8 @@ pub async fn ask(
     let runtime = &version.blueprint.runtime;
     let seconds = runtime.timeout_seconds.unwrap_or(if matches!(verb, "status" | "logs") { 10 } else { 30 });
     let command: Vec<_> = runtime.command.iter().cloned().chain([verb.to_owned()]).chain(arguments).collect();
-    let launch = Launch {
-        command: &command,
-        workdir: &home.workdir(version)?,
-        variables: &crate::runner::settings_variables(home, version)?,
-    };
+    let launch =
+        Launch { command: &command, workdir: &home.workdir(version)?, variables: &home.settings_variables(version)? };
     Ok(launch
         .finish(Duration::from_secs(seconds.into()))
         .await

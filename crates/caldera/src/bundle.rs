@@ -3,6 +3,7 @@
 use crate::Result;
 use api::{Issue, Severity, excerpt};
 use blueprint::{FILE_NAME, Presence, Reading};
+use std::fs;
 use std::path::{Path, PathBuf};
 use terminal::Validated;
 
@@ -113,4 +114,19 @@ pub fn presence(root: &Path, path: impl AsRef<Path>) -> Presence {
         Some(real) if real.starts_with(root) => Presence::Missing,
         _ => Presence::Outside,
     }
+}
+
+/// Makes one entry of the bundle at `root` again, at `to`.
+pub fn copy_entry(root: &Path, path: &Path, entry: &Entry, to: &Path) -> std::io::Result<()> {
+    match entry {
+        Entry::Folder => fs::create_dir(to),
+        Entry::File => fs::copy(root.join(path), to).map(drop),
+        // By way of the root, so that it stays inside wherever the folder is.
+        Entry::Link(target) => std::os::unix::fs::symlink(up_from(path).join(target), to),
+    }
+}
+
+/// The way from the folder that holds a relative path back to where that path begins.
+pub fn up_from(path: &Path) -> PathBuf {
+    std::iter::once(".").chain(path.components().skip(1).map(|_| "..")).collect()
 }

@@ -3,59 +3,21 @@
 
 use crate::Result;
 use crate::home::Home;
+use crate::request::{Inbox, Outcome, Reply, Request};
 use crate::runner::Runner;
 use crate::trial::Trial;
-use blueprint::{Order, Report};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use std::fs::File;
 use std::time::Duration;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{UnixListener, UnixStream};
-use tokio::sync::{mpsc, oneshot};
 
 /// Relative to `.caldera`, since a socket's path has room for only about 100 bytes.
 const SOCKET: &str = "control.sock";
 
-#[derive(Serialize, Deserialize)]
-pub enum Request {
-    Status,
-    Order(Order),
-    /// Tries a version, and makes it the current one if it works.
-    Switch(Trial),
-}
-
-#[derive(Serialize, Deserialize)]
-pub enum Reply {
-    Report(Box<Report>),
-    Done(String),
-}
-
-pub type Outcome = std::result::Result<Reply, String>;
-
-/// The way to the supervisor's runner, which takes one request at a time.
-#[derive(Clone)]
-pub struct Inbox(pub mpsc::UnboundedSender<(Request, oneshot::Sender<Outcome>)>);
-
 pub enum Seat {
     Free(File),
     Supervised(UnixStream),
-}
-
-impl Reply {
-    pub fn message(self) -> String {
-        match self {
-            Self::Report(report) => report.state.label().into(),
-            Self::Done(message) => message,
-        }
-    }
-}
-
-impl Inbox {
-    pub async fn ask(&self, request: Request) -> Outcome {
-        let (reply, replied) = oneshot::channel();
-        _ = self.0.send((request, reply));
-        replied.await.unwrap_or(Err("The runtime is stopping.".into()))
-    }
 }
 
 /// Waits while another command has it.
@@ -74,7 +36,7 @@ pub async fn seat(home: &Home) -> Result<Seat> {
 
 pub async fn ask(home: &Home, request: Request) -> Result<Reply> {
     match seat(home).await? {
-        Seat::Free(_lock) => Runner::new(home.clone(), false, None)?.handle(request).await,
+        Seat::Free(_lock) => Runner::for_one_request(home.clone())?.handle(request).await,
         Seat::Supervised(mut stream) => {
             if Trial::is_under_way(home) {
                 eprintln!("Waiting for the health check of an update.");

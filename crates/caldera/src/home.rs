@@ -4,7 +4,7 @@
 //! version that is whole, on disk, and has passed its check.
 
 use crate::Result;
-use blueprint::{Blueprint, Presence, Reading, Values};
+use blueprint::{Blueprint, Presence, Reading, Values, as_typed};
 use std::fs::{self, File};
 use std::io::{ErrorKind, Write};
 use std::os::unix::fs::OpenOptionsExt;
@@ -104,6 +104,14 @@ impl Home {
     /// All that was ever set, whether or not it fits the present version.
     pub fn stored_settings(&self) -> Result<Values> {
         Ok(self.read_json("settings.json")?.unwrap_or_default())
+    }
+
+    /// Each setting that has a value as `CALDERA_SETTING_<KEY>`, and all as JSON in `CALDERA_SETTINGS`.
+    pub fn settings_variables(&self, version: &Version) -> Result<Vec<(String, String)>> {
+        let values = version.blueprint.settings.in_force(&self.stored_settings()?);
+        let each =
+            values.iter().map(|(key, value)| (format!("CALDERA_SETTING_{}", key.to_uppercase()), as_typed(value)));
+        Ok(each.chain([("CALDERA_SETTINGS".into(), serde_json::to_string(&values)?)]).collect())
     }
 
     pub fn store_settings(&self, values: &Values) -> Result {

@@ -1,10 +1,10 @@
 //! `init` and `update`. Each step leaves the present version, and all state, as they were.
 
-use crate::bundle::{Bundle, Entry};
-use crate::control::{self, Request};
+use crate::bundle::{Bundle, copy_entry};
 use crate::home::{Home, OWN, Version, at};
+use crate::request::Request;
 use crate::trial::Trial;
-use crate::{Result, secrets, state};
+use crate::{Result, control, secrets, state};
 use blueprint::{RuntimeKind, as_typed};
 use std::fs::{self, File};
 use std::os::unix::fs::DirBuilderExt;
@@ -110,7 +110,7 @@ fn unpack(home: &Home, bundle: &Bundle) -> Result<(Version, Vec<(PathBuf, System
     at(&folder, fs::create_dir_all(&folder))?;
     for (path, entry) in code {
         let to = folder.join(path);
-        at(&to, place(&bundle.root, path, entry, &to))?;
+        at(&to, copy_entry(&bundle.root, path, entry, &to))?;
     }
     let version = Version::read(folder)?;
     if version.blueprint != *blueprint {
@@ -122,20 +122,6 @@ fn unpack(home: &Home, bundle: &Bundle) -> Result<(Version, Vec<(PathBuf, System
     eprintln!("Syncing.");
     sync(&version.folder)?;
     Ok((version, seeded))
-}
-
-pub fn place(root: &Path, path: &Path, entry: &Entry, to: &Path) -> std::io::Result<()> {
-    match entry {
-        Entry::Folder => fs::create_dir(to),
-        Entry::File => fs::copy(root.join(path), to).map(drop),
-        // By way of the root, so that it stays inside wherever the folder is.
-        Entry::Link(target) => std::os::unix::fs::symlink(up_from(path).join(target), to),
-    }
-}
-
-/// The way from the folder that holds a relative path back to where that path begins.
-pub fn up_from(path: &Path) -> PathBuf {
-    std::iter::once(".").chain(path.components().skip(1).map(|_| "..")).collect()
 }
 
 /// One call for the whole file system is far quicker than one a file.

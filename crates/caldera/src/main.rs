@@ -3,11 +3,13 @@
 mod adapter;
 mod bundle;
 mod control;
+mod environment;
 mod home;
 mod install;
 mod logs;
 mod panel;
 mod process;
+mod request;
 mod runner;
 mod secrets;
 mod state;
@@ -18,8 +20,8 @@ mod trial;
 use blueprint::{Control, Order, Values};
 use bundle::Bundle;
 use clap::{CommandFactory, Parser};
-use control::{Reply, Request};
 use home::Home;
+use request::{Reply, Request};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use terminal::say;
@@ -47,13 +49,15 @@ enum Command {
         #[command(flatten)]
         at: At,
     },
-    /// Replace the code and instructions, keeping state, settings and secrets. If the health check fails, the present version stays
+    /// Replace the code and instructions, keeping state, settings and secrets. If the health check fails, the
+    /// present version stays
     Update {
         bundle: PathBuf,
         #[command(flatten)]
         at: At,
     },
-    /// Run the agent, and start it again when it fails. With BEEUNI_URL and a project token in BEEUNI_TOKEN, connect to the panel
+    /// Run the agent, and start it again when it fails. With BEEUNI_URL and a project token in BEEUNI_TOKEN, connect
+    /// to the panel
     Run {
         /// Its name in beeuni.yaml [default: the bundle's name]
         #[arg(long, env = "BEEUNI_AGENT")]

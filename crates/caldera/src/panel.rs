@@ -1,7 +1,7 @@
 //! The line out to Beeuni: reports, orders, and the agent's session.
 
-use crate::Result;
-use crate::control::{Inbox, Reply, Request};
+use crate::request::{Inbox, Reply, Request};
+use crate::{Result, environment};
 use api::{Code, Identity, NewSession, StartedSession};
 use blueprint::{Answer, Call, Waiting};
 use client::{Client, Method};
@@ -32,17 +32,9 @@ pub struct Session {
     keeper: JoinHandle<String>,
 }
 
-fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
-}
-
-pub fn token() -> Option<String> {
-    variable("BEEUNI_TOKEN")
-}
-
 impl Panel {
     pub fn from_environment(agent: String) -> Result<Option<Self>> {
-        let (url, token) = match (variable("BEEUNI_URL"), token()) {
+        let (url, token) = match (environment::url(), environment::token()) {
             (None, None) => return Ok(None),
             (Some(url), Some(token)) => {
                 (url.parse().map_err(|error| format!("BEEUNI_URL is no address: {error}"))?, token)

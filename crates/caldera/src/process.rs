@@ -1,6 +1,6 @@
 //! A command and all that it starts. None of it outlives this process, however that ends.
 
-use crate::Result;
+use crate::{Result, environment};
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use std::path::Path;
 use std::process::{ExitStatus, Stdio};
@@ -43,7 +43,7 @@ impl Launch<'_> {
             .spawn()?;
         watchdog.stdout.take().ok_or("the watchdog has no output")?.read_u8().await?;
         let group = pid(&watchdog).ok_or("the watchdog has ended")?;
-        let token = crate::panel::token();
+        let token = environment::token();
         let inherited =
             client::inherited(token.as_deref()).filter(|(name, _)| !name.to_string_lossy().starts_with("CALDERA_"));
         let mut child = Command::new(if program.contains('/') { self.workdir.join(program) } else { program.into() });
@@ -126,6 +126,7 @@ async fn has_workers(group: Pid) -> bool {
     let listed = listed.map(|listed| listed.stdout).unwrap_or_default();
     let group = group.as_raw_nonzero().to_string();
     String::from_utf8_lossy(&listed).lines().any(|line| {
-        matches!(Vec::from_iter(line.split_whitespace())[..], [pgid, pid, state] if pgid == group && pid != group && !state.starts_with('Z'))
+        let [pgid, pid, state] = Vec::from_iter(line.split_whitespace())[..] else { return false };
+        pgid == group && pid != group && !state.starts_with('Z')
     })
 }

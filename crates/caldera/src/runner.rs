@@ -1,12 +1,12 @@
 //! Starts and stops the agent, and carries out each request.
 
-use crate::control::{Reply, Request};
 use crate::home::{Home, Version};
 use crate::panel::{Panel, Session};
 use crate::process::{Launch, Process, in_words, unix_seconds};
-use crate::secrets::Secrets;
+use crate::request::{Reply, Request};
+use crate::secrets::{self, Secrets};
 use crate::trial::Trial;
-use crate::{Result, adapter, secrets, state, status};
+use crate::{Result, adapter, state, status};
 use blueprint::{Control, Order, Report, RunState, RuntimeKind, Values, as_typed};
 use std::process::Stdio;
 use std::time::Duration;
@@ -50,17 +50,23 @@ pub enum Happening {
     TimeToRetry,
 }
 
-/// Each setting that has a value as `CALDERA_SETTING_<KEY>`, and all as JSON in `CALDERA_SETTINGS`.
-pub fn settings_variables(home: &Home, version: &Version) -> Result<Vec<(String, String)>> {
-    let values = version.blueprint.settings.in_force(&home.stored_settings()?);
-    let each = values.iter().map(|(key, value)| (format!("CALDERA_SETTING_{}", key.to_uppercase()), as_typed(value)));
-    Ok(each.chain([("CALDERA_SETTINGS".into(), serde_json::to_string(&values)?)]).collect())
-}
-
 impl Runner {
-    pub fn new(home: Home, supervises: bool, panel: Option<Panel>) -> Result<Self> {
+    /// For `caldera run`, which keeps the agent running.
+    pub fn supervising(home: Home, panel: Option<Panel>) -> Result<Self> {
+        Ok(Self { supervises: true, panel, ..Self::for_one_request(home)? })
+    }
+
+    /// For a command that finds no supervisor.
+    pub fn for_one_request(home: Home) -> Result<Self> {
         Trial::conclude(&home)?;
-        Ok(Self { version: home.current()?, home, supervises, panel, phase: Phase::Idle, wait: Duration::ZERO })
+        Ok(Self {
+            version: home.current()?,
+            home,
+            supervises: false,
+            panel: None,
+            phase: Phase::Idle,
+            wait: Duration::ZERO,
+        })
     }
 
     pub async fn handle(&mut self, request: Request) -> Result<Reply> {
@@ -83,9 +89,14 @@ impl Runner {
             Phase::Running(running) => tokio::select! {
                 ended = running.process.ended() => match ended {
                     Ok(status) if status.success() => Happening::Finished,
-                    ended => Happening::Failed(format!("It {}.", ended.map_or_else(|error| error.to_string(), in_words))),
+                    ended => {
+                        let how = ended.map_or_else(|error| error.to_string(), in_words);
+                        Happening::Failed(format!("It {how}."))
+                    }
                 },
-                Some(reason) = async { Some(running.session.as_mut()?.ended().await) } => Happening::Failed(format!("Its session ended. {reason}")),
+                Some(reason) = async { Some(running.session.as_mut()?.ended().await) } => {
+                    Happening::Failed(format!("Its session ended. {reason}"))
+                }
             },
         }
     }
@@ -139,7 +150,7 @@ impl Runner {
     fn variables(&self, version: &Version, secrets: &Secrets) -> Result<Vec<(String, String)>> {
         let blueprint = &version.blueprint;
         let mut known = secrets.clone();
-        let mut variables = settings_variables(&self.home, version)?;
+        let mut variables = self.home.settings_variables(version)?;
         for need in &blueprint.secrets {
             match known.remove_entry(&need.name) {
                 None if !need.optional => {

@@ -1,9 +1,8 @@
 //! State lives in `DIR/state`, and each version links to it.
 
 use crate::Result;
-use crate::bundle::{Bundle, Entry, presence};
+use crate::bundle::{Bundle, Entry, copy_entry, presence, up_from};
 use crate::home::{Home, Version, at};
-use crate::install::{place, up_from};
 use blueprint::{Presence, is_within};
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -29,30 +28,36 @@ pub fn seed(home: &Home, bundle: &Bundle, seeds: &[&(PathBuf, Entry)]) -> Result
         let draft = to.with_file_name(".caldera-seed");
         let mut copy = || {
             _ = fs::remove_file(&draft);
-            place(&bundle.root, path, entry, &draft)?;
+            copy_entry(&bundle.root, path, entry, &draft)?;
             fs::File::open(&draft)?.sync_all()?;
             seeded.push((to.clone(), draft.metadata()?.modified()?));
             // Unlike a rename, this never replaces what the running agent has just written.
             let linked = fs::hard_link(&draft, &to).or_else(|error| if to.exists() { Ok(()) } else { Err(error) });
             fs::remove_file(&draft).and(linked)
         };
-        at(&to, if matches!(entry, Entry::File) { copy() } else { place(&bundle.root, path, entry, &to) })?;
+        at(&to, if matches!(entry, Entry::File) { copy() } else { copy_entry(&bundle.root, path, entry, &to) })?;
     }
     Ok(seeded)
 }
 
 /// Makes each state path of a new version a link.
 pub fn link_anew(home: &Home, version: &Version) -> Result {
-    mend_links(home, version, false)
+    mend_links(home, version, Age::New)
 }
 
 /// Takes over what a program did to its links. One that saves by renaming replaces its link with a
 /// file, which is the newer state. One that removes a file removes only the link.
 pub fn link(home: &Home, version: &Version) -> Result {
-    mend_links(home, version, true)
+    mend_links(home, version, Age::HasRun)
 }
 
-fn mend_links(home: &Home, version: &Version, has_run: bool) -> Result {
+#[derive(PartialEq)]
+enum Age {
+    New,
+    HasRun,
+}
+
+fn mend_links(home: &Home, version: &Version, age: Age) -> Result {
     let paths = &version.blueprint.state;
     for written in paths.iter().filter(|path| !paths.iter().any(|other| other != *path && is_within(path, other))) {
         let path = Path::new(written.trim_end_matches('/'));
@@ -81,7 +86,7 @@ fn mend_links(home: &Home, version: &Version, has_run: bool) -> Result {
                     }
                 }
                 Err(_) => {
-                    if has_run && kept.is_file() {
+                    if age == Age::HasRun && kept.is_file() {
                         fs::rename(&kept, kept.with_added_extension("removed"))?;
                     }
                     link.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| make_link(&link))?;

@@ -1,9 +1,10 @@
 //! `caldera run`.
 
 use crate::Result;
-use crate::control::{self, Inbox, Request, Seat};
+use crate::control::{self, Seat};
 use crate::home::Home;
 use crate::panel::Panel;
+use crate::request::{Inbox, Request};
 use crate::runner::Runner;
 use client::Signals;
 
@@ -14,7 +15,7 @@ pub async fn run(home: Home, agent: Option<String>) -> Result {
     let (sender, mut requests) = tokio::sync::mpsc::unbounded_channel();
     tokio::task::spawn_local(control::listen(Inbox(sender.clone()))?);
     let mut line = tokio::task::spawn_local(Panel::stay_connected(panel.clone(), Inbox(sender)));
-    let mut runner = Runner::new(home.clone(), true, panel.clone())?;
+    let mut runner = Runner::supervising(home.clone(), panel.clone())?;
     runner.start().await;
     let outcome = loop {
         tokio::select! {

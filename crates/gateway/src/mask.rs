@@ -78,9 +78,9 @@ impl Mask {
         let rest = self.held.split_off(length);
         let mut released = std::mem::replace(&mut self.held, rest);
         self.before = last_bytes(&self.before, &released);
-        self.hidden = found.iter().map(|place| place.end.saturating_sub(length)).max().unwrap_or(0);
-        for place in found {
-            released[place.start..place.end.min(length)].fill(b'*');
+        self.hidden = found.iter().map(|span| span.end.saturating_sub(length)).max().unwrap_or(0);
+        for span in found {
+            released[span.start..span.end.min(length)].fill(b'*');
         }
         released.into()
     }

@@ -133,7 +133,10 @@ impl Edit {
             Self::RemoveAgent { .. } => agent.is_none() && !is_default(document, name),
             Self::MakeDefault { .. } => is_default(document, name),
         };
-        (took && before.same_outside(document, &self.paths(before))).then_some(()).ok_or(EditError::Unproven)
+        let paths = self.paths(before);
+        // An entry that the two parsers already read differently is no fault of this edit.
+        let is_confirmed = paths.iter().all(|path| document.is_confirmed(path) || !before.is_confirmed(path));
+        (took && is_confirmed && before.same_outside(document, &paths)).then_some(()).ok_or(EditError::Unproven)
     }
 
     /// Whether what this edit would overwrite differs between where it began and the present.

@@ -79,7 +79,9 @@ pub fn read(kind: GrantKind, agent: &[Entry], agent_path: &str, issues: &mut Iss
     match current {
         Some((_, current)) if current != old => {
             issues.error(old_entry.key, path, || {
-                "`beeuni_cli` and `beeuni_permissions` differ, so only what both list applies. Keep `beeuni_permissions` alone.".into()
+                "`beeuni_cli` and `beeuni_permissions` differ, so only what both list applies. \
+                 Keep `beeuni_permissions` alone."
+                    .into()
             });
             current.common_with(old)
         }

@@ -13,15 +13,23 @@ pub fn json_schema() -> Value {
     let name = json!({ "$ref": "#/definitions/name" });
     let secret = json!({ "type": ["string", "boolean"], "pattern": SECRET_PATTERN });
     let enabled = json!({ "type": ["boolean", "null"], "default": true, "description": "`false` switches it off." });
-    let required_if = |kind: &str, key: &str| json!({ "if": { "properties": { "type": { "const": kind } } }, "then": { "required": [key] } });
+    let permission = json!({ "$ref": "#/definitions/permission" });
+    let required_if = |kind: &str, key: &str| {
+        json!({
+            "if": { "properties": { "type": { "const": kind } } },
+            "then": { "required": [key] },
+        })
+    };
 
     json!({
         "$schema": "http://json-schema.org/draft-07/schema#",
         "title": crate::FILE_NAME,
-        "description": "Declares a project's agents and triggers. Keys that are not listed belong to the agents' runtime.",
+        "description": "Declares a project's agents and triggers. \
+            Keys that are not listed belong to the agents' runtime.",
         "type": ["object", "null"],
         "properties": {
-            keys::DEFAULT_AGENT: { "anyOf": [name, { "type": "null" }], "description": "The agent that a trigger runs when it names none." },
+            keys::DEFAULT_AGENT: { "anyOf": [name, { "type": "null" }],
+                "description": "The agent that a trigger runs when it names none." },
             keys::AGENTS: {
                 "type": ["object", "null"],
                 "propertyNames": { "pattern": NAME_PATTERN },
@@ -38,8 +46,8 @@ pub fn json_schema() -> Value {
                     keys::DESCRIPTION: { "type": ["string", "number", "boolean", "null"] },
                     keys::BLUEPRINT: { "description": "The folder of its bundle in the repository." },
                     keys::ENABLED: enabled,
-                    keys::PERMISSIONS: grant(&json!({ "$ref": "#/definitions/permission" }), "What it may do in the project, within its ceiling."),
-                    keys::OLD_PERMISSIONS: grant(&json!({ "$ref": "#/definitions/permission" }), "Deprecated: write `beeuni_permissions`."),
+                    keys::PERMISSIONS: grant(&permission, "What it may do in the project, within its ceiling."),
+                    keys::OLD_PERMISSIONS: grant(&permission, "Deprecated: write `beeuni_permissions`."),
                     "connectors": grant(&name, "The connectors that it may call."),
                     "secrets": grant(&secret, "The secrets that its sessions receive."),
                     "apps": grant(&name, "The restricted and private Apps that it may enter."),
@@ -54,7 +62,8 @@ pub fn json_schema() -> Value {
                     "cron": { "type": "string", "description": "Five fields, or six with seconds first." },
                     "timezone": { "type": ["string", "null"], "default": "UTC" },
                     "secret_env": secret,
-                    "agent": { "anyOf": [name, { "type": "null" }], "description": "Absent or `default`: the default agent." },
+                    "agent": { "anyOf": [name, { "type": "null" }],
+                        "description": "Absent or `default`: the default agent." },
                     "prompt": { "type": ["string", "number", "boolean"] },
                     keys::ENABLED: enabled,
                 },

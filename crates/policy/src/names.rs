@@ -7,7 +7,7 @@ const LONGEST_SCANNED: usize = 16;
 #[derive(Clone, Debug, Default, Eq)]
 pub struct Names {
     listed: Vec<String>,
-    /// Places in `listed`, in the order of their names. Empty for a short list.
+    /// Positions in `listed`, in the order of their names. Empty for a short list.
     index: Vec<u32>,
 }
 
@@ -17,7 +17,7 @@ impl Names {
     pub fn has(&self, name: &str) -> bool {
         match self.index.is_empty() {
             true => self.listed.iter().any(|listed| listed == name),
-            false => self.index.binary_search_by(|place| self.listed[*place as usize].as_str().cmp(name)).is_ok(),
+            false => self.index.binary_search_by(|position| self.listed[*position as usize].as_str().cmp(name)).is_ok(),
         }
     }
 }
@@ -27,7 +27,7 @@ impl From<Vec<String>> for Names {
         let mut index = Vec::new();
         if listed.len() > LONGEST_SCANNED {
             index.extend(0..listed.len() as u32);
-            index.sort_unstable_by_key(|place| &listed[*place as usize]);
+            index.sort_unstable_by_key(|position| &listed[*position as usize]);
         }
         Self { listed, index }
     }

@@ -24,7 +24,12 @@ fn naive_verdict(declared: &[&str], ceiling: Option<&[&str]>, asked: &str) -> Re
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 1_000, failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig {
+        rng_seed: RngSeed::Fixed(1),
+        cases: 1_000,
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
 
     #[test]
     fn a_ceiling_never_adds_a_permission(declared in any_set(), ceiling in any_set(), more in any_set()) {
@@ -188,5 +193,30 @@ fn a_list_of_any_length_covers_just_its_names_and_keeps_their_order() {
         assert_eq!(grant.listed(), names);
         (0..1_100)
             .for_each(|number| assert_eq!(grant.covers(&number.to_string()), number % 2 == 0 && number < length * 2));
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn a_name_in_the_log_is_written_back_as_it_was_read(
+        text in "(account|project\\.read|(user|agent|app|token|session|change_request|other):[-+/:*0a-f]{0,17})"
+    ) {
+        prop_assert_eq!(ResourceName::parse(&text).to_string(), text);
+    }
+}
+
+#[test]
+fn an_actor_is_read_back_as_it_was_written() {
+    for actor in [
+        Actor::Anonymous,
+        Actor::Operator,
+        Actor::User("a@example.com".into()),
+        Actor::Agent("a".into()),
+        Actor::AgentFromElsewhere { project: "p".into(), name: "a".into() },
+        Actor::ProjectToken(CredentialId::from_raw(7)),
+    ] {
+        assert_eq!(Actor::parse(&actor.to_string()), Some(actor));
     }
 }

@@ -15,7 +15,7 @@ pub use copy::{export, import};
 pub use history::{ChangedFile, Logged};
 pub use merge::Merged;
 pub use refs::{RefMove, Refs, is_valid_ref_name};
-pub use transport::{Quarantine, is_out_of_allowance, join_packs, stored_bytes, upload_pack};
+pub use transport::{FetchStep, Quarantine, is_out_of_allowance, join_packs, stored_bytes, upload_pack};
 
 use git2::{ConfigLevel, ErrorCode, FileMode, MergeFileInput, Oid, RepositoryInitOptions, Signature};
 use std::path::Path;

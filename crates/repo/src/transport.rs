@@ -65,7 +65,8 @@ fn bytes_of_objects(objects: &Path) -> Result<u64> {
 }
 
 /// Answers one request of a clone or fetch. `protocol` is the client's `Git-Protocol` header.
-pub fn upload_pack(folder: &Path, protocol: &str, only_advertises: bool) -> Command {
+pub fn upload_pack(folder: &Path, protocol: &str, step: FetchStep) -> Command {
+    let only_advertises = step == FetchStep::Advertise;
     let mut git = git(folder);
     git.args(["-c", &format!("transfer.hideRefs={SET_ASIDE}"), "-c", "uploadpack.allowFilter=true"]);
     git.args(["upload-pack", "--stateless-rpc"]).args(only_advertises.then_some("--advertise-refs")).arg(".");
@@ -164,4 +165,11 @@ impl Quarantine {
         }
         Ok(())
     }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum FetchStep {
+    /// Listing the refs, with which a fetch begins.
+    Advertise,
+    Answer,
 }

@@ -10,6 +10,7 @@ mod lines;
 mod node;
 mod parse;
 mod render;
+mod second_opinion;
 mod suggest;
 mod typed;
 

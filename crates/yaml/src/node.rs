@@ -176,7 +176,8 @@ impl<'d> Node<'d> {
 
     /// Whether it is a plain scalar that YAML reads as a number.
     pub fn is_number(self) -> bool {
-        matches!(self.content(), Content::Scalar { text, style: Style::Plain, .. } if crate::render::looks_like_number(text))
+        let Content::Scalar { text, style: Style::Plain, .. } = self.content() else { return false };
+        crate::render::looks_like_number(text)
     }
 }
 

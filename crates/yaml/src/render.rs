@@ -6,10 +6,16 @@ use crate::document::{Content, Kind, Style};
 /// Text that every YAML reader, 1.1 included, takes as this text. It is quoted as `like` asks.
 pub(crate) fn text(value: &str, like: Style) -> String {
     match like {
-        Style::Plain | Style::Block if is_safe_plain(value) => value.to_owned(),
+        Style::Plain | Style::Block => plain(value).unwrap_or_else(|| double_quoted(value)),
         Style::Single if !value.contains(needs_escape) => format!("'{}'", value.replace('\'', "''")),
-        _ => double_quoted(value),
+        Style::Single | Style::Double => double_quoted(value),
     }
+}
+
+/// As serde_yaml writes it, if that is without quotes. It writes for a block and for YAML 1.2, so less is allowed here.
+fn plain(value: &str) -> Option<String> {
+    let written = serde_yaml::to_string(value).ok()?;
+    Some(written.trim_end().to_owned()).filter(|written| written == value && is_plain_anywhere(value))
 }
 
 /// A copy of a value, with its aliases and merge keys written out.
@@ -48,7 +54,7 @@ fn fits_in_flow(plain: &str) -> bool {
     !plain.contains(|c| ",[]{}".contains(c) || needs_escape(c)) && !plain.starts_with(['?', ':'])
 }
 
-fn is_safe_plain(value: &str) -> bool {
+fn is_plain_anywhere(value: &str) -> bool {
     const KEYWORDS: [&str; 9] = ["null", "true", "false", "yes", "no", "on", "off", "y", "n"];
     value.starts_with(|c: char| c.is_alphabetic() || c == '_')
         && !value.ends_with(' ')

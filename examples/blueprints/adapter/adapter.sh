@@ -7,7 +7,10 @@ verb=$1
 shift
 
 case $verb in
-  status) printf '{"Paused": "%s", "Rows": %d}\n' "$([ -e "$job/paused" ] && echo yes || echo no)" "$CALDERA_SETTING_ROWS" ;;
+  status)
+    paused=$([ -e "$job/paused" ] && echo yes || echo no)
+    printf '{"Paused": "%s", "Rows": %d}\n' "$paused" "$CALDERA_SETTING_ROWS"
+    ;;
   set) printf '%s\n' "$@" >>"$job/settings" && echo "The next export uses it." ;;
   pause) touch "$job/paused" && echo "Paused." ;;
   resume) rm -f "$job/paused" && echo "Resumed." ;;

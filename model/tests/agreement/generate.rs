@@ -111,7 +111,7 @@ fn some_subjects(most: usize) -> impl Strategy<Value = Vec<Subject>> {
 }
 
 fn some_given() -> impl Strategy<Value = Vec<Given>> {
-    (some_subjects(2 * FEW), vec(option::of(NOW - 1..NOW + 3), 2 * FEW)).prop_map(|(subjects, expiries)| {
+    (some_subjects(2 * FEW), vec(option::weighted(0.3, NOW - 1..NOW + 3), 2 * FEW)).prop_map(|(subjects, expiries)| {
         subjects.into_iter().zip(expiries).map(|(to, until)| Given { to, until }).collect()
     })
 }
@@ -162,12 +162,13 @@ fn any_token(index: usize) -> impl Strategy<Value = Token> {
 
 fn any_session(index: usize) -> impl Strategy<Value = Session> {
     let starter = prop_oneof![
-        3 => ANY_OF_FEW.prop_map(|person| Some(Starter::Person(person))),
+        5 => ANY_OF_FEW.prop_map(|person| Some(Starter::Person(person))),
         2 => (0..SEVERAL).prop_map(|token| Some(Starter::Token(token))),
         1 => Just(None),
     ];
-    let parent = (any::<bool>(), earlier_than(index)).prop_map(|(has_one, earlier)| earlier.filter(|_| has_one));
-    let source = option::weighted(0.3, 0..SEVERAL);
+    let parent =
+        (prop::bool::weighted(0.3), earlier_than(index)).prop_map(|(has_one, earlier)| earlier.filter(|_| has_one));
+    let source = option::weighted(0.2, 0..SEVERAL);
     (ANY_OF_FEW, any::<bool>(), rarely(), option::of(ANY_OF_FEW), any::<bool>(), starter, source, parent).prop_map(
         |(agent, private, expired, creator, acts_for_creator, starter, source, parent)| Session {
             agent,
@@ -187,7 +188,9 @@ fn earlier_than(index: usize) -> impl Strategy<Value = Option<usize>> {
 }
 
 pub fn any_account() -> impl Strategy<Value = Account> {
-    let role = subsequence(&Permission::ALL[1..], 0..34).prop_map(|more| [vec![Permission::Read], more].concat());
+    // Most roles start sessions, so that enough of those are running.
+    let role = (subsequence(&Permission::ALL[1..], 0..34), option::weighted(0.7, Just(Permission::SessionStart)))
+        .prop_map(|(more, starts)| more.into_iter().chain(starts).chain([Permission::Read]).collect());
     let memberships =
         (some_given(), vec(ANY_OF_FEW, 2 * FEW)).prop_map(|(given, roles)| given.into_iter().zip(roles).collect());
     let tokens = Vec::from_iter((0..SEVERAL).map(any_token));

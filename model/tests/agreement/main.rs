@@ -180,7 +180,7 @@ fn policy_agrees_with_the_cedar_model() {
     let rules = include_str!("../../rules.cedar").parse().unwrap();
     let tally = Tally::default();
     let config =
-        ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 150, failure_persistence: None, ..Default::default() };
+        ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 300, failure_persistence: None, ..Default::default() };
     proptest!(config, |(made in any_account())| {
         let ours = Ours::new(&made);
         let comparison = Comparison { made: &made, ours: &ours, cedars: Cedars::new(&rules, &made), tally: &tally };

@@ -22,7 +22,11 @@ enum Command {
     AddUser {
         email: String,
         /// Their role in the account
-        #[arg(long, value_parser = PossibleValuesParser::new(AccountRole::ALL.map(AccountRole::key)).try_map(|key| AccountRole::parse(&key).ok_or("unknown role")))]
+        #[arg(
+            long,
+            value_parser = PossibleValuesParser::new(AccountRole::ALL.map(AccountRole::key))
+                .try_map(|key| AccountRole::parse(&key).ok_or("unknown role"))
+        )]
         role: AccountRole,
         /// The author of their commits [default: the start of the email]
         #[arg(long)]
@@ -39,7 +43,13 @@ enum Command {
     SignInLink {
         email: String,
         /// Where people reach the panel
-        #[arg(long, env = "BEEUNI_PUBLIC_URL", value_name = "URL", value_parser = origin, default_value = "http://127.0.0.1:4747")]
+        #[arg(
+            long,
+            env = "BEEUNI_PUBLIC_URL",
+            value_name = "URL",
+            value_parser = origin,
+            default_value = "http://127.0.0.1:4747"
+        )]
         public_url: url::Url,
     },
     /// Forget a person's identity at the OpenID provider, so that their verified email links a new one

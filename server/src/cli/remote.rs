@@ -54,7 +54,8 @@ impl Printing {
     }
 
     pub async fn whoami(self) -> Outcome<()> {
-        let (identity, server): (Identity, _) = (self.remote.client()?.get(&["whoami"]).await?, self.remote.url()?);
+        let identity: Identity = self.remote.client()?.get(&["whoami"]).await?;
+        let server = self.remote.url()?;
         self.show(&identity, |identity| {
             let rows = [
                 ("Acting as", Some(identity.actor.clone())),

@@ -33,7 +33,13 @@ pub struct Serve {
     #[arg(long, env = "BEEUNI_ALLOW_UPSTREAM", value_name = "CIDR", value_delimiter = ',', value_parser = range)]
     allow_upstream: Vec<IpNet>,
     /// How long a connector may be silent. A whole call may take ten times that
-    #[arg(long, env = "BEEUNI_UPSTREAM_TIMEOUT", value_name = "SECONDS", default_value_t = Serving::default().upstream_timeout.as_secs(), value_parser = clap::value_parser!(u64).range(1..=3600))]
+    #[arg(
+        long,
+        env = "BEEUNI_UPSTREAM_TIMEOUT",
+        value_name = "SECONDS",
+        default_value_t = Serving::default().upstream_timeout.as_secs(),
+        value_parser = clap::value_parser!(u64).range(1..=3600)
+    )]
     upstream_timeout: u64,
     /// The most requests a second for a session and its children together
     #[arg(long, env = "BEEUNI_SESSION_RATE", value_name = "N", default_value_t = Serving::default().session_rate)]
@@ -42,7 +48,13 @@ pub struct Serve {
     #[arg(long, env = "BEEUNI_AGENT_REQUESTS", value_name = "N", default_value_t = Serving::default().agent_requests)]
     agent_requests: NonZeroU32,
     /// How long a session lasts unless its runtime renews it
-    #[arg(long, env = "BEEUNI_SESSION_LIFETIME", value_name = "SECONDS", default_value_t = Serving::default().session_lifetime.as_secs(), value_parser = clap::value_parser!(u64).range(1..=86_400))]
+    #[arg(
+        long,
+        env = "BEEUNI_SESSION_LIFETIME",
+        value_name = "SECONDS",
+        default_value_t = Serving::default().session_lifetime.as_secs(),
+        value_parser = clap::value_parser!(u64).range(1..=86_400)
+    )]
     session_lifetime: u64,
     /// The largest push
     #[arg(long, env = "BEEUNI_MAX_PUSH", value_name = "MB", default_value_t = 1024)]
@@ -165,7 +177,8 @@ impl Serve {
             greeting.extend(demo.links.iter().map(|(name, link)| format!("  {name:<14}{link}\n")));
             let token = demo.token.expose_secret();
             greeting += &format!(
-                "\nFor the command line, as the admin:\n\n  export BEEUNI_URL={url} BEEUNI_PROJECT={} BEEUNI_TOKEN={token}\n",
+                "\nFor the command line, as the admin:\n\n  \
+                 export BEEUNI_URL={url} BEEUNI_PROJECT={} BEEUNI_TOKEN={token}\n",
                 demo.project
             );
             if let Ok(folder) = service.repository_folder(demo.project).await {

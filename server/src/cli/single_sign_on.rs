@@ -5,7 +5,14 @@ use url::Url;
 #[command(next_help_heading = "Single sign-on (the client's secret comes from BEEUNI_OIDC_CLIENT_SECRET)")]
 pub struct Flags {
     /// The OpenID Connect provider, exactly as its tokens name it
-    #[arg(long, env = "BEEUNI_OIDC_ISSUER", value_name = "URL", value_parser = issuer, requires = "oidc_client_id", conflicts_with = "demo")]
+    #[arg(
+        long,
+        env = "BEEUNI_OIDC_ISSUER",
+        value_name = "URL",
+        value_parser = issuer,
+        requires = "oidc_client_id",
+        conflicts_with = "demo"
+    )]
     oidc_issuer: Option<String>,
     /// Beeuni's client id there. Its redirect URI is PUBLIC_URL/login/sso/callback
     #[arg(long, env = "BEEUNI_OIDC_CLIENT_ID", value_name = "ID", requires = "oidc_issuer")]

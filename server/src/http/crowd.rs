@@ -15,7 +15,7 @@ const GRACE: Duration = Duration::from_millis(500);
 const NOT_WAITING: u64 = u64::MAX;
 
 pub struct Crowd {
-    places: Arc<Semaphore>,
+    permits: Arc<Semaphore>,
     members: Mutex<HashMap<u64, Arc<State>>>,
     next_id: AtomicU64,
     began: Instant,
@@ -37,7 +37,7 @@ pub struct Member {
     crowd: Arc<Crowd>,
     id: u64,
     state: Arc<State>,
-    _place: OwnedSemaphorePermit,
+    _permit: OwnedSemaphorePermit,
 }
 
 /// While it is kept, the server is at work for the connection, which is then never closed for another's sake.
@@ -51,9 +51,9 @@ pub struct Held {
 
 impl Crowd {
     pub fn new(capacity: usize) -> Arc<Self> {
-        let places = Arc::new(Semaphore::new(capacity));
+        let permits = Arc::new(Semaphore::new(capacity));
         Arc::new(Self {
-            places,
+            permits,
             members: Mutex::default(),
             next_id: 0.into(),
             began: Instant::now(),
@@ -61,22 +61,22 @@ impl Crowd {
         })
     }
 
-    /// If there is no place, the connection that has waited longest for its client gives its own up.
+    /// If there is no permit, the connection that has waited longest for its client gives its own up.
     pub async fn join(self: &Arc<Self>) -> Arc<Member> {
         const LOOK_AGAIN: Duration = Duration::from_millis(20);
-        let place = loop {
-            if self.places.available_permits() == 0 {
+        let permit = loop {
+            if self.permits.available_permits() == 0 {
                 let too_recent = self.now().saturating_sub(GRACE.as_micros() as u64);
                 self.evict(|state| state.waiting_since.load(Relaxed) < too_recent);
             }
-            if let Ok(Ok(place)) = tokio::time::timeout(LOOK_AGAIN, self.places.clone().acquire_owned()).await {
-                break place;
+            if let Ok(Ok(permit)) = tokio::time::timeout(LOOK_AGAIN, self.permits.clone().acquire_owned()).await {
+                break permit;
             }
         };
         let id = self.next_id.fetch_add(1, Relaxed);
         let state = Arc::new(State { waiting_since: self.now().into(), ..State::default() });
         self.members().insert(id, state.clone());
-        Arc::new(Member { crowd: self.clone(), id, state, _place: place })
+        Arc::new(Member { crowd: self.clone(), id, state, _permit: permit })
     }
 
     /// Of those that `may_go`, closes the one that has waited longest. Answers how many bytes that frees.

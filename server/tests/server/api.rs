@@ -21,7 +21,8 @@ async fn an_agent_is_read_patched_and_capped() {
     let list = app.get(&admin, "/v1/projects/p/agents?limit=1").await.json();
     let expected = json!({
         "name": "a",
-        "declared": { "permissions": ["project.file.write", "project.file.read"], "connectors": [], "secrets": "all", "apps": [] },
+        "declared": { "permissions": ["project.file.write", "project.file.read"], "connectors": [],
+            "secrets": "all", "apps": [] },
         "ceiling": "member",
         "ceiling_source": "agent",
         "effective": ["project.read", "project.file.read"],
@@ -53,7 +54,8 @@ async fn a_403_says_what_was_checked_and_where_to_fix_it() {
             "message": "Your role in this project doesn't include `project.agent.write`.",
             "action": "project.agent.write",
             "fix": "Ask a manager of the project, or an admin, to change your project role.",
-            "fix_url": "http://beeuni.test/access/projects/p?dialog=add&who=user%3Aplain%40example.com&needs=project.agent.write",
+            "fix_url": "http://beeuni.test/access/projects/p?dialog=add&who=user%3Aplain%40example.com&\
+                needs=project.agent.write",
         })
     );
 }

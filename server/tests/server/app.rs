@@ -37,7 +37,11 @@ impl TestApp {
     /// With the project `p`, its agents `a` and `b`, and `member@example.com` as its member.
     pub async fn new() -> Self {
         let app = Self::empty().await;
-        let manifest = Some("agents:\n  a: {beeuni_permissions: [project.file.write], blueprint: .}\n  b:\ntriggers: [{slug: a, type: webhook, secret_env: HOOK, agent: b, prompt: Go.}]\n".into());
+        let manifest = Some(
+            "agents:\n  a: {beeuni_permissions: [project.file.write], blueprint: .}\n  b:\n\
+            triggers: [{slug: a, type: webhook, secret_env: HOOK, agent: b, prompt: Go.}]\n"
+                .into(),
+        );
         app.store
             .create_project(&Caller::OPERATOR, NewProject { slug: "p".into(), name: "P".into(), manifest })
             .await

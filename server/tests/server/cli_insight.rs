@@ -5,7 +5,9 @@ use crate::cli::Terminal;
 #[test]
 fn diff_fails_on_any_gain_only_when_asked_to() {
     let terminal = Terminal::new();
-    let old = "agents:\n  a: {beeuni_permissions: &p [project.file.read], secrets: all}\n  b: {beeuni_permissions: *p}\ntriggers: [{slug: t, type: webhook, secret_env: HOOK, agent: a, prompt: Go.}]\n";
+    let old = "agents:\n  a: {beeuni_permissions: &p [project.file.read], secrets: all}\n  \
+        b: {beeuni_permissions: *p}\ntriggers: [{slug: t, type: webhook, secret_env: HOOK, agent: a, \
+        prompt: Go.}]\n";
     std::fs::write(terminal.folder.path().join("old"), old).unwrap();
     let diff = |new: &str, flag: &str| terminal.feed(&["diff", "old", "-", flag], new);
     diff(&format!("\u{feff}{}", old.replace('\n', "\r\n")), "--fail-on-widen").expect(0, &["No agent gains or loses"]);

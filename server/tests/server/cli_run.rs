@@ -16,7 +16,8 @@ impl Terminal {
     }
 
     fn call(&self, method: &str, path: &str, body: &str) -> serde_json::Value {
-        let script = r#"curl -sS --fail-with-body -H "Authorization: Bearer $BEEUNI_TOKEN" -H content-type:application/json \
+        let script = r#"curl -sS --fail-with-body -H "Authorization: Bearer $BEEUNI_TOKEN" \
+        -H content-type:application/json \
             -X "$2" -d "$1" "$BEEUNI_URL/v1/projects/reports/$0""#;
         let output = Command::new("sh")
             .args(["-c", script, path, body, method])

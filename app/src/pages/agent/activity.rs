@@ -5,7 +5,7 @@ use crate::pages::{audit, sessions};
 use crate::web::{Page, Visit};
 use api::{AuditQuery, Outcome, Problem};
 use leptos::prelude::*;
-use policy::Permission;
+use policy::{Actor, Permission};
 
 pub async fn page(visit: Visit) -> Result<Page, Problem> {
     let frame = Frame::load(&visit).await?;
@@ -16,7 +16,7 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
     let sees_all = visit.holds(Permission::AuditRead);
     let page = visit.search("", "events", 20);
     let query = AuditQuery {
-        actor: Some(format!("agent:{agent}")),
+        actor: Some(Actor::Agent(agent.into()).to_string()),
         outcome: (!sees_all).then_some(Outcome::Denied),
         limit: page.limit,
         cursor: page.cursor,

@@ -3,7 +3,10 @@
 use super::page::Frame;
 use super::settings_form::SettingsForm;
 use crate::fault::Fault;
-use crate::ui::{Action, Form, Table, Tone, after, badge, cell, issue_list, named, notice, plain_line, prose};
+use crate::ui::Fill::{Hidden, Picked};
+use crate::ui::{
+    Action, Form, Table, Tone, after, badge, cell, field, issue_list, named, notice, plain_line, prose, submission,
+};
 use crate::web::{Page, Visit, current_visit};
 use api::{Problem, excerpt, paths};
 use blueprint::{Blueprint, Control, Order, Report, RunState, as_typed};
@@ -13,19 +16,16 @@ use std::collections::BTreeMap;
 
 const OFFLINE: &str = "No runtime is connected, so these are the defaults, and can't be changed here.";
 
-type Hidden = Vec<(&'static str, String)>;
-
 pub async fn page(visit: Visit) -> Result<Page, Problem> {
     let frame = Frame::load(&visit).await?;
     let project = frame.subject.project.clone();
     let agent = frame.subject.agent.name.clone();
     let found = visit.service.get_blueprint(&visit.caller, &project, &agent).await?;
     let content = move || {
-        let hidden = vec![("project", project), ("agent", agent.clone())];
         view! {
             {bundle(&found)}
-            {runtime(&found, &agent, &hidden)}
-            {settings(&found, hidden)}
+            {runtime(&found, &project, &agent)}
+            {settings(&found, &project, &agent)}
             {needs(found.blueprint)}
         }
         .into_any()
@@ -52,7 +52,7 @@ fn bundle(AgentBlueprint { folder, blueprint, issues, .. }: &AgentBlueprint) -> 
     .into_any()
 }
 
-fn runtime(found: &AgentBlueprint, agent: &str, hidden: &Hidden) -> AnyView {
+fn runtime(found: &AgentBlueprint, project: &str, agent: &str) -> AnyView {
     let Some(report) = &found.runtime else {
         let how = format!(
             "caldera init {} --dir DIR\nexport BEEUNI_URL={} BEEUNI_TOKEN=…\ncaldera run --dir DIR --agent {agent}",
@@ -109,7 +109,7 @@ fn runtime(found: &AgentBlueprint, agent: &str, hidden: &Hidden) -> AnyView {
     let controls = report.controls.iter().filter(|control| applies(report, **control)).map(|control| {
         match found.cannot_control.clone() {
             None => view! {
-                <button class="button" name="control" value=control.word()>
+                <button class="button" name=field!(UseControl.control).as_str() value=control.word()>
                     {control.label()}
                 </button>
             }
@@ -122,10 +122,11 @@ fn runtime(found: &AgentBlueprint, agent: &str, hidden: &Hidden) -> AnyView {
     });
     let controls = controls.collect_view();
     let state = badge(tone, report.state.label());
-    let hidden = hidden.clone();
+    let sends =
+        submission!(UseControl { project: Hidden(project.into()), agent: Hidden(agent.into()), control: Picked });
     view! {
         <section class="card padded stack" aria-label="Runtime">
-            <Form function="blueprints/control" hidden=hidden>
+            <Form sends=sends>
                 <div class="heading">
                     <div>
                         <div class="named">
@@ -149,7 +150,7 @@ fn applies(report: &Report, control: Control) -> bool {
     report.state == RunState::Adapted || (control == Control::Resume) == (report.state == RunState::Paused)
 }
 
-fn settings(found: &AgentBlueprint, mut hidden: Hidden) -> Option<AnyView> {
+fn settings(found: &AgentBlueprint, project: &str, agent: &str) -> Option<AnyView> {
     let own = &found.blueprint.settings;
     let (settings, values) =
         found.runtime.as_ref().map_or((own, &own.defaults), |report| (&report.settings, &report.values));
@@ -164,10 +165,16 @@ fn settings(found: &AgentBlueprint, mut hidden: Hidden) -> Option<AnyView> {
         .map(|(key, value)| (key.clone(), posted.all(&format!("values[{key}]")).pop().unwrap_or(value.clone())))
         .collect();
     let unless = if found.runtime.is_none() { Some(OFFLINE.into()) } else { found.cannot_set.clone() };
-    hidden.push(("shown", serde_json::json!(shown.iter().cloned().collect::<BTreeMap<_, _>>()).to_string()));
+    let as_shown = serde_json::json!(shown.iter().cloned().collect::<BTreeMap<_, _>>()).to_string();
+    let sends = submission!(SetSettings {
+        project: Hidden(project.into()),
+        agent: Hidden(agent.into()),
+        shown: Hidden(as_shown),
+        values: Picked
+    });
     let settings = Some(settings.clone()).filter(|settings| !settings.schema.is_empty())?;
     let form = view! {
-        <Form function="blueprints/set" hidden=hidden>
+        <Form sends=sends>
             <SettingsForm settings=settings shown=shown typed=typed unless=unless />
         </Form>
     };

@@ -75,12 +75,19 @@ pub fn AgentEditor(
         take_over(editing, kind);
     }
     let is_changed = Memo::new(move |_| editing.is_changed());
-    let picker = kind.map(|kind| view! {
-        {if kind == GrantKind::Permissions { permission_picker(editing) } else { name_picker(editing, kind, offers) }}
-        <section class="card summary" aria-labelledby="summary-title">
-            <h2 id="summary-title">"What this agent can do"</h2>
-            {summary(editing)}
-        </section>
+    let picker = kind.map(|kind| {
+        let rows = if kind == GrantKind::Permissions {
+            permission_picker(editing)
+        } else {
+            name_picker(editing, kind, offers)
+        };
+        view! {
+            {rows}
+            <section class="card summary" aria-labelledby="summary-title">
+                <h2 id="summary-title">"What this agent can do"</h2>
+                {summary(editing)}
+            </section>
+        }
     });
     let has_bar = kind.is_some() && !editing.is_locked() || is_changed.get_untracked();
 

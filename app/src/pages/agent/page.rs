@@ -4,9 +4,10 @@ use super::names::Offers;
 use super::picker::FILTER_FIELD;
 use crate::fault::Fault;
 use crate::pages::agents::state_badges;
+use crate::ui::Fill::{Hidden, Typed};
 use crate::ui::{
-    Action, CommitForm, Heading, Modal, Tone, after_commit, badge, crumb, from_now, linked_issues, notice, own_page,
-    utc,
+    Action, CommitForm, Heading, Modal, Tone, after_commit, badge, crumb, field, from_now, linked_issues, notice,
+    own_page, submission, utc,
 };
 use crate::web::{Dialog, Page, Visit, current_visit};
 use api::{AgentPatch, Code, GrantUse, Issue, ListQuery, Problem, Usage, count_people, paths, short_commit};
@@ -335,26 +336,42 @@ pub async fn commit_form(
     if has_moved {
         outcome = try_from(None).await;
     }
-    let base = outcome.as_ref().ok().and_then(|saved| saved.commit.clone()).unwrap_or_default();
-    let hidden = vec![
-        ("project", project.into()),
-        ("agent", agent.into()),
-        ("base", base),
-        ("grants", serde_json::json!(AgentPatch { propose: visit.proposes(), ..patch.clone() }).to_string()),
-        ("next", next),
-    ];
+    let base = outcome.as_ref().ok().and_then(|saved| saved.commit.clone());
+    let grants = serde_json::json!(AgentPatch { propose: visit.proposes(), ..patch.clone() }).to_string();
+    let sends = submission!(CommitGrants {
+        project: Hidden(project.into()),
+        agent: Hidden(agent.into()),
+        grants: Hidden(grants),
+        base: Hidden(base),
+        message: Typed,
+        next: Hidden(Some(next))
+    });
     let unless = visit.cannot_edit_agents();
     let proposes = visit.proposes();
     move || {
-        let moved = has_moved.then(|| notice(Tone::Warning, view! {
-            <p>
-                <strong>"This agent has changed since you began."</strong>
-                " Your draft is kept. Below is what it does to the agent as it is now, which may undo that change."
-            </p>
-        }));
+        let moved = has_moved.then(|| {
+            let what = "This agent has changed since you began.";
+            let kept =
+                " Your draft is kept. Below is what it does to the agent as it is now, which may undo that change.";
+            notice(
+                Tone::Warning,
+                view! {
+                    <p>
+                        <strong>{what}</strong>
+                        {kept}
+                    </p>
+                },
+            )
+        });
         view! {
             {moved}
-            <CommitForm function="agents/commit" hidden=hidden outcome=outcome unless=unless proposes=proposes />
+            <CommitForm
+                sends=sends
+                message=field!(CommitGrants.message)
+                outcome=outcome
+                unless=unless
+                proposes=proposes
+            />
         }
         .into_any()
     }

@@ -3,13 +3,13 @@
 use super::page::Frame;
 use crate::pages::change::{Change, Preview};
 use crate::ui::{
-    Action, Finder, Search, Table, Tone, badge, cell, expiry, expiry_field, gained, handover_dialog, named, parse_time,
-    people_choices, row_actions, split_who, time_value, who_in_words,
+    Action, FieldName, Finder, Search, Table, Tone, badge, cell, expiry, expiry_field, gained, handover_dialog, named,
+    parse_time, people_choices, row_actions, split_who, time_value, who_in_words,
 };
 use crate::web::{Dialog, Page, Visit};
 use api::{Loan, Problem, ProjectToken, Runner, RunnerPut, count_people};
 use leptos::prelude::*;
-use policy::Permission;
+use policy::{Permission, ResourceName};
 use service::Pool;
 
 pub async fn page(visit: Visit) -> Result<Page, Problem> {
@@ -117,8 +117,12 @@ fn token_row(token: ProjectToken, agent: &String) -> Vec<AnyView> {
 
 fn loan_row(loan: Loan) -> Vec<AnyView> {
     const SHOWN: usize = 40;
-    let groups: Vec<_> =
-        loan.through.iter().filter(|who| who.starts_with("group:")).map(|who| who_in_words(who)).collect();
+    let groups: Vec<_> = loan
+        .through
+        .iter()
+        .filter(|who| matches!(ResourceName::parse(who), ResourceName::Group(_)))
+        .map(|who| who_in_words(who))
+        .collect();
     let through = if groups.is_empty() { String::new() } else { format!(", through {}", groups.join(" and ")) };
     let more = loan
         .lends
@@ -152,12 +156,13 @@ async fn dialog(visit: &Visit, project: String, agent: String) -> Result<Option<
             let picker = move || {
                 view! {
                     <Finder>{people_choices("People and groups", "checkbox", candidates, &picked)}</Finder>
-                    {expiry_field("Optional.")}
+                    {expiry_field(FieldName::of_page("expires_at"), "Optional.")}
                 }
                 .into_any()
             };
             let note = || {
-                view! { <p class="hint">"A grant counts only for those whose role in this project has project.session.start."</p> }.into_any()
+                let hint = "A grant counts only for those whose role in this project has project.session.start.";
+                view! { <p class="hint">{hint}</p> }.into_any()
             };
             preview.dialog_asking(format!("Who may run {agent}"), "Save", picker, note)
         }

@@ -2,8 +2,10 @@
 
 use super::page::{Frame, commit_form};
 use crate::fault::Fault;
-use crate::pages::settings::setting;
-use crate::ui::{Action, Buttons, CommitForm, Field, LiveForm, Modal, after_commit, prose};
+use crate::ui::Fill::{Hidden, Typed};
+use crate::ui::{
+    Action, Buttons, CommitForm, Field, FieldName, LiveForm, Modal, after_commit, field, prose, setting, submission,
+};
 use crate::web::{Dialog, Page, Visit, current_visit};
 use api::{Agent, AgentPatch, AgentRename, Problem, paths};
 use leptos::prelude::*;
@@ -68,20 +70,26 @@ async fn rename(visit: &Visit, project: &str, agent: &Agent) -> Dialog {
     let at_field =
         outcome.take_if(|outcome| outcome.as_ref().is_err_and(|problem| problem.field.as_deref() == Some("name")));
     let base = outcome.as_ref().and_then(|outcome| outcome.as_ref().ok()?.commit.clone());
-    let hidden = vec![
-        ("project", project.to_owned()),
-        ("agent", agent.name.clone()),
-        ("to", typed.unwrap_or_default().to_owned()),
-        ("base", base.unwrap_or_default()),
-    ];
+    let sends = submission!(RenameAgent {
+        project: Hidden(project.into()),
+        agent: Hidden(agent.name.clone()),
+        to: Hidden(typed.unwrap_or_default().into()),
+        base: Hidden(base),
+        message: Typed
+    });
     let unless = visit.lacks(Permission::AgentWrite);
     let name = agent.name.clone();
     let field = move || {
         let hint = "Its ceiling, suspension, blocks, runners, project tokens, triggers and history go along.";
-        view! { <Field label="New name" name="name" value=name hint=hint required=true autofocus=true /> }.into_any()
+        let field = FieldName::of_page("name");
+        view! { <Field label="New name" name=field value=name hint=hint required=true autofocus=true /> }.into_any()
     };
-    let form = outcome.map(|outcome| move || {
-        view! { <CommitForm function="agents/rename" hidden=hidden outcome=outcome confirm="Rename" unless=unless /> }.into_any()
+    let form = outcome.map(|outcome| {
+        move || {
+            let message = field!(RenameAgent.message);
+            view! { <CommitForm sends=sends message=message outcome=outcome confirm="Rename" unless=unless /> }
+                .into_any()
+        }
     });
     typing_dialog(format!("Rename {}", agent.name), "rename", at_field.and_then(Result::err), field, form)
 }
@@ -95,7 +103,8 @@ async fn describe(visit: &Visit, project: &str, agent: &Agent) -> Dialog {
     let present = agent.description.as_deref().unwrap_or_default().replace('\n', " ");
     let field = move || {
         let hint = "What it is for, in a sentence. Leave it empty to remove it.";
-        view! { <Field label="Description" name="description" value=present hint=hint autofocus=true /> }.into_any()
+        let field = FieldName::of_page("description");
+        view! { <Field label="Description" name=field value=present hint=hint autofocus=true /> }.into_any()
     };
     typing_dialog(format!("Describe {}", agent.name), "describe", None, field, form)
 }

@@ -35,7 +35,9 @@ fn effective_layer(subject: &Subject, effective: PermissionSet) -> AnyView {
         };
         (mark, permission.name().to_owned())
     });
-    let off = (!subject.access(&subject.agent.declared).enabled).then(|| view! { <p class="warning-text">"It is switched off or suspended, and can't start. These apply once it can."</p> });
+    let is_off = !subject.access(&subject.agent.declared).enabled;
+    let warning = "It is switched off or suspended, and can't start. These apply once it can.";
+    let off = is_off.then(|| view! { <p class="warning-text">{warning}</p> });
     let body = view! {
         <p>"People who can run this agent act with these permissions."</p>
         {off}

@@ -2,9 +2,12 @@
 
 use crate::fault::Fault;
 use crate::pages::change::Change;
-use crate::ui::{Buttons, Choice, CommitForm, Field, Form, Modal, after_commit, prose};
+use crate::ui::Fill::{Hidden, Picked, Typed};
+use crate::ui::{
+    Buttons, Choice, CommitForm, Field, FieldName, Form, Modal, Submission, after_commit, field, prose, submission,
+};
 use crate::web::{Dialog, Visit, current_visit};
-use api::{CommitOptions, NewAgent, Project, paths};
+use api::{CommitOptions, NewAgent, Problem, Project, Saved, paths};
 use leptos::prelude::*;
 use policy::Permission;
 
@@ -12,42 +15,64 @@ pub async fn open(visit: &Visit, project: &Project) -> Option<Dialog> {
     let slug = project.slug.clone();
     let agent = visit.param("agent").unwrap_or_default().to_owned();
     let dry_run = CommitOptions { dry_run: true, ..CommitOptions::default() };
-    let (title, function, confirm, note, outcome) = match visit.param("dialog")? {
+    let base_of = |outcome: &Result<Saved, Problem>| outcome.as_ref().ok().and_then(|saved| saved.commit.clone());
+    let commit = match visit.param("dialog")? {
         "new" => return Some(Dialog::new(|| new_agent(slug))),
         kind @ ("suspend" | "resume") => return Some(suspension(visit, slug, agent, kind == "suspend").await),
         "remove" => {
             let outcome = visit.service.remove_agent(&visit.caller, &slug, &agent, dry_run).await;
-            (
-                format!("Remove {agent}"),
-                "agents/remove",
-                "Remove agent",
-                "Its ceiling, its runners and any suspension stay with the name, in case it is declared again.",
+            Commit {
+                title: format!("Remove {agent}"),
+                note: "Its ceiling, its runners and any suspension stay with the name, in case it is declared again.",
+                confirm: "Remove agent",
+                sends: submission!(RemoveAgent {
+                    project: Hidden(slug),
+                    agent: Hidden(agent),
+                    base: Hidden(base_of(&outcome)),
+                    message: Typed
+                }),
+                message: field!(RemoveAgent.message),
                 outcome,
-            )
+            }
         }
         "default" => {
             let outcome = visit.service.make_default_agent(&visit.caller, &slug, &agent, dry_run).await;
-            (
-                format!("Make {agent} the default"),
-                "agents/make-default",
-                "Commit",
-                "A trigger that names no agent runs the default one.",
+            Commit {
+                title: format!("Make {agent} the default"),
+                note: "A trigger that names no agent runs the default one.",
+                confirm: "Commit",
+                sends: submission!(MakeDefaultAgent {
+                    project: Hidden(slug),
+                    agent: Hidden(agent),
+                    base: Hidden(base_of(&outcome)),
+                    message: Typed
+                }),
+                message: field!(MakeDefaultAgent.message),
                 outcome,
-            )
+            }
         }
         _ => return None,
     };
-    let base = outcome.as_ref().ok().and_then(|saved| saved.commit.clone()).unwrap_or_default();
-    let hidden = vec![("project", slug), ("agent", agent), ("base", base)];
+    let Commit { title, note, confirm, sends, message, outcome } = commit;
     let unless = visit.lacks(Permission::AgentWrite);
     Some(Dialog::new(move || {
         view! {
             <Modal title=title wide=true>
                 <p class="muted">{note}</p>
-                <CommitForm function=function hidden=hidden outcome=outcome confirm=confirm unless=unless />
+                <CommitForm sends=sends message=message outcome=outcome confirm=confirm unless=unless />
             </Modal>
         }
     }))
+}
+
+/// A dialog that shows one commit before it is made.
+struct Commit {
+    title: String,
+    note: &'static str,
+    confirm: &'static str,
+    sends: Submission,
+    message: FieldName,
+    outcome: Result<Saved, Problem>,
 }
 
 pub async fn suspension(visit: &Visit, project: String, agent: String, suspended: bool) -> Dialog {
@@ -76,21 +101,27 @@ pub async fn suspension(visit: &Visit, project: String, agent: String, suspended
 
 fn new_agent(slug: String) -> impl IntoView {
     let visit = current_visit();
-    let is_ticked = visit.posted.0.is_empty() || visit.posted.get("let_me_run").is_some();
-    let let_me_run = visit.holds(Permission::MembersManage).then(
-        || view! { <Choice name="let_me_run" value="true".into() checked=is_ticked label="Let me run it".into() /> },
-    );
+    let tick = field!(CreateAgent.let_me_run).as_str();
+    let is_ticked = visit.posted.0.is_empty() || visit.posted.get(tick).is_some();
+    let let_me_run = visit
+        .holds(Permission::MembersManage)
+        .then(|| view! { <Choice name=tick value="true".into() checked=is_ticked label="Let me run it".into() /> });
+    let sends = submission!(CreateAgent { project: Hidden(slug), name: Typed, description: Typed, let_me_run: Picked });
     view! {
         <Modal title="New agent">
-            <Form function="agents/create" hidden=vec![("project", slug)] fields=&["name", "description"]>
+            <Form sends=sends>
                 <Field
                     label="Name"
-                    name="name"
+                    name=field!(CreateAgent.name)
                     hint="Lower-case letters, digits, `-` and `_`."
                     required=true
                     autofocus=true
                 />
-                <Field label="Description" name="description" hint="Optional. What it is for, in a sentence." />
+                <Field
+                    label="Description"
+                    name=field!(CreateAgent.description)
+                    hint="Optional. What it is for, in a sentence."
+                />
                 {let_me_run}
                 <p class="muted">
                     {prose(

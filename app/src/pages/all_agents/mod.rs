@@ -18,7 +18,8 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
     Ok(Page::new("Agents", move || {
         let found = findings.items.into_iter().map(|finding| finding_row(&visit, finding)).collect();
         let rows = agents.items.into_iter().map(|agent| row(&visit, agent)).collect();
-        let lead = "Every agent that you can see, riskiest first. A number counts its effective permissions in that area; ! marks a high-risk one.";
+        let lead = "Every agent that you can see, riskiest first. \
+            A number counts its effective permissions in that area; ! marks a high-risk one.";
         view! {
             {hub::heading("Agents", lead, ().into_any())}
             <Search label="Search agents and projects" />
@@ -53,10 +54,12 @@ fn finding_row(visit: &Visit, finding: Finding) -> Vec<AnyView> {
     let href = visit.local(&finding.fix_url).unwrap_or_default();
     // The draft of a grant stays on its agent's page.
     let href = if href.starts_with(paths::ACCESS) { visit.and_back(&href) } else { href };
+    let of = format!("({})", finding.agent);
+    let action = view! { <Action label=finding.fix class="button small" href=href of=of /> };
     vec![
         named(finding.agent.clone(), None, Vec::new(), Some(finding.project)),
         view! { <div>{label}<p class="below">{prose(&finding.message)}</p></div> }.into_any(),
-        view! { <div class="actions"><Action label=finding.fix class="button small" href=href of=format!("({})", finding.agent) /></div> }.into_any(),
+        view! { <div class="actions">{action}</div> }.into_any(),
     ]
 }
 

@@ -1,7 +1,8 @@
 //! An App's Access dialog. Its list of agents is exactly the set that the gate admits.
 
-use crate::pages::settings::setting;
-use crate::ui::{Action, Done, Modal, Search, Table, Tone, badge, cell, named, prose, relative, some_of, who_in_words};
+use crate::ui::{
+    Action, Done, Modal, Search, Table, Tone, badge, cell, named, prose, relative, setting, some_of, who_in_words,
+};
 use crate::web::{Dialog, Visit};
 use api::{App, AppAgent, AppReview, Problem, paths};
 use leptos::prelude::*;
@@ -33,7 +34,8 @@ pub async fn open(visit: &Visit, app: App) -> Result<Dialog, Problem> {
             "Only its owner, or someone with project.app.write, can change this. Ask the App's owner.".to_owned()
         });
         let action = |label: &'static str, dialog: &str, unless: Option<String>| {
-            view! { <Action label=label class="button small" href=visit.url_with(&[("dialog", dialog)]) unless=unless /> }.into_any()
+            let href = visit.url_with(&[("dialog", dialog)]);
+            view! { <Action label=label class="button small" href=href unless=unless /> }.into_any()
         };
         let people: Vec<_> = app.people.iter().map(|who| who_in_words(who)).collect();
         let picked =

@@ -1,12 +1,14 @@
 //! The dialogs that open from an App's Access dialog, and lead back to it.
 
 use crate::pages::agent::page::commit_form;
-use crate::pages::change::{Change, Preview};
-use crate::ui::{Buttons, Choice, Field, Finder, LiveForm, Modal, Tone, choices, notice, people_choices, radios};
+use crate::pages::change::{Change, ChangeAccess, Preview};
+use crate::ui::{
+    Buttons, Choice, Field, FieldName, Finder, LiveForm, Modal, Tone, choices, field, notice, people_choices, radios,
+};
 use crate::web::{Dialog, Visit};
 use api::{AgentPatch, App, AppAccess, Code, Problem};
 use leptos::prelude::*;
-use policy::{AppMode, Grant, Permission};
+use policy::{AppMode, Grant, Permission, ResourceName};
 use service::Pool;
 
 pub async fn open(visit: &Visit, app: App, kind: &str) -> Result<Dialog, Problem> {
@@ -71,7 +73,7 @@ async fn mode(visit: &Visit, project: String, app: App) -> Result<Dialog, Proble
     let picker = move || {
         let modes = AppMode::ALL.map(|mode| (mode.key().into(), mode.label().into(), mode.meaning().into())).to_vec();
         view! {
-            {radios("Mode", "mode", mode.key(), modes)}
+            {radios("Mode", FieldName::of_page("mode"), mode.key(), modes)}
             <Finder>
                 {people_choices("People and groups, for the mode Restricted", "checkbox", candidates, &people)}
             </Finder>
@@ -82,7 +84,7 @@ async fn mode(visit: &Visit, project: String, app: App) -> Result<Dialog, Proble
         AppMode::Password if app.mode == mode => view! {
             <Field
                 label="New password"
-                name="password"
+                name=field!(ChangeAccess.password)
                 kind="password"
                 autocomplete="new-password"
                 hint="Leave it empty to keep the present one."
@@ -92,7 +94,7 @@ async fn mode(visit: &Visit, project: String, app: App) -> Result<Dialog, Proble
         AppMode::Password => view! {
             <Field
                 label="Password"
-                name="password"
+                name=field!(ChangeAccess.password)
                 kind="password"
                 autocomplete="new-password"
                 hint="At least 8 characters."
@@ -127,9 +129,9 @@ async fn owner(visit: &Visit, project: String, app: App) -> Result<Dialog, Probl
         .service
         .list_candidates(&visit.caller, Pool::AppOwner(&project, &app.slug), &visit.choices_query(), &picked)
         .await?;
-    let change = picked
-        .first()
-        .map(|who| Ok(Change::AppOwner { project, app: app.slug, owner: who.trim_start_matches("user:").into() }));
+    let change = picked.first().map(|who| {
+        Ok(Change::AppOwner { project, app: app.slug, owner: ResourceName::parse(who).email().unwrap_or(who).into() })
+    });
     let picker =
         move || view! { <Finder>{people_choices("New owner", "radio", candidates, &picked)}</Finder> }.into_any();
     let note = || {

@@ -1,6 +1,6 @@
 //! The panel's step of a browser's way into an App.
 
-use crate::ui::{Field, problem_notice};
+use crate::ui::{Field, FieldName, problem_notice};
 use crate::web::{Page, Visit};
 use api::{Code, Problem, paths};
 use leptos::prelude::*;
@@ -28,7 +28,7 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
                     {refusal.as_ref().map(problem_notice)}
                     <Field
                         label="Password"
-                        name="password"
+                        name=FieldName::of_page("password")
                         kind="password"
                         hint="This App's own password, not that of your account."
                         required=true

@@ -2,7 +2,8 @@
 
 use crate::fault::Fault;
 use crate::pages::projects::slug_from;
-use crate::ui::{Buttons, Field, Form, LiveForm, Modal, Tone, after, notice, prose, some_of};
+use crate::ui::Fill::{Copied, Hidden, Typed};
+use crate::ui::{Buttons, Field, Form, LiveForm, Modal, Tone, after, field, notice, prose, some_of, submission};
 use crate::web::{Dialog, Visit, current_visit};
 use api::{App, AppPatch, NewApp, Problem, paths};
 use leptos::prelude::*;
@@ -32,26 +33,32 @@ pub async fn new_app(visit: &Visit) -> Result<Dialog, Problem> {
             agents(Listing::BySlug, format!("These agents already list `{slug}`:")),
             agents(Listing::ByAll, "These agents have `apps: all`:".into()),
         ];
-        let hidden = vec![("project", project), ("name", name), ("slug", slug), ("url", url)];
+        let sends = submission!(CreateApp {
+            project: Hidden(project),
+            name: Copied(name),
+            slug: Copied(slug),
+            url: Copied(url)
+        });
         view! {
             <Modal title="New App">
                 <LiveForm problem=problem hidden=vec![("dialog", "new".into())]>
-                    <Field label="Name" name="name" autofocus=true />
+                    <Field label="Name" name=field!(CreateApp.name) autofocus=true />
                     <Field
                         label="Slug"
-                        name="slug"
+                        name=field!(CreateApp.slug)
                         hint="What agents list under `apps`. Leave it empty to make one from the name."
                     />
-                    <Field label="URL" name="url" placeholder="https://" hint=URL_HINT />
+                    <Field label="URL" name=field!(CreateApp.url) placeholder="https://" hint=URL_HINT />
                 </LiveForm>
                 <div id="effect" class="stack" data-region="">
                     {notices}
                     <p class="muted">
                         {prose(
-                            "A new App is private and yours. Agents that list it get in if they hold `project.app.read`.",
+                            "A new App is private and yours. Agents that list it get in if they hold \
+                             `project.app.read`.",
                         )}
                     </p>
-                    <Form function="apps/create" hidden=hidden fields=&["name", "slug", "url"]>
+                    <Form sends=sends>
                         <Buttons confirm="Create App" />
                     </Form>
                 </div>
@@ -62,15 +69,12 @@ pub async fn new_app(visit: &Visit) -> Result<Dialog, Problem> {
 
 pub fn edit(project: String, app: App) -> Dialog {
     Dialog::new(move || {
+        let sends = submission!(UpdateApp { project: Hidden(project), app: Hidden(app.slug), name: Typed, url: Typed });
         view! {
             <Modal title=format!("Edit {}", app.name)>
-                <Form
-                    function="apps/update"
-                    hidden=vec![("project", project), ("app", app.slug)]
-                    fields=&["name", "url"]
-                >
-                    <Field label="Name" name="name" value=app.name required=true autofocus=true />
-                    <Field label="URL" name="url" value=app.url hint=URL_HINT required=true />
+                <Form sends=sends>
+                    <Field label="Name" name=field!(UpdateApp.name) value=app.name required=true autofocus=true />
+                    <Field label="URL" name=field!(UpdateApp.url) value=app.url hint=URL_HINT required=true />
                     <Buttons confirm="Save" />
                 </Form>
             </Modal>
@@ -80,11 +84,13 @@ pub fn edit(project: String, app: App) -> Dialog {
 
 pub fn delete(project: String, app: App) -> Dialog {
     Dialog::new(move || {
+        let sends = submission!(DeleteApp { project: Hidden(project), app: Hidden(app.slug) });
         view! {
             <Modal title=format!("Delete {}", app.name)>
-                <Form function="apps/delete" hidden=vec![("project", project), ("app", app.slug)]>
+                <Form sends=sends>
                     <p>
-                        "Its gate will admit nobody. Its people and blocks are forgotten: a new App of this slug would begin without them."
+                        "Its gate will admit nobody. Its people and blocks are forgotten: a new App of this slug \
+                         would begin without them."
                     </p>
                     <Buttons confirm="Delete" />
                 </Form>

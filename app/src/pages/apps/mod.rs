@@ -32,7 +32,8 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
         let new = visit.url_with(&[("dialog", "new"), ("app", "")]);
         let unless = visit.lacks(Permission::AppWrite);
         let rows = apps.items.into_iter().map(|app| row(&visit, app)).collect();
-        let lead = "Web applications behind Beeuni's gate. Open Access to see which agents reach one, and which people through them.";
+        let lead = "Web applications behind Beeuni's gate. \
+            Open Access to see which agents reach one, and which people through them.";
         view! {
             <Heading title="Apps" trail=vec![crumb("Project", None)] lead=lead.into_any()>
                 <Action label="New App" class="button primary" href=new unless=unless />

@@ -1,7 +1,10 @@
 //! My Apps, and the review within an App's Access dialog.
 
 use crate::fault::Fault;
-use crate::ui::{Action, Form, Heading, Search, Table, Tone, after, badge, cell, from_now, named, notice, two_lines};
+use crate::ui::Fill::Hidden;
+use crate::ui::{
+    Action, Form, Heading, Search, Table, Tone, after, badge, cell, from_now, named, notice, submission, two_lines,
+};
 use crate::web::{Page, Visit, current_visit};
 use api::{APP_EXPORT_HEADERS, AppChoice, AppReview, LastReview, Problem, count, count_people, paths};
 use axum::response::IntoResponse;
@@ -13,7 +16,8 @@ pub async fn my_apps(visit: Visit) -> Result<Page, Problem> {
     let apps = visit.service.my_apps(&visit.caller, &visit.search("q", "Apps", 20)).await?;
     Ok(Page::new("My Apps", move || {
         let rows = apps.items.into_iter().map(row).collect();
-        let lead = "The Apps that you own, in every project. Review which agents reach each, and your next visit shows what has changed.";
+        let lead = "The Apps that you own, in every project. \
+            Review which agents reach each, and your next visit shows what has changed.";
         view! {
             <Heading title="My Apps" lead=lead.into_any()>
                 <Action label="Export CSV" href=EXPORT />
@@ -85,11 +89,13 @@ pub fn ending(review: AppReview, done: String, unless: Option<String>) -> AnyVie
         }
         unless => view! { <Action label="Mark reviewed" href="" unless=unless /> }.into_any(),
     };
+    let sends = submission!(MarkReviewed {
+        project: Hidden(review.project),
+        app: Hidden(review.app),
+        version: Hidden(review.version)
+    });
     view! {
-        <Form
-            function="apps/review"
-            hidden=vec![("project", review.project), ("app", review.app), ("version", review.version)]
-        >
+        <Form sends=sends>
             <div class="buttons">
                 <p class="muted aside">{state}</p>
                 <Action label="Export CSV" href=export />

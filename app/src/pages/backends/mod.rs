@@ -1,7 +1,8 @@
 use crate::fault::Fault;
+use crate::ui::Fill::{Hidden, Typed};
 use crate::ui::{
-    Action, Buttons, Field, Heading, Modal, Search, Table, Tone, after, badge, cell, crumb, form_dialog, named,
-    question_dialog, relative, row_actions, shown_once, two_lines,
+    Action, Buttons, Field, Heading, Modal, Search, Table, Tone, after, badge, cell, crumb, field, form_dialog, named,
+    question_dialog, relative, row_actions, shown_once, submission, two_lines,
 };
 use crate::web::{Dialog, Page, Visit, current_visit};
 use api::{AdminKey, Backend, BackendStatus, NewBackend, Problem, paths};
@@ -59,55 +60,52 @@ fn row(backend: Backend, unless: Option<String>) -> Vec<AnyView> {
 }
 
 fn dialog(visit: &Visit) -> Option<Dialog> {
-    let project = ("project", visit.in_path("project").to_owned());
+    let project = visit.in_path("project").to_owned();
     let name = visit.query.get("id").unwrap_or_default().to_owned();
     if let Some(AdminKey { admin_key }) = visit.answer() {
         let advice = "The audit log has that you read it.".to_owned();
-        return Some(Dialog::new(
-            move || view! { <Modal title=name>{shown_once("Admin key", admin_key, advice)}<Buttons leave="Done" /></Modal> },
-        ));
+        return Some(Dialog::new(move || {
+            let key = shown_once("Admin key", admin_key, advice);
+            view! { <Modal title=name>{key}<Buttons leave="Done" /></Modal> }
+        }));
     }
-    let hidden = vec![project.clone(), ("name", name.clone())];
+
     Some(match visit.param("dialog")? {
         "key" => question_dialog(
             format!("The admin key of {name}"),
-            "backends/key",
-            hidden,
+            submission!(BackendKey { project: Hidden(project), name: Hidden(name) }),
             "Show the key",
             "Reading it is recorded in the audit log.".into(),
         ),
         "delete" => question_dialog(
             format!("Delete {name}"),
-            "backends/delete",
-            hidden,
+            submission!(DeleteBackend { project: Hidden(project), name: Hidden(name) }),
             "Delete",
             "Beeuni forgets it and its admin key. The service itself is not touched.".into(),
         ),
         "new" => form_dialog(
             "New Backend",
-            "backends/create",
-            vec![project],
-            &["name", "url", "admin_key"],
+            submission!(CreateBackend { project: Hidden(project), name: Typed, url: Typed, admin_key: Typed }),
             "Create Backend",
             || {
                 view! {
                     <Field
                         label="Name"
-                        name="name"
+                        name=field!(CreateBackend.name)
                         hint="Lower-case letters, digits, `-` and `_`."
                         required=true
                         autofocus=true
                     />
                     <Field
                         label="URL"
-                        name="url"
+                        name=field!(CreateBackend.url)
                         placeholder="https://"
                         hint="A GET of it is the probe."
                         required=true
                     />
                     <Field
                         label="Admin key"
-                        name="admin_key"
+                        name=field!(CreateBackend.admin_key)
                         kind="password"
                         hint="It is stored encrypted."
                         required=true

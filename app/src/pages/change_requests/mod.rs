@@ -3,11 +3,15 @@
 pub mod review;
 
 use crate::fault::Fault;
-use crate::ui::{Action, Field, Heading, Search, Table, Tone, badge, cell, crumb, form_dialog, named, relative, tabs};
+use crate::ui::Fill::{Hidden, Typed};
+use crate::ui::{
+    Action, Field, Heading, Search, Table, Tone, badge, cell, crumb, field, form_dialog, named, relative, submission,
+    tabs,
+};
 use crate::web::{Page, Visit, current_visit};
 use api::{ChangeRequest, ChangeRequestState, NewChangeRequest, Problem, paths};
 use leptos::prelude::*;
-use policy::Permission;
+use policy::{Actor, Permission};
 
 pub async fn list(visit: Visit) -> Result<Page, Problem> {
     let project = visit.in_path("project").to_owned();
@@ -17,14 +21,18 @@ pub async fn list(visit: Visit) -> Result<Page, Problem> {
     let dialog = (visit.param("dialog") == Some("new")).then(|| {
         form_dialog(
             "New change request",
-            "change-requests/open",
-            vec![("project", project.clone())],
-            &["head", "title"],
+            submission!(OpenChangeRequest { project: Hidden(project.clone()), head: Typed, title: Typed }),
             "Open it",
             || {
                 view! {
-                    <Field label="Branch" name="head" hint="One that has been pushed." required=true autofocus=true />
-                    <Field label="Title" name="title" required=true />
+                    <Field
+                        label="Branch"
+                        name=field!(OpenChangeRequest.head)
+                        hint="One that has been pushed."
+                        required=true
+                        autofocus=true
+                    />
+                    <Field label="Title" name=field!(OpenChangeRequest.title) required=true />
                 }
                 .into_any()
             },
@@ -65,7 +73,10 @@ pub async fn list(visit: Visit) -> Result<Page, Problem> {
 }
 
 fn in_words(actor: &str) -> String {
-    actor.strip_prefix("agent:").map_or(actor.trim_start_matches("user:").into(), |name| format!("the agent {name}"))
+    match Actor::parse(actor) {
+        Some(Actor::Agent(name)) => format!("the agent {name}"),
+        _ => Actor::short(actor),
+    }
 }
 
 fn state_badge(state: ChangeRequestState) -> AnyView {

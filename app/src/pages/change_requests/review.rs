@@ -2,9 +2,10 @@
 
 use super::{in_words, state_badge};
 use crate::fault::Fault;
+use crate::ui::Fill::{Hidden, Typed};
 use crate::ui::{
-    Action, Field, Form, Heading, Tone, after, crumb, file_diff, issue_list, manifest_effect, notice, plain_line,
-    problem_notice, prose, question_dialog, relative,
+    Action, Field, Form, Heading, Tone, after, crumb, field, file_diff, issue_list, manifest_effect, notice,
+    plain_line, problem_notice, prose, question_dialog, relative, submission,
 };
 use crate::web::{Page, Visit, current_visit};
 use api::{
@@ -19,10 +20,11 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
         visit.in_path("number").parse().map_err(|_| Code::NotFound.because("There is no such change request."))?;
     let review = visit.service.review(&visit.caller, &project, number).await?;
     let may_close = visit.service.may_close(&visit.caller, &project, &review.request).await?;
-    let hidden = vec![("project", project.clone()), ("number", number.to_string())];
+
     let dialog = (visit.param("dialog") == Some("close")).then(|| {
         let consequence = "Nothing of it lands, and it can't be reopened. Its commits stay.".into();
-        question_dialog(format!("Close #{number}"), "change-requests/close", hidden.clone(), "Close it", consequence)
+        let sends = submission!(CloseChangeRequest { project: Hidden(project.clone()), number: Hidden(number) });
+        question_dialog(format!("Close #{number}"), sends, "Close it", consequence)
     });
     let title = format!("#{number} {}", review.request.title);
     let heading = title.clone();
@@ -68,12 +70,13 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
                 </div>
             }
         };
-        let for_comment = hidden.clone();
-        let landing = landing(&review, hidden);
+        let sends_comment =
+            submission!(AddComment { project: Hidden(project.clone()), number: Hidden(number), text: Typed });
+        let landing = landing(&review, &project);
         let new_comment = visit.holds(Permission::ReviewSubmit).then(|| {
             view! {
-                <Form function="change-requests/comment" hidden=for_comment fields=&["text"]>
-                    <Field label="Your comment" name="text" kind="textarea" required=true />
+                <Form sends=sends_comment>
+                    <Field label="Your comment" name=field!(AddComment.text) kind="textarea" required=true />
                     <div>
                         <button class="button">"Add comment"</button>
                     </div>
@@ -157,7 +160,7 @@ fn access(project: &str, review: &Review) -> AnyView {
     .into_any()
 }
 
-fn landing(review: &Review, mut hidden: Vec<(&'static str, String)>) -> AnyView {
+fn landing(review: &Review, project: &str) -> AnyView {
     let request = &review.request;
     if let Some(by) = request.ended_by.as_deref().map(in_words) {
         let words = request
@@ -195,7 +198,12 @@ fn landing(review: &Review, mut hidden: Vec<(&'static str, String)>) -> AnyView 
         format!("You lack {}.", listed(review.lacks))
     };
     let needs = prose(&format!("Merging it needs {}. {held}", listed(review.needs)));
-    hidden.extend([("head_commit", request.head_commit.clone()), ("base", review.base.clone().unwrap_or_default())]);
+    let sends = submission!(MergeChangeRequest {
+        project: Hidden(project.into()),
+        number: Hidden(request.number),
+        head_commit: Hidden(request.head_commit.clone()),
+        base: Hidden(review.base.clone())
+    });
     let obstacle =
         review.obstacle.as_ref().filter(|obstacle| obstacle.code != Code::ProjectRoleInsufficient).map(problem_notice);
     let is_blocked = review.obstacle.is_some();
@@ -204,7 +212,7 @@ fn landing(review: &Review, mut hidden: Vec<(&'static str, String)>) -> AnyView 
         {validation}
         <p id="merge-needs">{needs}</p>
         {obstacle}
-        <Form function="change-requests/merge" hidden=hidden>
+        <Form sends=sends>
             <div>
                 <button class="button primary" disabled=is_blocked aria-describedby="merge-needs">
                     "Merge"

@@ -4,7 +4,7 @@ use crate::ui::{Heading, Table, Tone, badge, cell, crumb, named, notice, prose, 
 use crate::web::{Page, Visit, current_visit};
 use api::{CanQuery, Explanation, Holder, Layer, List, ListQuery, Problem, paths};
 use leptos::prelude::*;
-use policy::{Permission, PermissionSet};
+use policy::{Permission, PermissionSet, ResourceName};
 use service::Ownership;
 
 pub async fn page(visit: Visit) -> Result<Page, Problem> {
@@ -34,7 +34,8 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
         answers => answers.map_err(|problem| problem.message),
     };
     Ok(Page::new("Check access", move || {
-        let lead = "Ask whether an agent or a person can do something, and see why. Leave the first field empty to see everyone who can.";
+        let lead = "Ask whether an agent or a person can do something, and see why. \
+            Leave the first field empty to see everyone who can.";
         let own = visit.viewer().map(|viewer| viewer.person.email.clone());
         let answers = match answers {
             Ok((explanation, holders)) => view! {
@@ -87,7 +88,7 @@ async fn targets(visit: &Visit, project: &str, agents: &[String]) -> Result<Vec<
                 .await?
                 .items
                 .iter()
-                .map(|app| format!("app:{}", app.slug)),
+                .map(|app| ResourceName::App(app.slug.clone()).to_string()),
         );
     }
     if visit.holds(Permission::ConnectorRead) {
@@ -97,7 +98,7 @@ async fn targets(visit: &Visit, project: &str, agents: &[String]) -> Result<Vec<
                 .await?
                 .items
                 .iter()
-                .map(|found| format!("connector:{}", found.slug)),
+                .map(|found| ResourceName::Connector(found.slug.clone()).to_string()),
         );
     }
     if visit.holds(Permission::SecretRead) {
@@ -107,10 +108,10 @@ async fn targets(visit: &Visit, project: &str, agents: &[String]) -> Result<Vec<
                 .await?
                 .items
                 .iter()
-                .map(|found| format!("secret:{}", found.name)),
+                .map(|found| ResourceName::Secret(found.name.clone()).to_string()),
         );
     }
-    Ok(targets.into_iter().chain(agents.iter().map(|agent| format!("agent:{agent}"))).collect())
+    Ok(targets.into_iter().chain(agents.iter().map(|agent| ResourceName::Agent(agent.clone()).to_string())).collect())
 }
 
 fn field(
@@ -174,7 +175,7 @@ fn explain(explanation: Explanation) -> AnyView {
 
 fn who_can(project: &str, target: &str, holders: List<Holder>) -> AnyView {
     let row = |holder: Holder| {
-        let email = holder.who.strip_prefix("user:").map(String::from);
+        let email = ResourceName::parse(&holder.who).email().map(String::from);
         let badges = email.is_none().then(|| badge(Tone::Plain, "Agent")).into_iter().collect();
         let why = holder.directly.then(|| paths::check(project, email.as_ref().unwrap_or(&holder.name), target));
         let through = if holder.through.is_empty() { "–".into() } else { some_of(&holder.through, 5) };

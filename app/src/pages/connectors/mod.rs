@@ -3,14 +3,15 @@
 use super::check::who_can_link;
 use super::secrets::back_to;
 use crate::fault::Fault;
+use crate::ui::Fill::{Hidden, Omitted, Picked, Typed};
 use crate::ui::{
-    Action, Field, Heading, Search, Table, Tone, badge, cell, crumb, form_dialog, named, question_dialog, radios,
-    row_actions, some_of,
+    Action, Field, Heading, Search, Table, Tone, badge, cell, crumb, field, form_dialog, named, question_dialog,
+    radios, row_actions, some_of, submission,
 };
 use crate::web::{Dialog, Page, Visit, current_visit};
 use api::{ConnectionKind, ConnectionPut, Connector, ConnectorPut, HeaderCredential, List, Problem};
 use leptos::prelude::*;
-use policy::Permission;
+use policy::{Permission, ResourceName};
 use service::Ownership;
 
 pub async fn page(visit: Visit) -> Result<Page, Problem> {
@@ -24,12 +25,13 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
             &[],
         )
         .await?;
-    let dialog = dialog(&visit, false, &connectors);
+    let dialog = dialog(&visit, Ownership::Shared, &connectors);
     let body = move || {
         let new = visit.url_with(&[("dialog", "connector")]);
         let unless = visit.lacks(Permission::ConnectorWrite);
         let table = table("connectors", connectors, unless.clone());
-        let lead = "A session of an agent that lists a connector calls it through Beeuni, which adds the credential. The agent never sees it.";
+        let lead = "A session of an agent that lists a connector calls it through Beeuni, \
+            which adds the credential. The agent never sees it.";
         view! {
             <Heading title="Connectors" trail=vec![crumb("Customize", None)] lead=lead.into_any()>
                 <Action label="New connector" class="button primary" href=new unless=unless />
@@ -55,7 +57,7 @@ pub fn table(of: &'static str, connectors: List<Connector>, unless: Option<Strin
         vec![
             named(
                 connector.slug.clone(),
-                who_can_link(&format!("connector:{}", connector.slug), connector.kind.is_some()),
+                who_can_link(&ResourceName::Connector(connector.slug.clone()).to_string(), connector.kind.is_some()),
                 badges,
                 Some(connector.url),
             ),
@@ -77,16 +79,19 @@ pub fn table(of: &'static str, connectors: List<Connector>, unless: Option<Strin
     .into_any()
 }
 
-pub fn dialog(visit: &Visit, personal: bool, listed: &List<Connector>) -> Option<Dialog> {
+pub fn dialog(visit: &Visit, ownership: Ownership, listed: &List<Connector>) -> Option<Dialog> {
     let existing =
         listed.items.iter().find(|connector| Some(connector.slug.as_str()) == visit.query.get("id")).cloned();
-    let mut hidden = vec![("project", visit.in_path("project").to_owned()), ("personal", personal.to_string())];
-    hidden.extend(existing.as_ref().map(|connector| ("slug", connector.slug.clone())));
+    let project = visit.in_path("project").to_owned();
+    let personal = ownership == Ownership::Personal;
     Some(match (visit.param("dialog")?, existing) {
         ("remove-connector", Some(connector)) => question_dialog(
             format!("Remove {}", connector.slug),
-            "connectors/remove",
-            hidden,
+            submission!(RemoveConnector {
+                project: Hidden(project),
+                slug: Hidden(connector.slug),
+                personal: Hidden(personal)
+            }),
             "Remove",
             "Its credential is deleted, and the next call to it fails.".into(),
         ),
@@ -96,19 +101,37 @@ pub fn dialog(visit: &Visit, personal: bool, listed: &List<Connector>) -> Option
                 .map_or(if personal { "New connection" } else { "New connector" }.into(), |connector| {
                     format!("Edit {}", connector.slug)
                 });
-            form_dialog(title, "connectors/set", hidden, &["slug", "url", "header", "value"], "Save", move || {
-                fields(existing, personal)
-            })
+            let sends = submission!(SetConnector {
+                project: Hidden(project),
+                slug: existing.as_ref().map_or(Typed, |connector| Hidden(connector.slug.clone())),
+                url: Typed,
+                header: Typed,
+                value: Typed,
+                kind: if personal { Picked } else { Omitted }
+            });
+            form_dialog(title, sends, "Save", move || fields(existing, ownership))
         }
         _ => return None,
     })
 }
 
-fn fields(existing: Option<Connector>, personal: bool) -> AnyView {
+fn fields(existing: Option<Connector>, ownership: Ownership) -> AnyView {
+    let personal = ownership == Ownership::Personal;
     let kind = existing.as_ref().and_then(|connector| connector.kind).unwrap_or(ConnectionKind::Account);
     let kinds = ConnectionKind::ALL.map(|(_, key, label)| (key.into(), label.into(), String::new())).to_vec();
-    let kinds = personal.then(|| radios("Kind", "kind", current_visit().param("kind").unwrap_or(kind.key()), kinds));
-    let slug = existing.is_none().then(|| view! { <Field label="Slug" name="slug" hint="What agents list under `connectors`." required=true autofocus=true /> });
+    let kinds = personal
+        .then(|| radios("Kind", field!(SetConnector.kind), current_visit().param("kind").unwrap_or(kind.key()), kinds));
+    let slug = existing.is_none().then(|| {
+        view! {
+            <Field
+                label="Slug"
+                name=field!(SetConnector.slug)
+                hint="What agents list under `connectors`."
+                required=true
+                autofocus=true
+            />
+        }
+    });
     let url_hint = if personal {
         "For an account at one of the project's connectors, leave it empty."
     } else {
@@ -123,9 +146,27 @@ fn fields(existing: Option<Connector>, personal: bool) -> AnyView {
     view! {
         {kinds}
         {slug}
-        <Field label="URL" name="url" value=url placeholder="https://" hint=url_hint required=!personal />
-        <Field label="Credential header" name="header" value=header.unwrap_or("Authorization".into()) required=true />
-        <Field label="Credential value" name="value" kind="password" hint=value_hint required=personal />
+        <Field
+            label="URL"
+            name=field!(SetConnector.url)
+            value=url
+            placeholder="https://"
+            hint=url_hint
+            required=!personal
+        />
+        <Field
+            label="Credential header"
+            name=field!(SetConnector.header)
+            value=header.unwrap_or("Authorization".into())
+            required=true
+        />
+        <Field
+            label="Credential value"
+            name=field!(SetConnector.value)
+            kind="password"
+            hint=value_hint
+            required=personal
+        />
     }
     .into_any()
 }

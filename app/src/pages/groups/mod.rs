@@ -3,13 +3,15 @@
 use super::change::{Change, Preview};
 use super::{hub, members};
 use crate::fault::Fault;
+use crate::ui::Fill::Typed;
 use crate::ui::{
-    Action, Buttons, Field, Finder, Form, Heading, Modal, Search, Table, after, cell, named, people_choices,
-    row_actions, some_of,
+    Action, Buttons, Field, Finder, Form, Heading, Modal, Search, Table, after, cell, field, named, people_choices,
+    row_actions, some_of, submission,
 };
 use crate::web::{Dialog, Page, Visit, current_visit};
 use api::{Group, Person, Problem, count_people, paths};
 use leptos::prelude::*;
+use policy::ResourceName;
 use service::Pool;
 
 pub async fn list(visit: Visit) -> Result<Page, Problem> {
@@ -58,7 +60,10 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
                 row_actions(
                     &person.name,
                     None,
-                    &[("Remove", &[("dialog", "remove"), ("who", &format!("user:{}", person.email))])],
+                    &[(
+                        "Remove",
+                        &[("dialog", "remove"), ("who", &ResourceName::User(person.email.clone()).to_string())],
+                    )],
                 ),
             ]
         };
@@ -92,7 +97,7 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
 
 async fn dialog(visit: &Visit, group: String) -> Result<Option<Dialog>, Problem> {
     let picked = visit.query.all("who");
-    let emails: Vec<_> = picked.iter().filter_map(|who| who.strip_prefix("user:")).map(String::from).collect();
+    let emails: Vec<_> = picked.iter().filter_map(|who| ResourceName::parse(who).email().map(String::from)).collect();
     let members = |belong| Change::GroupMembers { group: group.clone(), emails: emails.clone(), belong };
     Ok(Some(match visit.param("dialog") {
         Some("add") => {
@@ -127,10 +132,11 @@ async fn dialog(visit: &Visit, group: String) -> Result<Option<Dialog>, Problem>
 }
 
 fn new_group() -> impl IntoView {
+    let sends = submission!(CreateGroup { name: Typed });
     view! {
         <Modal title="New group">
-            <Form function="groups/create" fields=&["name"]>
-                <Field label="Name" name="name" required=true autofocus=true />
+            <Form sends=sends>
+                <Field label="Name" name=field!(CreateGroup.name) required=true autofocus=true />
                 <Buttons confirm="Create group" />
             </Form>
         </Modal>

@@ -68,7 +68,7 @@ pub fn ManifestEditor(
             .map(|line| format!("{}{line}\n", if marked.contains(&line) { "! " } else { "" }))
             .collect::<String>()
     };
-    let place = |issue: &Issue| {
+    let position = |issue: &Issue| {
         let line = issue.line;
         let column = issue.column;
         view! {
@@ -90,7 +90,7 @@ pub fn ManifestEditor(
                 <h2 aria-live="polite">
                     {move || failure.get().unwrap_or_else(|| format!("This text has {}", count_issues(&issues.read())))}
                 </h2>
-                {move || issue_list(&issues.read(), place)}
+                {move || issue_list(&issues.read(), position)}
             </section>
         </div>
     }

@@ -49,7 +49,8 @@ fn numbered(line: &str, number: usize, issues: &[Issue]) -> AnyView {
             let at = |column: usize| line.char_indices().nth(column - 1).map_or(line.len(), |(index, _)| index);
             let start = at(issue.column);
             let end = at(issue.column + issue.length);
-            view! { <code>{line[..start].to_owned()}<mark>{line[start..end].to_owned()}</mark>{line[end..].to_owned()}</code> }.into_any()
+            let [before, marked, after] = [&line[..start], &line[start..end], &line[end..]].map(str::to_owned);
+            view! { <code>{before}<mark>{marked}</mark>{after}</code> }.into_any()
         }
         None => view! { <code class:muted=line.trim_start().starts_with('#')>{line.to_owned()}</code> }.into_any(),
     };

@@ -1,9 +1,10 @@
 use super::editor::{ManifestEditor, rows_for};
 use super::listing::listing;
 use crate::fault::Fault;
+use crate::ui::Fill::{Hidden, Typed};
 use crate::ui::{
-    Action, CommitForm, Heading, Tone, after_commit, crumb, hidden_fields, linked_issues, notice, problem_notice,
-    textarea_html,
+    Action, CommitForm, Heading, Tone, after_commit, crumb, field, hidden_fields, linked_issues, notice,
+    problem_notice, submission, textarea_html,
 };
 use crate::web::{Page, Visit, current_visit};
 use api::{Code, ManifestFile, ManifestPut, Problem, Saved, count_issues, paths, short_commit};
@@ -147,13 +148,26 @@ async fn review(visit: Visit, file: ManifestFile, typed: String) -> Result<Page,
             Err(problem) => return edit(visit, file, Some(typed), Some(problem)).await,
         };
     Ok(Page::new(TITLE, move || {
-        let draft = vec![("project", project), ("text", put.text), ("base", put.base.unwrap_or_default())];
-        let overlap = overlaps.then(|| notice(Tone::Warning, view! {
-            <p>
-                <strong>"Someone else has changed the same lines since you began."</strong>
-                " Your draft is kept. Below is what it does to the file as it is now, which undoes their change."
-            </p>
-        }));
+        let sends = submission!(CommitManifest {
+            project: Hidden(project),
+            text: Hidden(put.text),
+            base: Hidden(put.base),
+            message: Typed
+        });
+        let overlap = overlaps.then(|| {
+            let what = "Someone else has changed the same lines since you began.";
+            let kept =
+                " Your draft is kept. Below is what it does to the file as it is now, which undoes their change.";
+            notice(
+                Tone::Warning,
+                view! {
+                    <p>
+                        <strong>{what}</strong>
+                        {kept}
+                    </p>
+                },
+            )
+        });
         let back = view! {
             <button class="button" formnovalidate name="step" value="edit" form="back">
                 "Back to the text"
@@ -162,13 +176,13 @@ async fn review(visit: Visit, file: ManifestFile, typed: String) -> Result<Page,
         view! {
             {heading("Nothing is committed yet.".into_any(), back.into_any())}
             <form id="back" method="post">
-                {hidden_fields(draft.clone())}
+                {hidden_fields(sends.hidden())}
             </form>
             <section class="card padded stack narrow" aria-label="Review and commit" data-holds-draft>
                 {overlap}
                 <CommitForm
-                    function="manifest/commit"
-                    hidden=draft
+                    sends=sends
+                    message=field!(CommitManifest.message)
                     outcome=Ok(saved)
                     unless=visit.lacks(Permission::AgentWrite)
                 />

@@ -4,8 +4,10 @@ pub mod person;
 
 use super::hub;
 use crate::fault::Fault;
+use crate::ui::Fill::{Picked, Typed};
 use crate::ui::{
-    Action, Buttons, Field, Form, Modal, Search, Table, Tone, badge, cell, named, radios, shown_once, utc,
+    Action, Buttons, Field, Form, Modal, Search, Table, Tone, badge, cell, field, named, radios, shown_once,
+    submission, utc,
 };
 use crate::web::{Dialog, Page, Visit, current_visit};
 use api::{Invitation, NewInvitation, Person, Problem, paths};
@@ -70,7 +72,7 @@ fn role_radios(picked: &str) -> AnyView {
     ];
     radios(
         "Account role",
-        "role",
+        field!(InvitePerson.role),
         picked,
         meanings.map(|(role, meaning)| (role.key().into(), role_label(role).into(), meaning.into())).to_vec(),
     )
@@ -78,12 +80,13 @@ fn role_radios(picked: &str) -> AnyView {
 
 fn invite() -> impl IntoView {
     let role = role_radios(current_visit().param("role").unwrap_or(AccountRole::Member.key()));
+    let sends = submission!(InvitePerson { email: Typed, role: Picked });
     view! {
         <Modal title="Invite a person">
-            <Form function="members/invite" fields=&["email"]>
+            <Form sends=sends>
                 <Field
                     label="Email"
-                    name="email"
+                    name=field!(InvitePerson.email)
                     kind="email"
                     hint="Beeuni sends no mail. You get a link to pass on."
                     required=true

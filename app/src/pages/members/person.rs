@@ -1,9 +1,10 @@
 //! One person, and where each of their accesses comes from.
 
-use super::{invitation_link, role_label, role_radios, state_badges};
+use super::{InvitePerson, invitation_link, role_label, role_radios, state_badges};
 use crate::pages::change::{Change, Preview};
 use crate::pages::hub;
-use crate::ui::{Action, Form, Heading, Tone, after, badge};
+use crate::ui::Fill::Hidden;
+use crate::ui::{Action, Form, Heading, Tone, after, badge, submission};
 use crate::web::{Dialog, Page, Visit};
 use api::{Person, PersonAccess, PersonPatch, Problem, paths};
 use leptos::prelude::*;
@@ -25,16 +26,19 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
                 .err()
                 .map(|_| "Only an owner can change an owner. Ask one.".into())
         });
-        let action = |label: &'static str, dialog: &str| view! { <Action label=label href=visit.url_with(&[("dialog", dialog)]) unless=unless.clone() /> };
+        let action = |label: &'static str, dialog: &str| {
+            let href = visit.url_with(&[("dialog", dialog)]);
+            view! { <Action label=label href=href unless=unless.clone() /> }
+        };
         let actions = [
             action("Change role", "role"),
             if person.active { action("Deactivate", "deactivate") } else { action("Reactivate", "reactivate") },
             action("Delete", "delete"),
         ];
         let again = (person.invited && person.active && unless.is_none()).then(|| {
-            let hidden = vec![("email", person.email.clone()), ("role", person.role.key().to_owned())];
+            let sends = submission!(InvitePerson { email: Hidden(person.email.clone()), role: Hidden(person.role) });
             view! {
-                <Form function="members/invite" hidden=hidden>
+                <Form sends=sends>
                     <button class="button">"New invitation link"</button>
                 </Form>
             }
@@ -105,7 +109,8 @@ async fn dialog(visit: &Visit, person: &Person) -> Option<Dialog> {
                 .await
         }
         "delete" => {
-            let note = "Their roles, groups and grants go with them, and their Apps are left without an owner. The audit log keeps what they did.";
+            let note = "Their roles, groups and grants go with them, and their Apps are left without an owner. \
+                The audit log keeps what they did.";
             Change::DeletePerson { email }
                 .dialog_leading_to(visit, format!("Delete {name}"), note, "Delete", after(paths::MEMBERS, "deleted"))
                 .await

@@ -15,9 +15,11 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
         service.list_secrets(caller, project, Ownership::Personal, &visit.list_query("secrets"), &[]).await?;
     let connections =
         service.list_connectors(caller, project, Ownership::Personal, &visit.list_query("connections"), &[]).await?;
-    let dialog = secrets::dialog(&visit, true).or_else(|| connectors::dialog(&visit, true, &connections));
+    let dialog = secrets::dialog(&visit, Ownership::Personal)
+        .or_else(|| connectors::dialog(&visit, Ownership::Personal, &connections));
     let body = move || {
-        let lead = "Only your own private sessions reach these, and only if their agent lists the name. One of yours takes the place of the project's. Nobody else can use or read them, admins included.";
+        let lead = "Only your own private sessions reach these, and only if their agent lists the name. \
+            One of yours takes the place of the project's. Nobody else can use or read them, admins included.";
         let section = |title: &'static str, label: &'static str, dialog: &str| {
             view! {
                 <div class="heading">

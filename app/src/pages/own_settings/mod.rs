@@ -1,14 +1,15 @@
 //! A person's own name, password and tokens.
 
 use super::change::Change;
-use super::settings::setting;
+use super::tokens::{issued_token, revoke, token_row};
 use crate::fault::Fault;
+use crate::ui::Fill::{Picked, Typed};
 use crate::ui::{
-    Action, Buttons, Field, Form, Heading, Modal, Table, Tone, after, badge, cell, expiry, expiry_field, named,
-    parse_time, radios, row_actions, shown_once, utc,
+    Action, Buttons, Field, Form, Heading, Modal, Table, after, cell, expiry_field, field, parse_time, radios,
+    row_actions, setting, submission,
 };
 use crate::web::{Dialog, Page, Visit, current_visit};
-use api::{IssuedToken, ListQuery, NewToken, Problem, Token, paths};
+use api::{IssuedToken, ListQuery, NewToken, Problem, paths};
 use leptos::prelude::*;
 use policy::Permission;
 
@@ -69,38 +70,13 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
     Ok(Page::new("Your settings", body).with_dialog(dialog))
 }
 
-pub fn token_row(token: Token, state: Option<&'static str>, good_for: AnyView, actions: AnyView) -> Vec<AnyView> {
-    let state = token.expired.then_some("Expired").or(state);
-    let badges = state.map(|state| badge(Tone::Warning, state)).into_iter().collect();
-    let source = if token.made_with.is_some() { " with a personal token, and ends with it" } else { "" };
-    vec![
-        named(token.name, None, badges, Some(format!("Made {}{source}", utc(token.created_at)))),
-        good_for,
-        expiry(token.expires_at),
-        actions,
-    ]
-}
-
-pub fn issued_token(visit: &Visit) -> Option<Dialog> {
-    let IssuedToken { token, .. } = visit.answer()?;
-    let advice = "Copy it now. Beeuni keeps only its hash, and can't show it again.".to_owned();
-    Some(Dialog::new(
-        || view! { <Modal title="Your new token">{shown_once("Token", token, advice)}<Buttons leave="Done" /></Modal> },
-    ))
-}
-
-pub async fn revoke(visit: &Visit, tokens: &[Token], change: impl FnOnce(String) -> Change) -> Option<Dialog> {
-    let token = tokens.iter().find(|token| Some(token.id.as_str()) == visit.param("id"))?;
-    let note = "Whatever uses it is refused from now on. All that was started or made with it ends too.";
-    Some(change(token.id.clone()).dialog(visit, format!("Revoke {}", token.name), note, "Revoke").await)
-}
-
 fn rename() -> impl IntoView {
     let name = current_visit().viewer().map(|viewer| viewer.person.name.clone()).unwrap_or_default();
+    let sends = submission!(ChangeName { name: Typed });
     view! {
         <Modal title="Your name">
-            <Form function="me/name" fields=&["name"]>
-                <Field label="Name" name="name" value=name required=true autofocus=true />
+            <Form sends=sends>
+                <Field label="Name" name=field!(ChangeName.name) value=name required=true autofocus=true />
                 <Buttons confirm="Save" />
             </Form>
         </Modal>
@@ -108,19 +84,20 @@ fn rename() -> impl IntoView {
 }
 
 fn password() -> impl IntoView {
+    let sends = submission!(ChangePassword { current_password: Typed, password: Typed });
     view! {
         <Modal title="Change your password">
-            <Form function="me/password" fields=&["current_password", "password"]>
+            <Form sends=sends>
                 <Field
                     label="Current password"
-                    name="current_password"
+                    name=field!(ChangePassword.current_password)
                     kind="password"
                     autocomplete="current-password"
                     autofocus=true
                 />
                 <Field
                     label="New password"
-                    name="password"
+                    name=field!(ChangePassword.password)
                     kind="password"
                     autocomplete="new-password"
                     hint="At least 8 characters."
@@ -145,12 +122,22 @@ async fn new_token(visit: &Visit) -> Result<Dialog, Problem> {
         .collect();
     let picked = visit.param("project").unwrap_or_default().to_owned();
     Ok(Dialog::new(move || {
+        let sends = submission!(CreateToken { name: Typed, project: Picked, expires_at: Typed });
         view! {
             <Modal title="New token">
-                <Form function="tokens/create" fields=&["name", "expires_at"]>
-                    <Field label="Name" name="name" hint="What will use it." required=true autofocus=true />
-                    {radios("Good for", "project", &picked, scopes)}
-                    {expiry_field("Optional. Without one it works until you revoke it.")}
+                <Form sends=sends>
+                    <Field
+                        label="Name"
+                        name=field!(CreateToken.name)
+                        hint="What will use it."
+                        required=true
+                        autofocus=true
+                    />
+                    {radios("Good for", field!(CreateToken.project), &picked, scopes)}
+                    {expiry_field(
+                        field!(CreateToken.expires_at),
+                        "Optional. Without one it works until you revoke it.",
+                    )}
                     <Buttons confirm="Create token" />
                 </Form>
             </Modal>

@@ -1,8 +1,8 @@
 use crate::pages::agents::suspension;
 use crate::pages::change::{Change, Preview};
 use crate::ui::{
-    Choice, Finder, Tone, choices, expiry_field, handover_dialog, hidden_fields, notice, parse_time, people_choices,
-    radios, role_options, who_in_words,
+    Choice, FieldName, Finder, Tone, choices, expiry_field, handover_dialog, hidden_fields, notice, parse_time,
+    people_choices, radios, role_options, who_in_words,
 };
 use crate::web::{Dialog, Visit};
 use api::{Assignment, Ceiling, DEFAULT_CEILING_NAME, List, ListQuery, Problem, Project};
@@ -117,7 +117,7 @@ async fn add(visit: &Visit, project: &Project, picked: Assignment) -> Result<Dia
         return Ok(preview.dialog(title, "Save", move || {
             view! {
                 {hidden_fields([("agent", agent)])}
-                {radios("Role", "role", &role, roles)}
+                {radios("Role", FieldName::of_page("role"), &role, roles)}
                 <p class="hint">
                     "A ceiling caps permissions. It doesn't limit the connectors and secrets that beeuni.yaml grants."
                 </p>
@@ -150,7 +150,7 @@ async fn add(visit: &Visit, project: &Project, picked: Assignment) -> Result<Dia
         let people = people_choices("People and groups", "checkbox", candidates, &picked.members);
         view! {
             <Finder>{people}{ceilings}</Finder>
-            {radios("Role", "role", &role, roles)}
+            {radios("Role", FieldName::of_page("role"), &role, roles)}
             <div id="uncapped" data-region="">
                 {warning}
             </div>
@@ -165,7 +165,10 @@ async fn add(visit: &Visit, project: &Project, picked: Assignment) -> Result<Dia
                         </details>
                     }
                 })}
-            {expiry_field("Optional, for people and groups. A ceiling never expires.")}
+            {expiry_field(
+                FieldName::of_page("expires_at"),
+                "Optional, for people and groups. A ceiling never expires.",
+            )}
         }
         .into_any()
     }))
@@ -197,6 +200,13 @@ async fn default_ceiling(visit: &Visit, project: &Project) -> Result<Dialog, Pro
     });
     let mut roles = role_options(visit).await?;
     roles.push((String::new(), DEFAULT_CEILING_NAME.into(), "Caps nothing".into()));
-    let picker = move || radios("For agents without a ceiling of their own", "role", &picked.unwrap_or(present), roles);
+    let picker = move || {
+        radios(
+            "For agents without a ceiling of their own",
+            FieldName::of_page("role"),
+            &picked.unwrap_or(present),
+            roles,
+        )
+    };
     Ok(Preview::of(visit, change).await.dialog("Project default ceiling".into(), "Save", picker))
 }

@@ -24,7 +24,8 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
     let body = move || {
         let add = visit.url_with(&[("dialog", "add")]);
         let unless = visit.lacks(Permission::MembersManage);
-        let lead = "People and groups hold a role. For an agent, a role is a ceiling: it cuts down what beeuni.yaml declares, and never adds to it.";
+        let lead = "People and groups hold a role. For an agent, a role is a ceiling: it cuts down what \
+            beeuni.yaml declares, and never adds to it.";
         let member_rows = members.items.into_iter().map(|member| member_row(&visit, member)).collect();
         let agents = agents.map(|agents| {
             let rows = agents.items.into_iter().map(|ceiling| agent_row(&visit, &project.slug, ceiling)).collect();

@@ -1,7 +1,10 @@
 //! The list of projects, as the way into each and as the Access hub's first page.
 
 use crate::fault::Fault;
-use crate::ui::{Action, Buttons, Field, Form, Heading, Modal, Search, Table, Tone, after, badge, cell, named};
+use crate::ui::Fill::Typed;
+use crate::ui::{
+    Action, Buttons, Field, Form, Heading, Modal, Search, Table, Tone, after, badge, cell, field, named, submission,
+};
 use crate::web::{Dialog, Page, Visit, current_visit};
 use api::{NewProject, Problem, Project, paths};
 use leptos::prelude::*;
@@ -83,22 +86,23 @@ fn row(project: Project, link: fn(&str) -> String) -> Vec<AnyView> {
 }
 
 fn new_project() -> impl IntoView {
+    let sends = submission!(CreateProject { name: Typed, slug: Typed, manifest: Typed, file: Typed });
     view! {
         <Modal title="New project">
-            <Form function="projects/create" uploads=true fields=&["name", "slug", "manifest", "file"]>
-                <Field label="Name" name="name" required=true autofocus=true />
+            <Form sends=sends uploads=true>
+                <Field label="Name" name=field!(CreateProject.name) required=true autofocus=true />
                 <Field
                     label="Slug"
-                    name="slug"
+                    name=field!(CreateProject.slug)
                     hint="Its name in addresses and commands. Leave it empty to make one from the name."
                 />
                 <Field
                     label="Paste a beeuni.yaml"
-                    name="manifest"
+                    name=field!(CreateProject.manifest)
                     kind="textarea"
                     hint="Optional. Without one, the project begins with no agents."
                 />
-                <Field label="Or upload one" name="file" kind="file" />
+                <Field label="Or upload one" name=field!(CreateProject.file) kind="file" />
                 <Buttons confirm="Create project" />
             </Form>
         </Modal>

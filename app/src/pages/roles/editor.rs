@@ -4,7 +4,11 @@ use crate::fault::Fault;
 use crate::pages::change::{Change, Preview};
 use crate::pages::hub;
 use crate::pages::projects::slug_from;
-use crate::ui::{Action, Buttons, Field, Form, Heading, Mark, Modal, Tone, after, badge, notice, permission_chips};
+use crate::ui::Fill::Hidden;
+use crate::ui::{
+    Action, Buttons, Field, FieldName, Form, Heading, Mark, Modal, Tone, after, badge, notice, permission_chips,
+    submission,
+};
 use crate::web::{Dialog, Page, Visit, current_visit};
 use api::{Problem, Role, RolePut, paths};
 use leptos::prelude::*;
@@ -81,13 +85,18 @@ fn fields(saved: Option<Role>, ticked: PermissionSet) -> AnyView {
     let is_new = saved.is_none();
     view! {
         <input type="hidden" name="picked" value="yes" />
-        <Field label="Name" name="name" value=saved.map(|role| role.name).unwrap_or_default() autofocus=is_new />
+        <Field
+            label="Name"
+            name=FieldName::of_page("name")
+            value=saved.map(|role| role.name).unwrap_or_default()
+            autofocus=is_new
+        />
         {is_new
             .then(|| {
                 view! {
                     <Field
                         label="Key"
-                        name="key"
+                        name=FieldName::of_page("key")
                         hint="Its name in the API. Leave it empty to make one from the name."
                     />
                 }
@@ -153,11 +162,13 @@ fn brought_along(ticked: PermissionSet) -> AnyView {
 }
 
 fn delete(role: Role) -> impl IntoView {
+    let sends = submission!(DeleteRole { key: Hidden(role.key) });
     view! {
         <Modal title=format!("Delete {}", role.name)>
-            <Form function="roles/delete" hidden=vec![("key", role.key)]>
+            <Form sends=sends>
                 <p class="muted">
-                    "A role can be deleted only while no member has it and it caps no agent, so nobody's access changes."
+                    "A role can be deleted only while no member has it and it caps no agent, \
+                     so nobody's access changes."
                 </p>
                 <Buttons confirm="Delete" />
             </Form>

@@ -2,14 +2,15 @@
 
 use super::check::who_can_link;
 use crate::fault::Fault;
+use crate::ui::Fill::{Hidden, Typed};
 use crate::ui::{
-    Action, Field, Heading, Search, Table, Tone, after, badge, cell, crumb, form_dialog, named, question_dialog,
-    relative, row_actions, some_of,
+    Action, Field, Heading, Search, Table, Tone, after, badge, cell, crumb, field, form_dialog, named, question_dialog,
+    relative, row_actions, some_of, submission,
 };
 use crate::web::{Dialog, Page, Visit, current_visit};
 use api::{List, Problem, Secret, SecretPut, paths};
 use leptos::prelude::*;
-use policy::Permission;
+use policy::{Permission, ResourceName};
 use service::Ownership;
 
 pub async fn page(visit: Visit) -> Result<Page, Problem> {
@@ -17,12 +18,13 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
         .service
         .list_secrets(&visit.caller, visit.in_path("project"), Ownership::Shared, &visit.list_query("secrets"), &[])
         .await?;
-    let dialog = dialog(&visit, false);
+    let dialog = dialog(&visit, Ownership::Shared);
     let body = move || {
         let new = visit.url_with(&[("dialog", "secret")]);
         let unless = visit.lacks(Permission::SecretWrite);
         let table = table(secrets, unless.clone());
-        let lead = "Each session of an agent that lists a secret receives it as an environment variable. No page shows a value.";
+        let lead = "Each session of an agent that lists a secret receives it as an environment variable. \
+            No page shows a value.";
         view! {
             <Heading title="Secrets" trail=vec![crumb("Customize", None)] lead=lead.into_any()>
                 <Action label="New secret" class="button primary" href=new unless=unless />
@@ -44,7 +46,12 @@ pub fn table(secrets: List<Secret>, unless: Option<String>) -> AnyView {
         );
         let badges = secret.signs_webhook.then(|| badge(Tone::Plain, "Signs a webhook")).into_iter().collect();
         vec![
-            named(secret.name.clone(), who_can_link(&format!("secret:{}", secret.name), secret.personal), badges, None),
+            named(
+                secret.name.clone(),
+                who_can_link(&ResourceName::Secret(secret.name.clone()).to_string(), secret.personal),
+                badges,
+                None,
+            ),
             cell(some_of(&secret.agents, 4)),
             relative(secret.updated_at),
             actions,
@@ -63,28 +70,31 @@ pub fn table(secrets: List<Secret>, unless: Option<String>) -> AnyView {
     .into_any()
 }
 
-pub fn dialog(visit: &Visit, personal: bool) -> Option<Dialog> {
+pub fn dialog(visit: &Visit, ownership: Ownership) -> Option<Dialog> {
     let existing = visit.query.get("id").map(String::from);
-    let mut hidden = vec![("project", visit.in_path("project").to_owned()), ("personal", personal.to_string())];
-    hidden.extend(existing.clone().map(|name| ("name", name)));
+    let project = visit.in_path("project").to_owned();
+    let personal = ownership == Ownership::Personal;
     Some(match (visit.param("dialog")?, existing) {
         ("remove-secret", Some(name)) => question_dialog(
             format!("Remove {name}"),
-            "secrets/remove",
-            hidden,
+            submission!(RemoveSecret { project: Hidden(project), name: Hidden(name), personal: Hidden(personal) }),
             "Remove",
             "New sessions won't receive it. Those that already have it keep it.".into(),
         ),
         ("secret", existing) => {
-            let (title, own): (_, &[_]) = existing
-                .as_ref()
-                .map_or(("New secret".into(), &["name", "value"]), |name| (format!("Replace {name}"), &["value"]));
-            form_dialog(title, "secrets/set", hidden, own, "Save", move || {
+            let title = existing.as_ref().map_or("New secret".into(), |name| format!("Replace {name}"));
+            let sends = submission!(SetSecret {
+                project: Hidden(project),
+                name: existing.clone().map_or(Typed, Hidden),
+                value: Typed,
+                personal: Hidden(personal)
+            });
+            form_dialog(title, sends, "Save", move || {
                 let name = existing.is_none().then(|| {
                     view! {
                         <Field
                             label="Name"
-                            name="name"
+                            name=field!(SetSecret.name)
                             hint="The variable's name, such as `REPORTS_API_KEY`."
                             required=true
                             autofocus=true
@@ -95,7 +105,7 @@ pub fn dialog(visit: &Visit, personal: bool) -> Option<Dialog> {
                     {name}
                     <Field
                         label="Value"
-                        name="value"
+                        name=field!(SetSecret.value)
                         kind="secret"
                         hint="It is stored encrypted, and never shown again."
                         required=true

@@ -3,7 +3,11 @@
 use super::{origin, state_badge, visibility_badge};
 use crate::fault::Fault;
 use crate::pages::audit::event_table;
-use crate::ui::{Action, Field, Heading, Table, after, cell, crumb, form_dialog, question_dialog, relative, two_lines};
+use crate::ui::Fill::{Hidden, Typed};
+use crate::ui::{
+    Action, Field, Heading, Table, after, cell, crumb, field, form_dialog, question_dialog, relative, submission,
+    two_lines,
+};
 use crate::web::{Page, Visit, current_visit};
 use api::{AuditQuery, Problem, Prompt, paths};
 use leptos::prelude::*;
@@ -29,22 +33,33 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
         )
         .await?;
 
-    let hidden = vec![("project", project.clone()), ("session", session.id.clone())];
     let viewer = visit.viewer().map(|viewer| viewer.person.email.clone());
     let creator = session.on_behalf_of.clone().filter(|email| Some(email) != viewer.as_ref());
     let dialog = match visit.param("dialog") {
         Some("stop") => Some(question_dialog(
             "Stop this session".into(),
-            "sessions/stop",
-            hidden,
+            submission!(StopSession { project: Hidden(project.clone()), session: Hidden(session.id.clone()) }),
             "Stop",
             "Its token and those of its children end at once, for good.".into(),
         )),
         Some("prompt") => {
-            Some(form_dialog("Prompt this session", "sessions/prompt", hidden, &["text"], "Send", move || {
-                let warning = creator.map(|email| view! { <p class="warning-text">{format!("Once you prompt it, it stops acting on behalf of {email}, for good.")}</p> });
+            let sends = submission!(PromptSession {
+                project: Hidden(project.clone()),
+                session: Hidden(session.id.clone()),
+                text: Typed
+            });
+            Some(form_dialog("Prompt this session", sends, "Send", move || {
+                let warning =
+                    creator.map(|email| format!("Once you prompt it, it stops acting on behalf of {email}, for good."));
+                let warning = warning.map(|text| view! { <p class="warning-text">{text}</p> });
                 view! {
-                    <Field label="Prompt" name="text" kind="textarea" required=true autofocus=true />
+                    <Field
+                        label="Prompt"
+                        name=field!(PromptSession.text)
+                        kind="textarea"
+                        required=true
+                        autofocus=true
+                    />
                     {warning}
                 }
                 .into_any()

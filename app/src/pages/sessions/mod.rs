@@ -4,6 +4,7 @@ use crate::ui::{Heading, Search, Table, Tone, badge, cell, crumb, named, prose, 
 use crate::web::{Page, Visit};
 use api::{List, Problem, Session, Visibility, paths};
 use leptos::prelude::*;
+use policy::Actor;
 
 pub async fn list(visit: Visit) -> Result<Page, Problem> {
     let sessions = visit
@@ -12,7 +13,8 @@ pub async fn list(visit: Visit) -> Result<Page, Problem> {
         .await?;
     Ok(Page::new("Sessions", move || {
         let lead = prose(
-            "Agents at work. `beeuni run AGENT -- COMMAND` starts a session. Only its creator and admins see a private one.",
+            "Agents at work. `beeuni run AGENT -- COMMAND` starts a session. \
+             Only its creator and admins see a private one.",
         );
         view! {
             <Heading title="Sessions" trail=vec![crumb("Project", None)] lead=lead />
@@ -48,11 +50,13 @@ pub fn table(project: &str, sessions: List<Session>) -> AnyView {
 }
 
 fn origin(session: &Session) -> String {
-    match (&session.trigger, &session.channel) {
-        _ if session.parent.is_some() => format!("A session of {}", session.started_by.trim_start_matches("agent:")),
-        (Some(trigger), _) => format!("The trigger {trigger}"),
-        (_, Some(channel)) => format!("The channel {channel}"),
-        _ => session.started_by.strip_prefix("user:").unwrap_or("A project token").into(),
+    match (Actor::parse(&session.started_by), &session.trigger, &session.channel) {
+        (Some(Actor::Agent(name)), ..) if session.parent.is_some() => format!("A session of {name}"),
+        _ if session.parent.is_some() => format!("A session of {}", session.started_by),
+        (_, Some(trigger), _) => format!("The trigger {trigger}"),
+        (_, _, Some(channel)) => format!("The channel {channel}"),
+        (Some(Actor::User(email)), ..) => email,
+        _ => "A project token".into(),
     }
 }
 

@@ -3,7 +3,8 @@
 mod tokens;
 
 use crate::fault::Fault;
-use crate::ui::{Action, Buttons, Field, Form, Heading, Modal, after, crumb, prose};
+use crate::ui::Fill::{Hidden, Omitted, Typed};
+use crate::ui::{Action, Buttons, Field, Form, Heading, Modal, after, crumb, field, prose, setting, submission};
 use crate::web::{Dialog, Page, Visit, current_visit};
 use api::{Features, Problem, Project, ProjectPatch, paths};
 use leptos::prelude::*;
@@ -57,24 +58,12 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
     Ok(Page::new("Settings", body).with_dialog(dialog))
 }
 
-pub fn setting(title: &'static str, text: &str, action: AnyView) -> AnyView {
-    view! {
-        <div class="setting">
-            <div>
-                <h2>{title}</h2>
-                <p class="muted">{prose(text)}</p>
-            </div>
-            {action}
-        </div>
-    }
-    .into_any()
-}
-
 fn rename(project: Project) -> impl IntoView {
+    let sends = submission!(UpdateProject { project: Hidden(project.slug), name: Typed, apps: Omitted });
     view! {
         <Modal title="Rename the project">
-            <Form function="projects/update" hidden=vec![("project", project.slug)] fields=&["name"]>
-                <Field label="Name" name="name" value=project.name required=true autofocus=true />
+            <Form sends=sends>
+                <Field label="Name" name=field!(UpdateProject.name) value=project.name required=true autofocus=true />
                 <Buttons confirm="Save" />
             </Form>
         </Modal>
@@ -91,10 +80,14 @@ fn switch_apps(project: Project) -> impl IntoView {
             ("Switch Apps on", "Any Apps that this project had before open again, each to those whom its mode admits.")
         }
     };
-    let hidden = vec![("project", project.slug), ("apps", (!project.features.apps).to_string())];
+    let sends = submission!(UpdateProject {
+        project: Hidden(project.slug),
+        name: Omitted,
+        apps: Hidden(Some(!project.features.apps))
+    });
     view! {
         <Modal title=title>
-            <Form function="projects/update" hidden=hidden>
+            <Form sends=sends>
                 <p>{text}</p>
                 <Buttons confirm=title />
             </Form>
@@ -105,11 +98,12 @@ fn switch_apps(project: Project) -> impl IntoView {
 fn delete(project: Project) -> impl IntoView {
     let warning =
         format!("This deletes the git repository of `{}`, with all its history. It can't be undone.", project.slug);
+    let sends = submission!(DeleteProject { project: Hidden(project.slug), slug: Typed });
     view! {
         <Modal title=format!("Delete {}", project.name)>
-            <Form function="projects/delete" hidden=vec![("project", project.slug)] fields=&["slug"]>
+            <Form sends=sends>
                 <p>{prose(&warning)}</p>
-                <Field label="Type its slug to confirm" name="slug" required=true autofocus=true />
+                <Field label="Type its slug to confirm" name=field!(DeleteProject.slug) required=true autofocus=true />
                 <Buttons confirm="Delete the project" />
             </Form>
         </Modal>

@@ -1,12 +1,12 @@
 //! A project's tokens.
 
-use super::setting;
 use crate::fault::Fault;
 use crate::pages::change::Change;
-use crate::pages::own_settings::{issued_token, revoke, token_row};
+use crate::pages::tokens::{issued_token, revoke, token_row};
+use crate::ui::Fill::{Hidden, Picked, Typed};
 use crate::ui::{
-    Action, Choice, Field, Table, after, cell, choices, expiry_field, form_dialog, parse_time, question_dialog,
-    row_actions, some_of, two_lines,
+    Action, Choice, Field, Table, after, cell, choices, expiry_field, field, form_dialog, parse_time, question_dialog,
+    row_actions, setting, some_of, submission, two_lines,
 };
 use crate::web::{Dialog, Visit, current_visit};
 use api::{IssuedToken, List, ListQuery, NewProjectToken, Problem, ProjectToken, paths};
@@ -26,7 +26,8 @@ pub async fn section(visit: &Visit) -> Result<Option<impl FnOnce() -> AnyView + 
     let unless = visit.lacks(Permission::CredentialsIssue);
     Ok(Some(move || {
         let rows = tokens.items.into_iter().map(|token| row(token, unless.clone())).collect();
-        let about = "For a service that asks for decisions, or a worker that runs the agents that its token names. A token has no project permissions.";
+        let about = "For a service that asks for decisions, or a worker that runs the agents that its token names. \
+            A token has no project permissions.";
         view! {
             <div class="card">
                 {setting(
@@ -69,14 +70,14 @@ fn row(token: ProjectToken, unless: Option<String>) -> Vec<AnyView> {
 fn take_over(project: String, token: ProjectToken) -> Dialog {
     let consequence = format!(
         "It will work for as long as you can read this project, and run only agents that you may run. \
-         Its value stays the same, so whoever has that can go on using it. If {} must not, revoke it and make a new one.",
+         Its value stays the same, so whoever has that can go on using it. \
+         If {} must not, revoke it and make a new one.",
         token.issued_by
     );
-    let hidden = vec![("project", project), ("id", token.token.id)];
+
     question_dialog(
         format!("Take over {}", token.token.name),
-        "project-tokens/take-over",
-        hidden,
+        submission!(TakeOverProjectToken { project: Hidden(project), id: Hidden(token.token.id) }),
         "Take over",
         consequence,
     )
@@ -117,19 +118,32 @@ pub async fn dialog(visit: &Visit) -> Result<Option<Dialog>, Problem> {
             let picked = visit.posted.all("agents[]");
             Some(form_dialog(
                 "New project token",
-                "project-tokens/create",
-                vec![("project", project)],
-                &["name", "expires_at"],
+                submission!(CreateProjectToken {
+                    project: Hidden(project),
+                    name: Typed,
+                    agents: Picked,
+                    expires_at: Typed
+                }),
                 "Create token",
                 move || {
                     let agents = choices("It may run", runnable, |agent: String| {
-                        view! { <Choice name="agents[]" checked=picked.contains(&agent) value=agent.clone() label=agent /> }.into_any()
+                        let checked = picked.contains(&agent);
+                        view! { <Choice name="agents[]" checked=checked value=agent.clone() label=agent /> }.into_any()
                     });
                     view! {
-                        <Field label="Name" name="name" hint="What will use it." required=true autofocus=true />
+                        <Field
+                            label="Name"
+                            name=field!(CreateProjectToken.name)
+                            hint="What will use it."
+                            required=true
+                            autofocus=true
+                        />
                         {agents}
                         <p class="hint">"Only agents that you may run, and only for as long as you may."</p>
-                        {expiry_field("Optional. Without one it works until it is revoked.")}
+                        {expiry_field(
+                            field!(CreateProjectToken.expires_at),
+                            "Optional. Without one it works until it is revoked.",
+                        )}
                     }
                     .into_any()
                 },

@@ -1,7 +1,8 @@
 pub mod provider;
 
 use crate::fault::Fault;
-use crate::ui::{Field, Form, Tone, notice, own_page, prose};
+use crate::ui::Fill::{Hidden, Typed};
+use crate::ui::{Field, FieldName, Form, Tone, field, notice, own_page, prose, submission};
 use crate::web::{Page, Visit, current_visit};
 use api::{Code, Problem, paths};
 use leptos::prelude::*;
@@ -29,11 +30,12 @@ fn form(visit: Visit, next: String, advice: Option<(Tone, String)>) -> Page {
                 {(has_provider && by_password).then(|| view! { <p class="muted">"Or with a password:"</p> })}
                 {by_password
                     .then(|| {
+                        let sends = submission!(SignIn { email: Typed, password: Typed, next: Hidden(Some(next)) });
                         view! {
-                            <Form function="sign-in" action=paths::LOGIN hidden=vec![("next", next)]>
+                            <Form sends=sends action=paths::LOGIN>
                                 <Field
                                     label="Email"
-                                    name="email"
+                                    name=field!(SignIn.email)
                                     kind="email"
                                     autocomplete="username"
                                     required=true
@@ -41,7 +43,7 @@ fn form(visit: Visit, next: String, advice: Option<(Tone, String)>) -> Page {
                                 />
                                 <Field
                                     label="Password"
-                                    name="password"
+                                    name=field!(SignIn.password)
                                     kind="password"
                                     autocomplete="current-password"
                                     required=true
@@ -60,11 +62,12 @@ pub async fn link(visit: Visit) -> Result<Page, Problem> {
     let token = visit.param("token").unwrap_or_default().to_owned();
     let email = visit.service.check_sign_in_link(&token).await?;
     Ok(Page::new("Sign in", move || {
+        let sends = submission!(SignInByLink { token: Hidden(token) });
         view! {
             <div class="card padded stack">
                 <h1>"Sign in"</h1>
                 <p class="muted">"This link signs you in as "<strong>{email}</strong>", once."</p>
-                <Form function="sign-in-link" hidden=vec![("token", token)]>
+                <Form sends=sends>
                     <button class="button primary">"Sign in"</button>
                 </Form>
             </div>
@@ -72,11 +75,11 @@ pub async fn link(visit: Visit) -> Result<Page, Problem> {
     }))
 }
 
-fn new_password() -> impl IntoView {
+fn new_password(name: FieldName) -> impl IntoView {
     view! {
         <Field
             label="Password"
-            name="password"
+            name=name
             kind="password"
             autocomplete="new-password"
             hint="At least 8 characters."
@@ -89,23 +92,30 @@ pub async fn setup(visit: Visit) -> Result<Page, Problem> {
     let token = visit.param("token").unwrap_or_default().to_owned();
     visit.service.check_setup_link(&token).await?;
     Ok(Page::new("Set up", move || {
+        let sends = submission!(FinishSetup { token: Hidden(token), name: Typed, email: Typed, password: Typed });
         view! {
             <div class="card padded stack">
                 <h1>"Make the owner's account"</h1>
                 <p class="muted">
                     "The owner manages people, projects and the ceilings of agents. This link works once."
                 </p>
-                <Form function="setup" hidden=vec![("token", token)] fields=&["name", "email", "password"]>
+                <Form sends=sends>
                     <Field
                         label="Name"
-                        name="name"
+                        name=field!(FinishSetup.name)
                         autocomplete="name"
                         hint="The author of your commits."
                         required=true
                         autofocus=true
                     />
-                    <Field label="Email" name="email" kind="email" autocomplete="username" required=true />
-                    {current_visit().service.takes_passwords().then(new_password)}
+                    <Field
+                        label="Email"
+                        name=field!(FinishSetup.email)
+                        kind="email"
+                        autocomplete="username"
+                        required=true
+                    />
+                    {current_visit().service.takes_passwords().then(|| new_password(field!(FinishSetup.password)))}
                     <button class="button primary">"Create the account"</button>
                 </Form>
             </div>
@@ -126,17 +136,20 @@ pub async fn invitation(visit: Visit) -> Result<Page, Problem> {
                     .service
                     .takes_passwords()
                     .then(|| {
+                        let sends = submission!(
+                            AcceptInvitation { token: Hidden(token), name: Typed, password: Typed }
+                        );
                         view! {
-                            <Form function="invitation" hidden=vec![("token", token)] fields=&["name", "password"]>
+                            <Form sends=sends>
                                 <Field
                                     label="Name"
-                                    name="name"
+                                    name=field!(AcceptInvitation.name)
                                     autocomplete="name"
                                     hint="The author of your commits."
                                     required=true
                                     autofocus=true
                                 />
-                                {new_password()}
+                                {new_password(field!(AcceptInvitation.password))}
                                 <button class="button primary">"Create the account"</button>
                             </Form>
                         }
@@ -167,13 +180,6 @@ async fn sign_in_by_link(token: String) -> Result<String, Fault> {
     let visit = current_visit();
     visit.service.sign_in_by_link(&visit.session, &token).await?;
     Ok("/".into())
-}
-
-#[server(prefix = "/fn", endpoint = "sign-out")]
-async fn sign_out() -> Result<String, Fault> {
-    let visit = current_visit();
-    visit.service.sign_out(&visit.session).await?;
-    Ok(paths::LOGIN.into())
 }
 
 #[server(prefix = "/fn", endpoint = "setup")]

@@ -1,7 +1,8 @@
 use crate::fault::Fault;
+use crate::ui::Fill::Hidden;
 use crate::ui::{
     Action, Heading, Search, Table, Tone, after, badge, cell, crumb, named, prose, question_dialog, relative,
-    row_actions, two_lines,
+    row_actions, submission, two_lines,
 };
 use crate::web::{Page, Visit, current_visit};
 use api::{Problem, Trigger, count, paths};
@@ -24,8 +25,7 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
             );
             question_dialog(
                 format!("Fire {}", trigger.slug),
-                "triggers/fire",
-                vec![("project", project.clone()), ("trigger", trigger.slug.clone())],
+                submission!(FireTrigger { project: Hidden(project.clone()), trigger: Hidden(trigger.slug.clone()) }),
                 "Fire",
                 consequence,
             )
@@ -77,9 +77,15 @@ fn row(visit: &Visit, project: &str, trigger: Trigger) -> Vec<AnyView> {
         .next_run
         .map_or_else(|| cell(if trigger.cron.is_some() { "None" } else { "When it is called" }), relative);
     let actions = row_actions(&trigger.slug, unless, &[("Fire", &[("id", &trigger.slug)])]);
+    let activity = paths::agent_tab(project, &trigger.agent, "activity");
+    let agent = view! {
+        <a class="plain-link" href=activity>
+            {trigger.agent.clone()}
+        </a>
+    };
     vec![
         named(trigger.slug, None, vec![badge(Tone::Plain, trigger.kind)], Some(schedule)),
-        view! { <a class="plain-link" href=paths::agent_tab(project, &trigger.agent, "activity")>{trigger.agent.clone()}</a> }.into_any(),
+        agent.into_any(),
         two_lines(next, trigger.problem),
         waiting,
         trigger.worker_seen.map_or_else(|| cell("Never"), relative),

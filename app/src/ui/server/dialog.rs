@@ -1,4 +1,4 @@
-use crate::ui::{Form, prose};
+use crate::ui::{Form, Submission, prose};
 use crate::web::Dialog;
 use leptos::prelude::*;
 
@@ -62,12 +62,10 @@ pub fn Buttons(
     .into_any()
 }
 
-/// A dialog that is one form. `own` are the fields that show their own message.
+/// A dialog that is one form.
 pub fn form_dialog(
     title: impl Into<String>,
-    function: &'static str,
-    hidden: Vec<(&'static str, String)>,
-    own: &'static [&'static str],
+    sends: Submission,
     confirm: &'static str,
     fields: impl FnOnce() -> AnyView + Send + 'static,
 ) -> Dialog {
@@ -75,24 +73,15 @@ pub fn form_dialog(
     Dialog::new(move || {
         view! {
             <Modal title=title>
-                <Form function=function hidden=hidden fields=own>
-                    {fields()}
-                    <Buttons confirm=confirm />
-                </Form>
+                <Form sends=sends>{fields()} <Buttons confirm=confirm /></Form>
             </Modal>
         }
     })
 }
 
 /// A dialog that only asks whether to go ahead.
-pub fn question_dialog(
-    title: String,
-    function: &'static str,
-    hidden: Vec<(&'static str, String)>,
-    confirm: &'static str,
-    consequence: String,
-) -> Dialog {
-    form_dialog(title, function, hidden, &[], confirm, move || view! { <p>{prose(&consequence)}</p> }.into_any())
+pub fn question_dialog(title: String, sends: Submission, confirm: &'static str, consequence: String) -> Dialog {
+    form_dialog(title, sends, confirm, move || view! { <p>{prose(&consequence)}</p> }.into_any())
 }
 
 /// Stands in for a fix that the viewer may not make, so that its link still leads somewhere.

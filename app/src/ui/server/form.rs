@@ -1,30 +1,27 @@
 //! Forms that post to their own page. After a failure each field shows what was typed, and the
 //! message stands at the field that it is about.
 
-use crate::ui::{problem_notice, prose, textarea_html};
+use crate::ui::{FieldName, Submission, problem_notice, prose, textarea_html};
 use crate::web::{FUNCTION_FIELD, current_visit};
 use leptos::prelude::*;
 
 #[component]
 pub fn Form(
-    /// The endpoint of the server function.
-    function: &'static str,
+    sends: Submission,
     #[prop(optional)] action: Option<&'static str>,
-    #[prop(optional)] hidden: Vec<(&'static str, String)>,
-    /// The fields that show their own message. Any other problem stands at the top.
-    #[prop(optional)]
-    fields: &'static [&'static str],
     #[prop(optional)] uploads: bool,
     children: Children,
 ) -> impl IntoView {
+    let Submission { endpoint, hidden, with_message } = sends;
     let visit = current_visit();
-    let was_sent = visit.posted.get(FUNCTION_FIELD).map_or(uploads, |sent| sent == function);
+    let was_sent = visit.posted.get(FUNCTION_FIELD).map_or(uploads, |sent| sent == endpoint);
+    // A problem that no field shows stands at the top.
     let problem = visit
         .problem()
-        .filter(|problem| was_sent && problem.field.as_deref().is_none_or(|field| !fields.contains(&field)));
+        .filter(|problem| was_sent && problem.field.as_deref().is_none_or(|field| !with_message.contains(&field)));
     view! {
         <form method="post" action=action enctype=uploads.then_some("multipart/form-data") class="stack">
-            {hidden_fields(std::iter::once((FUNCTION_FIELD, function.to_owned())).chain(hidden))}
+            {hidden_fields(std::iter::once((FUNCTION_FIELD, endpoint.to_owned())).chain(hidden))}
             {problem.map(problem_notice)}
             {children()}
         </form>
@@ -43,7 +40,7 @@ pub fn hidden_fields<N: Into<String>>(fields: impl IntoIterator<Item = (N, Strin
 #[component]
 pub fn Field(
     label: &'static str,
-    name: &'static str,
+    name: FieldName,
     /// An `<input>` type, `textarea`, or `secret` for several lines that are never shown again.
     #[prop(default = "text")]
     kind: &'static str,
@@ -56,6 +53,7 @@ pub fn Field(
     #[prop(optional)] required: bool,
     #[prop(optional)] autofocus: bool,
 ) -> impl IntoView {
+    let name = name.as_str();
     let visit = current_visit();
     let live = use_context::<Live>();
     let (problem, sent) =

@@ -131,7 +131,10 @@ pub fn Action(
 /// The actions at the end of a row: each a label, and the fields that open its dialog.
 pub fn row_actions(of: &str, unless: Option<String>, actions: &[(&str, &[(&str, &str)])]) -> AnyView {
     let visit = current_visit();
-    let action = |(label, fields): &(&str, &[(&str, &str)])| view! { <Action label=*label class="button quiet" href=visit.url_with(fields) of=of unless=unless.clone() /> };
+    let action = |(label, fields): &(&str, &[(&str, &str)])| {
+        let href = visit.url_with(fields);
+        view! { <Action label=*label class="button quiet" href=href of=of unless=unless.clone() /> }
+    };
     view! { <div class="actions">{actions.iter().map(action).collect_view()}</div> }.into_any()
 }
 

@@ -7,6 +7,8 @@ mod list;
 mod picker;
 mod replay;
 mod review;
+mod setting;
+mod submission;
 
 pub use changes::*;
 pub use dialog::*;
@@ -15,3 +17,5 @@ pub use layout::*;
 pub use list::*;
 pub use picker::*;
 pub use review::*;
+pub use setting::*;
+pub use submission::*;

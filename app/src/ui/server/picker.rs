@@ -1,10 +1,12 @@
 //! The parts of a dialog in which people are picked.
 
-use crate::ui::{Choice, Field, Tone, badge};
+use crate::ui::{Choice, Field, FieldName, Tone, badge};
 use crate::web::{Visit, current_visit};
 use api::{Candidate, List, Problem, Role};
-use jiff::{Timestamp, civil, tz::TimeZone};
+use jiff::tz::TimeZone;
+use jiff::{Timestamp, civil};
 use leptos::prelude::*;
+use policy::ResourceName;
 
 /// A search field, and the lists that follow it.
 #[component]
@@ -71,15 +73,11 @@ pub fn people_choices(
 }
 
 /// Each option is a value, a label and a detail.
-pub fn radios(
-    legend: &'static str,
-    name: &'static str,
-    picked: &str,
-    options: Vec<(String, String, String)>,
-) -> AnyView {
+pub fn radios(legend: &'static str, name: FieldName, picked: &str, options: Vec<(String, String, String)>) -> AnyView {
     choices(legend, List { items: options, next: None }, |(value, label, detail)| {
         let checked = value == picked;
-        view! { <Choice kind="radio" name=name value=value checked=checked label=label detail=detail /> }.into_any()
+        view! { <Choice kind="radio" name=name.as_str() value=value checked=checked label=label detail=detail /> }
+            .into_any()
     })
 }
 
@@ -95,19 +93,22 @@ pub async fn role_options(visit: &Visit) -> Result<Vec<(String, String, String)>
 
 /// An email, or for a group its badge.
 pub fn split_who(who: &str) -> (Option<String>, Option<AnyView>) {
-    let email = who.strip_prefix("user:").map(str::to_owned);
+    let email = ResourceName::parse(who).email().map(str::to_owned);
     let group = email.is_none().then(|| badge(Tone::Plain, "Group"));
     (email, group)
 }
 
 /// An email, or "the group Analysts".
 pub fn who_in_words(who: &str) -> String {
-    who.strip_prefix("group:")
-        .map_or_else(|| who.trim_start_matches("user:").to_owned(), |name| format!("the group {name}"))
+    match ResourceName::parse(who) {
+        ResourceName::Group(name) => format!("the group {name}"),
+        ResourceName::User(email) => email,
+        _ => who.into(),
+    }
 }
 
-pub fn expiry_field(hint: &'static str) -> AnyView {
-    view! { <Field label="Expires (UTC)" name="expires_at" kind="datetime-local" hint=hint /> }.into_any()
+pub fn expiry_field(name: FieldName, hint: &'static str) -> AnyView {
+    view! { <Field label="Expires (UTC)" name=name kind="datetime-local" hint=hint /> }.into_any()
 }
 
 /// As a `datetime-local` field holds it.

@@ -1,13 +1,16 @@
 //! The last look before a commit: what it does to access, then what it does to the file.
 
-use crate::ui::{Buttons, Field, Form, Tone, issue_list, manifest_effect, notice, plain_line, problem_notice};
+use crate::ui::{
+    Buttons, Field, FieldName, Form, Submission, Tone, issue_list, manifest_effect, notice, plain_line, problem_notice,
+};
 use api::{Problem, Saved};
 use leptos::prelude::*;
 
 #[component]
 pub fn CommitForm(
-    function: &'static str,
-    hidden: Vec<(&'static str, String)>,
+    sends: Submission,
+    /// The argument that takes the commit's message.
+    message: FieldName,
     /// The answer of a dry run.
     outcome: Result<Saved, Problem>,
     #[prop(default = "Commit")] confirm: &'static str,
@@ -47,6 +50,7 @@ pub fn CommitForm(
             view! { <p>{format!("This project has no {}. Check the spelling.", missing.join(", no "))}</p> },
         )
     });
+
     let ending = match unless {
         Some(reason) => view! {
             {notice(Tone::Plain, view! { <p>{reason}</p> })}
@@ -55,23 +59,19 @@ pub fn CommitForm(
         .into_any(),
         None if proposes => view! {
             <p class="muted">"Your role can't commit this, so it opens a change request for someone who can."</p>
-            <Field label="Title" name="message" placeholder=saved.message.clone() />
+            <Field label="Title" name=message placeholder=saved.message.clone() />
             <Buttons confirm="Propose" />
         }
         .into_any(),
         None => view! {
-            <Field label="Commit message" name="message" placeholder=saved.message.clone() />
+            <Field label="Commit message" name=message placeholder=saved.message.clone() />
             <Buttons confirm=confirm />
         }
         .into_any(),
     };
     view! {
-        <Form function=function hidden=hidden fields=&["message"]>
-            {manifest_effect(&saved.effect)}
-            {missing}
-            {text_diff(&saved.diff)}
-            {remaining}
-            {ending}
+        <Form sends=sends>
+            {manifest_effect(&saved.effect)} {missing} {text_diff(&saved.diff)} {remaining} {ending}
         </Form>
     }
     .into_any()

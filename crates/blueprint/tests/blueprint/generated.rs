@@ -10,7 +10,8 @@ use serde_json::{Value, json};
 fn seeds() -> [Value; 3] {
     let settings = json!({
         "schema": [
-            { "key": "a", "label": "A", "type": "number", "min": 0.5, "max": 9, "step": 0.5, "unit": "u", "group": "G", "help": "H" },
+            { "key": "a", "label": "A", "type": "number", "min": 0.5, "max": 9, "step": 0.5,
+              "unit": "u", "group": "G", "help": "H" },
             { "key": "b", "label": "B", "type": "select", "options": [{ "value": "x", "label": "X" }] },
             { "key": "c", "label": "C", "type": "boolean" },
             { "key": "d", "label": "D", "type": "text" },
@@ -19,12 +20,21 @@ fn seeds() -> [Value; 3] {
     });
     [
         json!({
-            "name": "a", "version": "1", "description": "D", "runtime": { "type": "process", "command": ["a", "b"], "workdir": "." },
-            "instructions": ["a"], "mcp": ["m"], "settings": settings, "secrets": [{ "name": "A", "purpose": "P", "optional": true }],
-            "bindings": [{ "product": "tecto", "role": "guest", "scopes": ["admin:read"] }], "state": ["data/"], "status": "s",
-            "controls": ["pause"], "logs": [{ "name": "n", "path": "p" }], "health": { "command": ["c"], "timeout_seconds": 5 },
+            "name": "a", "version": "1", "description": "D",
+            "runtime": { "type": "process", "command": ["a", "b"], "workdir": "." },
+            "instructions": ["a"], "mcp": ["m"], "settings": settings,
+            "secrets": [{ "name": "A", "purpose": "P", "optional": true }],
+            "bindings": [{ "product": "tecto", "role": "guest", "scopes": ["admin:read"] }],
+            "state": ["data/"], "status": "s",
+            "controls": ["pause"], "logs": [{ "name": "n", "path": "p" }],
+            "health": { "command": ["c"], "timeout_seconds": 5 },
         }),
-        json!({ "name": "a", "version": "1", "runtime": { "type": "adapter", "command": ["a"], "workdir": "/a", "timeout_seconds": 5 }, "settings": settings }),
+        json!({
+            "name": "a",
+            "version": "1",
+            "runtime": { "type": "adapter", "command": ["a"], "workdir": "/a", "timeout_seconds": 5 },
+            "settings": settings,
+        }),
         json!({ "name": "a", "version": "1", "runtime": { "type": "compose", "file": "f" }, "mcp": "m" }),
     ]
 }

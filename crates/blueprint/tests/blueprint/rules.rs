@@ -154,7 +154,8 @@ fn secrets_bindings_controls_and_logs_are_distinct_and_known() {
         ],
     );
     check_more(
-        "bindings: [{product: tecto, role: admin, scopes: []}, {product: tecto, role: guest, scopes: [admin:read, admin:read, all]}]",
+        "bindings: [{product: tecto, role: admin, scopes: []}, {product: tecto, role: guest, scopes: [admin:read, \
+         admin:read, all]}]",
         &[
             ("bindings[0].role", "one of"),
             ("bindings[0].scopes", "1 to 4"),

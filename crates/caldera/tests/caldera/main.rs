@@ -12,7 +12,8 @@ use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 /// Writes its environment and process id into the state, and waits.
-const AGENT: &str = r#"env -0 > data/env.new; mv data/env.new data/env; echo $$ > data/pid; echo "$(cat VERSION) $CALDERA_SETTING_SIZE" >> data/log
+const AGENT: &str = r#"env -0 > data/env.new; mv data/env.new data/env; echo $$ > data/pid
+echo "$(cat VERSION) $CALDERA_SETTING_SIZE" >> data/log
 trap 'echo poked >> data/log' USR1; while :; do : > data/beat; sleep 0.05; done 2>/dev/null"#;
 
 const MANIFEST: &str = "\

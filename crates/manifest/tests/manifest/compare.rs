@@ -8,7 +8,12 @@ fn a_change_needs_the_permission_for_what_it_touches() {
     let before =
         "default_agent: a\nagents: {a: {model: m}, b: }\ntriggers: [{slug: t, prompt: p}, {slug: u}]\nother: 1\n";
     let cases: [(String, &[_]); 10] = [
-        ("# moved\nother: 2\ntriggers:\n- slug: u\n- {prompt: 'p', slug: t}\nagents:\n  b:\n  a: {<<: {model: m}}\ndefault_agent: a\n".into(), &[]),
+        (
+            "# moved\nother: 2\ntriggers:\n- slug: u\n- {prompt: 'p', slug: t}\nagents:\n  b:\n  \
+            a: {<<: {model: m}}\ndefault_agent: a\n"
+                .into(),
+            &[],
+        ),
         (before.replace("model: m", "model: n"), &[AgentWrite]),
         (before.replace("model: m", "model: !secret m"), &[AgentWrite]),
         (before.replace("b: ", "c: "), &[AgentWrite]),

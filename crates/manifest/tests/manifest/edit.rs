@@ -193,7 +193,8 @@ fn an_agent_is_added_in_the_style_of_the_file() {
     check(
         &add(Some("Reads: mail # all")),
         "agents:\n    a:\n\n    b:\n        # its own\n\n# Triggers\ntriggers:\n",
-        "agents:\n    a:\n\n    b:\n        # its own\n\n    new:\n        description: \"Reads: mail # all\"\n        beeuni_permissions: []\n\n# Triggers\ntriggers:\n",
+        "agents:\n    a:\n\n    b:\n        # its own\n\n    new:\n        \
+         description: \"Reads: mail # all\"\n        beeuni_permissions: []\n\n# Triggers\ntriggers:\n",
     );
 }
 
@@ -241,12 +242,15 @@ fn a_rename_changes_the_key_the_default_and_the_triggers_and_nothing_else() {
     let rename = Edit::RenameAgent { name: "a".into(), to: "007".into() };
     for (before, after) in [
         (
-            "default_agent: a # a\nagents:\n  'a': &x {description: a} # a\n  b: *x\ntriggers:\n  - {slug: a, agent: \"a\"}\n  - {agent: b}\n",
-            "default_agent: \"007\" # a\nagents:\n  '007': &x {description: a} # a\n  b: *x\ntriggers:\n  - {slug: a, agent: \"007\"}\n  - {agent: b}\n",
+            "default_agent: a # a\nagents:\n  'a': &x {description: a} # a\n  b: *x\ntriggers:\n  \
+             - {slug: a, agent: \"a\"}\n  - {agent: b}\n",
+            "default_agent: \"007\" # a\nagents:\n  '007': &x {description: a} # a\n  b: *x\ntriggers:\n  \
+             - {slug: a, agent: \"007\"}\n  - {agent: b}\n",
         ),
         (
             "agents: {a: }\nshared: &t {agent: a}\ntriggers: [{slug: x, agent: &n a}, {slug: y, agent: *n}]\n",
-            "agents: {\"007\": }\nshared: &t {agent: a}\ntriggers: [{slug: x, agent: &n \"007\"}, {slug: y, agent: *n}]\n",
+            "agents: {\"007\": }\nshared: &t {agent: a}\n\
+             triggers: [{slug: x, agent: &n \"007\"}, {slug: y, agent: *n}]\n",
         ),
     ] {
         check(&rename, before, after);
@@ -254,4 +258,20 @@ fn a_rename_changes_the_key_the_default_and_the_triggers_and_nothing_else() {
     let entangled = Document::parse("agents: {a: , b: {description: &n a}}\ndefault_agent: *n\n").unwrap();
     let text = rename.apply(&entangled).unwrap();
     assert!(rename.prove(&entangled, &Parsed::new(&text).unwrap()).is_err(), "{text}");
+}
+
+#[test]
+fn a_second_parser_confirms_an_entry_wherever_it_stands() {
+    for text in [
+        "a:\n  b: [x, 'y z']\n  c: 1\n",
+        "a:\n  b:\n  - x # why\n  - \"y\"\nc: 1\n",
+        "a: {\"b\":[x,\n  y], c: 1}\n",
+        "\u{feff}a:\r\n    b: >-\r\n      one\r\n      two\r\n",
+        "a: {é: 1, b: !!str true}",
+    ] {
+        assert!(yaml::Document::parse(text).unwrap().is_confirmed(&["a", "b"]), "{text}");
+    }
+    // To YAML 1.1, which serde_yaml's parser follows in this, U+2028 ends a comment.
+    let read_differently = "a:\n  b:\n  - x # no\u{2028}  - y\n  - z\n";
+    assert!(!yaml::Document::parse(read_differently).unwrap().is_confirmed(&["a", "b"]));
 }

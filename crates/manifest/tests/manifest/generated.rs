@@ -6,6 +6,7 @@ use policy::{Grant, GrantKind};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_yaml::{Mapping, Value};
+use std::collections::BTreeSet;
 
 const KEYS: [&str; 4] = ["beeuni_permissions", "connectors", "secrets", "apps"];
 const PERMISSIONS: [&str; 4] = ["project.write", "project.file.read", "project.app.read", "project.delete"];
@@ -182,20 +183,30 @@ fn manifests() -> impl Strategy<Value = (String, String)> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 3_000, failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig {
+        rng_seed: RngSeed::Fixed(1),
+        cases: 3_000,
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
 
     #[test]
-    fn an_edit_changes_that_one_value_and_nothing_else((before, agent) in manifests(), kind in 0..4_usize, picks in 0..19_usize) {
+    fn an_edit_changes_that_one_value_and_nothing_else(
+        (before, agent) in manifests(),
+        kind in 0..4_usize,
+        picks in 0..19_usize,
+    ) {
         let pool = if kind == 0 { PERMISSIONS } else { NAMES };
         let names: Vec<_> = (0..4).filter(|bit| picks & 1 << bit != 0).map(|bit| pool[bit]).collect();
         let wanted = if picks > 15 { Grant::All } else { only(&names) };
-        let edit = Edit::ChangeAgent { description: None, enabled: None, agent: agent.clone(), grants: vec![(GrantKind::ALL[kind], wanted.clone())] };
+        let grants = vec![(GrantKind::ALL[kind], wanted.clone())];
+        let edit = Edit::ChangeAgent { description: None, enabled: None, agent: agent.clone(), grants };
         let after = edited(&before, &edit);
         let shown = format!("\n{before}\nbecame\n{after}");
 
         prop_assert_eq!(rest(&before, &agent, kind), rest(&after, &agent, kind), "{}", shown);
         let read = Manifest::read(&after).unwrap().agents[&agent].declared.grant(GrantKind::ALL[kind]).clone();
-        let sorted = |grant: &Grant| (*grant == Grant::All, std::collections::BTreeSet::from_iter(grant.listed().to_vec()));
+        let sorted = |grant: &Grant| (*grant == Grant::All, BTreeSet::from_iter(grant.listed().to_vec()));
         prop_assert_eq!(sorted(&read), sorted(&wanted), "{}", shown);
         prop_assert_eq!(notes(&before), notes(&after), "{}", shown);
         prop_assert!(has_the_same_line_ends(&before, &after), "{}", shown);
@@ -221,7 +232,8 @@ proptest! {
 
         let description = format!("{}.", description.trim());
         let added = edited(&removed, &Edit::AddAgent { name: agent.clone(), description: Some(description.clone()) });
-        others.insert(agent.into(), Mapping::from_iter([("description".into(), description.into()), (KEYS[0].into(), Value::Sequence(Vec::new()))]).into());
+        let entries = [("description".into(), description.into()), (KEYS[0].into(), Value::Sequence(Vec::new()))];
+        others.insert(agent.into(), Mapping::from_iter(entries).into());
         prop_assert_eq!(agents(&added), others, "\n{}\nbecame\n{}", removed, added);
         prop_assert_eq!(notes(&removed), notes(&added));
     }
@@ -238,16 +250,21 @@ proptest! {
     }
 
     #[test]
-    fn a_damaged_file_is_refused_or_edited_but_never_panics((text, agent) in manifests(), damage in prop::collection::vec((any::<usize>(), "[-?:,#&*!|>'\"\\[\\]{} \n\r\té]{0,2}"), 1..4)) {
+    fn a_damaged_file_is_refused_or_edited_but_never_panics(
+        (text, agent) in manifests(),
+        damage in prop::collection::vec((any::<usize>(), "[-?:,#&*!|>'\"\\[\\]{} \n\r\té]{0,2}"), 1..4),
+    ) {
         let mut text = text;
         for (at, with) in damage {
             let at = text.floor_char_boundary(at % text.len());
             text.replace_range(at..text.ceil_char_boundary(at + at % 3), &with);
         }
         let manifest = Manifest::read_or_nothing(text.as_bytes());
-        prop_assert!(manifest.issues.iter().all(|issue| issue.column >= 1 && issue.line <= text.split(['\n', '\r']).count() + 1));
+        let lines = text.split(['\n', '\r']).count();
+        prop_assert!(manifest.issues.iter().all(|issue| issue.column >= 1 && issue.line <= lines + 1));
         if let Ok(document) = yaml::Document::parse(&text) {
-            let grants = GrantKind::ALL.map(|kind| (kind, if kind == GrantKind::Apps { Grant::All } else { only(&["beta"]) })).to_vec();
+            let grant = |kind| if kind == GrantKind::Apps { Grant::All } else { only(&["beta"]) };
+            let grants = GrantKind::ALL.map(|kind| (kind, grant(kind))).to_vec();
             _ = Edit::ChangeAgent { description: None, enabled: None, agent: agent.clone(), grants }.apply(&document);
             _ = Edit::RemoveAgent { name: agent }.apply(&document);
         }

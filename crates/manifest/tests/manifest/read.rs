@@ -59,7 +59,8 @@ fn everything_includes_the_dangerous_permissions_but_no_credentials() {
 #[test]
 fn an_entry_that_cannot_be_granted_is_ignored_while_the_rest_applies() {
     let read = agent(
-        "beeuni_permissions:\n- project.file.raed\n- project.file.*\n- project.credentials.issue\n- app.read\n- all\n- project.app.read\n-\n- {a: b}",
+        "beeuni_permissions:\n- project.file.raed\n- project.file.*\n- project.credentials.issue\n- app.read\n\
+         - all\n- project.app.read\n-\n- {a: b}",
         &[
             "4:7 Error agents.a.beeuni_permissions[0] … Did you mean `project.file.read`?",
             "5:7 Error … List `project.file.read`, `project.file.write`",
@@ -195,7 +196,8 @@ fn a_file_reads_the_same_however_it_was_saved() {
 
 #[test]
 fn anchors_and_merge_keys_read_like_the_clean_file() {
-    let text = "x: &x {apps: &l [a], secrets: [X]}\ny: &y {<<: *x, apps: [b]}\nagents:\n  a: {connectors: *l, <<: [*y, {secrets: [Z], enabled: false}]}\n";
+    let text = "x: &x {apps: &l [a], secrets: [X]}\ny: &y {<<: *x, apps: [b]}\nagents:\n  \
+        a: {connectors: *l, <<: [*y, {secrets: [Z], enabled: false}]}\n";
     let read = &check(text, &[]).agents["a"];
     assert_eq!(
         (&read.declared.connectors, &read.declared.apps, &read.declared.secrets, read.enabled),

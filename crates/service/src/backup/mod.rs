@@ -35,10 +35,12 @@ pub enum BackupError {
     #[error("the backup is damaged at {0}. Nothing was restored")]
     Damaged(String),
     #[error(
-        "that store is not empty, and was left untouched. Restore into a new --data folder, and a new database if you use PostgreSQL"
+        "that store is not empty, and was left untouched. \
+         Restore into a new --data folder, and a new database if you use PostgreSQL"
     )]
     NotEmpty,
-    #[error("the backup's secrets are sealed with a key that is not at {}. Name its file with --key, or set BEEUNI_ENCRYPTION_KEY. Nothing was restored", .0.display())]
+    #[error("the backup's secrets are sealed with a key that is not at {}. \
+        Name its file with --key, or set BEEUNI_ENCRYPTION_KEY. Nothing was restored", .0.display())]
     KeyMissing(PathBuf),
     #[error("can't copy the repository {name}: {cause}")]
     Repository { name: String, cause: repo::Error },

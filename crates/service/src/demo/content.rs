@@ -34,7 +34,9 @@ async fn first_review(service: &Service, owner: &Caller) -> Result<()> {
 
 async fn bundle(service: &Service, admin: &Caller) -> Result<()> {
     macro_rules! files {
-        ($($name:literal),*) => { [$(($name, include_str!(concat!("../../../../examples/blueprints/support-digest/", $name)))),*] };
+        ($($name:literal),*) => {
+            [$(($name, include_str!(concat!("../../../../examples/blueprints/support-digest/", $name)))),*]
+        };
     }
     for (name, text) in files!("PROMPT.md", "digest.sh", "check.sh", "caldera.agent.yaml") {
         let put = api::FilePut { branch: Some("main".into()), ..Default::default() };

@@ -115,15 +115,25 @@ impl Service {
             let reviewer = acting.person()?;
             let present = Present::of(acting, Inspected { project, app, may_see_people: true });
             if present.review.version != version {
-                return Err(Code::EditConflict.because("Who reaches this App has changed since you looked. Nothing was recorded; review it again.").into());
+                return Err(Code::EditConflict
+                    .because(
+                        "Who reaches this App has changed since you looked. Nothing was recorded; review it again.",
+                    )
+                    .into());
             }
             let upsert = sql!(
-                "INSERT INTO app_reviews (app_id, reviewer, time, seen) VALUES ($1, $2, $3, $4) ON CONFLICT (app_id) DO UPDATE SET reviewer = $2, time = $3, seen = $4",
-                app.id, &reviewer.email, acting.now, json!(present.seen).to_string(),
+                "INSERT INTO app_reviews (app_id, reviewer, time, seen) VALUES ($1, $2, $3, $4)
+                 ON CONFLICT (app_id) DO UPDATE SET reviewer = $2, time = $3, seen = $4",
+                app.id,
+                &reviewer.email,
+                acting.now,
+                json!(present.seen).to_string(),
             );
             plan.write(Part::Apps(project.id), upsert);
             let seen = json!({ "mode": app.mode, "agents": present.seen.agents, "people": present.seen.people.len() });
-            plan.record(acting.attempt(project, Operation::AppReview, ResourceName::App(app.slug.clone())).creating(seen));
+            plan.record(
+                acting.attempt(project, Operation::AppReview, ResourceName::App(app.slug.clone())).creating(seen),
+            );
             Ok(present)
         });
         self.compare(present.await?).await

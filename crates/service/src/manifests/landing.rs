@@ -145,7 +145,8 @@ impl Landing {
                     old
                 ),
                 Some(sql!(
-                    "UPDATE change_requests SET head_commit = $3, pushed_by = $4 WHERE project_id = $1 AND head = $2 AND state = 'open'",
+                    "UPDATE change_requests SET head_commit = $3, pushed_by = $4 WHERE project_id = $1
+                     AND head = $2 AND state = 'open'",
                     project,
                     name,
                     new,
@@ -155,7 +156,8 @@ impl Landing {
             (Some(old), None) => (
                 sql!("DELETE FROM refs WHERE project_id = $1 AND name = $2 AND target = $3", project, name, old),
                 Some(sql!(
-                    "UPDATE change_requests SET state = 'closed', ended_by = $3 WHERE project_id = $1 AND head = $2 AND state = 'open'",
+                    "UPDATE change_requests SET state = 'closed', ended_by = $3 WHERE project_id = $1
+                     AND head = $2 AND state = 'open'",
                     project,
                     name,
                     acting.actor()

@@ -63,7 +63,8 @@ impl Service {
             let upsert = sql!(
                 "INSERT INTO secrets (project_id, owner_id, name, sealed, updated_at, by_agent)
                  VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (project_id, owner_id, name)
-                 DO UPDATE SET sealed = excluded.sealed, updated_at = excluded.updated_at, by_agent = excluded.by_agent",
+                 DO UPDATE SET sealed = excluded.sealed, updated_at = excluded.updated_at,
+                     by_agent = excluded.by_agent",
                 project.id,
                 owner,
                 name,
@@ -73,7 +74,11 @@ impl Service {
             );
             plan.write(Part::Secrets(project.id), upsert);
             let facts = json!({ "personal": put.personal });
-            plan.record(acting.attempt(project, Operation::SecretSet, ResourceName::Secret(name.into())).changing(existed.then_some(&facts), &facts));
+            plan.record(
+                acting
+                    .attempt(project, Operation::SecretSet, ResourceName::Secret(name.into()))
+                    .changing(existed.then_some(&facts), &facts),
+            );
             Ok(())
         })
         .await

@@ -4,13 +4,13 @@
 use std::path::Path;
 
 #[track_caller]
-pub fn expect_none(place: &str, content: &[u8]) {
+pub fn expect_none(source: &str, content: &[u8]) {
     let text = String::from_utf8_lossy(content);
     let is_token =
         |at: usize| text.as_bytes()[at + 7..].iter().take_while(|byte| byte.is_ascii_hexdigit()).count() >= 48;
     let token = text.match_indices("beeuni_").map(|(at, _)| at).find(|at| is_token(*at));
     let leak = token.or(text.find("hidden-")).or(text.find("made-up-")).map(|at| api::excerpt(&text[at..]));
-    assert!(leak.is_none() || std::thread::panicking(), "{place} holds {leak:?}");
+    assert!(leak.is_none() || std::thread::panicking(), "{source} holds {leak:?}");
 }
 
 /// Reads the bytes of each database and log below a folder, so that deleted rows count too.

@@ -163,3 +163,35 @@ async fn an_access_diff_shows_an_app_only_where_its_gate_would_change() {
         [""; 0]
     );
 }
+
+#[tokio::test]
+async fn explain_says_what_the_gate_does_and_no_layer_contradicts_it() {
+    let world = World::with_wiki().await;
+    let leaver = world.person("leaver", AccountRole::Member).await;
+    world.give(&leaver.who(), "member").await;
+    let deactivate = api::PersonPatch { active: Some(false), ..Default::default() };
+    world.update_person(&world.owner, &leaver.email, &deactivate, Mode::Save).await.unwrap();
+    world.set_app_block(&world.member, "p", "wiki", "everything", true, Mode::Save).await.unwrap();
+
+    let people = [&world.owner, &world.member, &world.outsider, &leaver];
+    let mut tokens = Vec::from_iter(people.map(|person| (person.email.clone(), person.token.clone())));
+    for agent in ["everything", "lister", "no-read", "passer"] {
+        world.let_run(&world.member.who(), agent).await;
+        let new = api::NewSession { agent: agent.into(), ..Default::default() };
+        tokens.push((agent.into(), world.start_session(&world.member, "p", &new).await.unwrap().token));
+    }
+    for mode in AppMode::ALL {
+        let password = (mode == AppMode::Password).then(|| "hidden-password".into());
+        world
+            .set_app_access(&world.member, "p", "wiki", AppAccess { password, ..access(mode) }, Mode::Save)
+            .await
+            .unwrap();
+        for (subject, token) in &tokens {
+            let query = api::CanQuery { subject: subject.clone(), target: "app:wiki".into() };
+            let explained = world.explain(&world.owner, "p", &query).await.unwrap();
+            let gets_in = world.gate("p", "wiki", Some(token), |_| None).await.is_ok();
+            let every_layer_passes = explained.layers.iter().all(|layer| layer.passes);
+            assert_eq!([explained.allowed, every_layer_passes], [gets_in; 2], "{mode:?}: {explained:?}");
+        }
+    }
+}

@@ -104,7 +104,8 @@ async fn the_index_changes_no_answer() {
     let world = World::new().await;
     let fill = "INSERT INTO events (time, actor, initiator, action, resource, code)
         WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 5000)
-        SELECT CAST(n AS BIGINT) * 1000000, 'agent:a' || (n % 7), 'trigger', 'act' || (n / 900), 'thing' || (n % 1500), CASE WHEN n % 11 = 0 THEN 'not_found' END FROM numbers";
+        SELECT CAST(n AS BIGINT) * 1000000, 'agent:a' || (n % 7), 'trigger', 'act' || (n / 900),
+            'thing' || (n % 1500), CASE WHEN n % 11 = 0 THEN 'not_found' END FROM numbers";
     world.tamper(fill).await;
     let text = |text: &str| Some(text.to_owned());
     let second = |seconds| jiff::Timestamp::from_second(seconds).ok();

@@ -174,7 +174,14 @@ async fn runners_and_a_suspension_stay_with_the_name() {
 #[tokio::test]
 async fn the_overview_has_the_riskiest_first_and_only_what_the_caller_may_see() {
     let world = World::new().await;
-    world.create("a", "agents: {mild: , risky: {beeuni_permissions: [project.delete]}, off: {enabled: false, beeuni_permissions: all}}").await.unwrap();
+    world
+        .create(
+            "a",
+            "agents: {mild: , risky: {beeuni_permissions: [project.delete]}, off: {enabled: false, \
+        beeuni_permissions: all}}",
+        )
+        .await
+        .unwrap();
     let names = async |caller: &Caller, cursor| {
         let page = world.list_all_agents(caller, &ListQuery { limit: Some(3), cursor, q: None }).await.unwrap();
         (page.items.into_iter().map(|item| item.agent.name).collect::<Vec<_>>(), page.next)
@@ -185,4 +192,34 @@ async fn the_overview_has_the_riskiest_first_and_only_what_the_caller_may_see() 
         (strings(&["root", "risky", "writer"]), strings(&["mild", "off"]))
     );
     assert_eq!(names(&world.member, None).await.0, ["root", "writer"]);
+}
+
+#[tokio::test]
+async fn the_list_has_just_the_sessions_that_can_be_opened() {
+    let world = World::new().await;
+    let admin = world.person("admin", AccountRole::Admin).await;
+    world.give(&admin.who(), "member").await;
+    let mut ids = Vec::new();
+    for person in [&world.member, &world.manager, &admin] {
+        world.let_run(&person.who(), "writer").await;
+        for visibility in [api::Visibility::Private, api::Visibility::Shared] {
+            let new = api::NewSession { agent: "writer".into(), visibility: Some(visibility), ..Default::default() };
+            ids.push(world.start_session(person, "p", &new).await.unwrap().session.id);
+        }
+    }
+    // The member's private session now lives by the right of someone who is then no admin any more.
+    world.switch_session(&admin, "p", &ids[0], "writer").await.unwrap();
+    let demote = api::PersonPatch { role: Some(AccountRole::Member), ..Default::default() };
+    world.update_person(&world.owner, &admin.email, &demote, Mode::Save).await.unwrap();
+
+    for (person, count) in [(&world.owner, 6), (&world.manager, 4), (&world.member, 4), (&admin, 5)] {
+        let listed = world.list_sessions(person, "p", None, &Default::default()).await.unwrap().items;
+        assert_eq!(listed.len(), count, "{}", person.email);
+        for id in &ids {
+            assert_eq!(
+                world.get_session(person, "p", id).await.is_ok(),
+                listed.iter().any(|session| session.id == *id)
+            );
+        }
+    }
 }

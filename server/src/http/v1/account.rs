@@ -24,13 +24,25 @@ pub fn routes() -> Routes {
 }
 
 /// The people of the account
-#[utoipa::path(get, path = "/v1/users", tag = "People", params(ListQuery), responses((status = 200, body = List<Person>)))]
+#[utoipa::path(
+    get,
+    path = "/v1/users",
+    tag = "People",
+    params(ListQuery),
+    responses((status = 200, body = List<Person>))
+)]
 async fn list_people(Call(service, caller): Call, Query(query): Query<ListQuery>) -> Answer<List<Person>> {
     Ok(Json(service.list_people(&caller, None, &query).await?))
 }
 
 /// Change a person's account role, or deactivate them
-#[utoipa::path(patch, path = "/v1/users/{email}", tag = "People", params(DryRun), responses((status = 200, body = Effect)))]
+#[utoipa::path(
+    patch,
+    path = "/v1/users/{email}",
+    tag = "People",
+    params(DryRun),
+    responses((status = 200, body = Effect))
+)]
 async fn update_person(
     Call(service, caller): Call,
     Path(email): Path<String>,
@@ -41,7 +53,13 @@ async fn update_person(
 }
 
 /// Delete a person, with all their access
-#[utoipa::path(delete, path = "/v1/users/{email}", tag = "People", params(DryRun), responses((status = 200, body = Effect)))]
+#[utoipa::path(
+    delete,
+    path = "/v1/users/{email}",
+    tag = "People",
+    params(DryRun),
+    responses((status = 200, body = Effect))
+)]
 async fn delete_person(
     Call(service, caller): Call,
     Path(email): Path<String>,
@@ -51,7 +69,13 @@ async fn delete_person(
 }
 
 /// The groups of the account
-#[utoipa::path(get, path = "/v1/groups", tag = "Groups", params(ListQuery), responses((status = 200, body = List<Group>)))]
+#[utoipa::path(
+    get,
+    path = "/v1/groups",
+    tag = "Groups",
+    params(ListQuery),
+    responses((status = 200, body = List<Group>))
+)]
 async fn list_groups(Call(service, caller): Call, Query(query): Query<ListQuery>) -> Answer<List<Group>> {
     Ok(Json(service.list_groups(&caller, &query).await?))
 }
@@ -63,7 +87,13 @@ async fn create_group(Call(service, caller): Call, Json(group): Json<NewGroup>) 
 }
 
 /// Delete a group
-#[utoipa::path(delete, path = "/v1/groups/{name}", tag = "Groups", params(DryRun), responses((status = 200, body = Effect)))]
+#[utoipa::path(
+    delete,
+    path = "/v1/groups/{name}",
+    tag = "Groups",
+    params(DryRun),
+    responses((status = 200, body = Effect))
+)]
 async fn delete_group(
     Call(service, caller): Call,
     Path(name): Path<String>,
@@ -73,7 +103,13 @@ async fn delete_group(
 }
 
 /// Put a person into a group
-#[utoipa::path(put, path = "/v1/groups/{name}/members/{email}", tag = "Groups", params(DryRun), responses((status = 200, body = Effect)))]
+#[utoipa::path(
+    put,
+    path = "/v1/groups/{name}/members/{email}",
+    tag = "Groups",
+    params(DryRun),
+    responses((status = 200, body = Effect))
+)]
 async fn add_to_group(
     Call(service, caller): Call,
     Path((name, email)): Path<(String, String)>,
@@ -83,7 +119,13 @@ async fn add_to_group(
 }
 
 /// Take a person out of a group
-#[utoipa::path(delete, path = "/v1/groups/{name}/members/{email}", tag = "Groups", params(DryRun), responses((status = 200, body = Effect)))]
+#[utoipa::path(
+    delete,
+    path = "/v1/groups/{name}/members/{email}",
+    tag = "Groups",
+    params(DryRun),
+    responses((status = 200, body = Effect))
+)]
 async fn remove_from_group(
     Call(service, caller): Call,
     Path((name, email)): Path<(String, String)>,
@@ -111,7 +153,13 @@ async fn get_role(Call(service, caller): Call, Path(key): Path<String>) -> Answe
 }
 
 /// Change a custom role
-#[utoipa::path(put, path = "/v1/roles/{key}", tag = "Roles", params(DryRun), responses((status = 200, body = SavedRole)))]
+#[utoipa::path(
+    put,
+    path = "/v1/roles/{key}",
+    tag = "Roles",
+    params(DryRun),
+    responses((status = 200, body = SavedRole))
+)]
 async fn update_role(
     Call(service, caller): Call,
     Path(key): Path<String>,
@@ -147,7 +195,13 @@ async fn get_group(Call(service, caller): Call, Path(name): Path<String>) -> Ans
 }
 
 /// A group's members
-#[utoipa::path(get, path = "/v1/groups/{name}/members", tag = "Groups", params(ListQuery), responses((status = 200, body = List<Person>)))]
+#[utoipa::path(
+    get,
+    path = "/v1/groups/{name}/members",
+    tag = "Groups",
+    params(ListQuery),
+    responses((status = 200, body = List<Person>))
+)]
 async fn list_group_members(
     Call(service, caller): Call,
     Path(name): Path<String>,
@@ -157,7 +211,13 @@ async fn list_group_members(
 }
 
 /// Put several people into a group, all or nothing
-#[utoipa::path(post, path = "/v1/groups/{name}/members", tag = "Groups", params(DryRun), responses((status = 200, body = Effect)))]
+#[utoipa::path(
+    post,
+    path = "/v1/groups/{name}/members",
+    tag = "Groups",
+    params(DryRun),
+    responses((status = 200, body = Effect))
+)]
 async fn add_several_to_group(
     Call(service, caller): Call,
     Path(name): Path<String>,

@@ -21,7 +21,13 @@ pub fn routes() -> Routes {
 }
 
 /// A project's agents, and what each can do
-#[utoipa::path(get, path = "/v1/projects/{slug}/agents", tag = "Agents", params(ListQuery), responses((status = 200, body = List<Agent>)))]
+#[utoipa::path(
+    get,
+    path = "/v1/projects/{slug}/agents",
+    tag = "Agents",
+    params(ListQuery),
+    responses((status = 200, body = List<Agent>))
+)]
 async fn list_agents(
     Call(service, caller): Call,
     Path(slug): Path<String>,
@@ -31,20 +37,35 @@ async fn list_agents(
 }
 
 /// Declare an agent that holds nothing yet
-#[utoipa::path(post, path = "/v1/projects/{slug}/agents", tag = "Agents", responses((status = 201, body = Saved), (status = 200, body = Saved, description = "A dry run")))]
+#[utoipa::path(
+    post,
+    path = "/v1/projects/{slug}/agents",
+    tag = "Agents",
+    responses((status = 201, body = Saved), (status = 200, body = Saved, description = "A dry run"))
+)]
 async fn add_agent(Call(service, caller): Call, Path(slug): Path<String>, Json(new): Json<NewAgent>) -> Created<Saved> {
     let status = if new.dry_run { StatusCode::OK } else { StatusCode::CREATED };
     Ok((status, Json(service.add_agent(&caller, &slug, new).await?)))
 }
 
 /// What one agent can do
-#[utoipa::path(get, path = "/v1/projects/{slug}/agents/{name}", tag = "Agents", responses((status = 200, body = Agent)))]
+#[utoipa::path(
+    get,
+    path = "/v1/projects/{slug}/agents/{name}",
+    tag = "Agents",
+    responses((status = 200, body = Agent))
+)]
 async fn get_agent(Call(service, caller): Call, Path((slug, name)): Path<(String, String)>) -> Answer<Agent> {
     Ok(Json(service.get_agent(&caller, &slug, &name).await?.agent))
 }
 
 /// Replace any of an agent's four grants or its description, or switch it on or off, in one commit. Or propose that
-#[utoipa::path(patch, path = "/v1/projects/{slug}/agents/{name}", tag = "Agents", responses((status = 200, body = Saved), (status = 201, body = ChangeRequest)))]
+#[utoipa::path(
+    patch,
+    path = "/v1/projects/{slug}/agents/{name}",
+    tag = "Agents",
+    responses((status = 200, body = Saved), (status = 201, body = ChangeRequest))
+)]
 async fn patch_agent(
     Call(service, caller): Call,
     Path((slug, name)): Path<(String, String)>,
@@ -57,7 +78,13 @@ async fn patch_agent(
 }
 
 /// The commits that changed an agent, newest first. A page may be short, or empty, and still have a next
-#[utoipa::path(get, path = "/v1/projects/{slug}/agents/{name}/history", tag = "Agents", params(ListQuery), responses((status = 200, body = List<AgentVersion>)))]
+#[utoipa::path(
+    get,
+    path = "/v1/projects/{slug}/agents/{name}/history",
+    tag = "Agents",
+    params(ListQuery),
+    responses((status = 200, body = List<AgentVersion>))
+)]
 async fn agent_history(
     Call(service, caller): Call,
     Path((slug, name)): Path<(String, String)>,
@@ -67,7 +94,13 @@ async fn agent_history(
 }
 
 /// Remove an agent from the manifest
-#[utoipa::path(delete, path = "/v1/projects/{slug}/agents/{name}", tag = "Agents", params(CommitOptions), responses((status = 200, body = Saved)))]
+#[utoipa::path(
+    delete,
+    path = "/v1/projects/{slug}/agents/{name}",
+    tag = "Agents",
+    params(CommitOptions),
+    responses((status = 200, body = Saved))
+)]
 async fn remove_agent(
     Call(service, caller): Call,
     Path((slug, name)): Path<(String, String)>,
@@ -88,7 +121,13 @@ async fn rename_agent(
 }
 
 /// Make an agent the project's default
-#[utoipa::path(put, path = "/v1/projects/{slug}/agents/{name}/default", tag = "Agents", params(CommitOptions), responses((status = 200, body = Saved)))]
+#[utoipa::path(
+    put,
+    path = "/v1/projects/{slug}/agents/{name}/default",
+    tag = "Agents",
+    params(CommitOptions),
+    responses((status = 200, body = Saved))
+)]
 async fn make_default_agent(
     Call(service, caller): Call,
     Path((slug, name)): Path<(String, String)>,
@@ -98,7 +137,13 @@ async fn make_default_agent(
 }
 
 /// Stop an agent from starting, without touching the manifest
-#[utoipa::path(put, path = "/v1/projects/{slug}/agents/{name}/suspension", tag = "Agents", params(DryRun), responses((status = 200, body = Suspension)))]
+#[utoipa::path(
+    put,
+    path = "/v1/projects/{slug}/agents/{name}/suspension",
+    tag = "Agents",
+    params(DryRun),
+    responses((status = 200, body = Suspension))
+)]
 async fn suspend(
     Call(service, caller): Call,
     Path((slug, name)): Path<(String, String)>,
@@ -108,7 +153,13 @@ async fn suspend(
 }
 
 /// Let a suspended agent start again
-#[utoipa::path(delete, path = "/v1/projects/{slug}/agents/{name}/suspension", tag = "Agents", params(DryRun), responses((status = 200, body = Suspension)))]
+#[utoipa::path(
+    delete,
+    path = "/v1/projects/{slug}/agents/{name}/suspension",
+    tag = "Agents",
+    params(DryRun),
+    responses((status = 200, body = Suspension))
+)]
 async fn resume(
     Call(service, caller): Call,
     Path((slug, name)): Path<(String, String)>,
@@ -118,7 +169,13 @@ async fn resume(
 }
 
 /// The agents of every project that the caller can see, riskiest first
-#[utoipa::path(get, path = "/v1/agents", tag = "Agents", params(ListQuery), responses((status = 200, body = List<AgentInProject>)))]
+#[utoipa::path(
+    get,
+    path = "/v1/agents",
+    tag = "Agents",
+    params(ListQuery),
+    responses((status = 200, body = List<AgentInProject>))
+)]
 async fn list_all_agents(Call(service, caller): Call, Query(query): Query<ListQuery>) -> Answer<List<AgentInProject>> {
     Ok(Json(service.list_all_agents(&caller, &query).await?))
 }

@@ -15,7 +15,13 @@ pub fn routes() -> Routes {
 }
 
 /// A project's Apps
-#[utoipa::path(get, path = "/v1/projects/{slug}/apps", tag = "Apps", params(ListQuery), responses((status = 200, body = List<App>)))]
+#[utoipa::path(
+    get,
+    path = "/v1/projects/{slug}/apps",
+    tag = "Apps",
+    params(ListQuery),
+    responses((status = 200, body = List<App>))
+)]
 async fn list_apps(
     Call(service, caller): Call,
     Path(slug): Path<String>,
@@ -37,7 +43,13 @@ async fn get_app(Call(service, caller): Call, Path((slug, app)): Path<(String, S
 }
 
 /// Rename an App, change its URL, or hand it over
-#[utoipa::path(patch, path = "/v1/projects/{slug}/apps/{app}", tag = "Apps", params(DryRun), responses((status = 200, body = Effect)))]
+#[utoipa::path(
+    patch,
+    path = "/v1/projects/{slug}/apps/{app}",
+    tag = "Apps",
+    params(DryRun),
+    responses((status = 200, body = Effect))
+)]
 async fn update_app(
     Call(service, caller): Call,
     Path((slug, app)): Path<(String, String)>,
@@ -55,7 +67,13 @@ async fn delete_app(Call(service, caller): Call, Path((slug, app)): Path<(String
 }
 
 /// Set an App's mode, people and password
-#[utoipa::path(put, path = "/v1/projects/{slug}/apps/{app}/access", tag = "Apps", params(DryRun), responses((status = 200, body = Effect)))]
+#[utoipa::path(
+    put,
+    path = "/v1/projects/{slug}/apps/{app}/access",
+    tag = "Apps",
+    params(DryRun),
+    responses((status = 200, body = Effect))
+)]
 async fn set_app_access(
     Call(service, caller): Call,
     Path((slug, app)): Path<(String, String)>,
@@ -66,7 +84,13 @@ async fn set_app_access(
 }
 
 /// Each agent that an App admits or blocks, or that lists it
-#[utoipa::path(get, path = "/v1/projects/{slug}/apps/{app}/agents", tag = "Apps", params(ListQuery), responses((status = 200, body = List<AppAgent>)))]
+#[utoipa::path(
+    get,
+    path = "/v1/projects/{slug}/apps/{app}/agents",
+    tag = "Apps",
+    params(ListQuery),
+    responses((status = 200, body = List<AppAgent>))
+)]
 async fn list_app_agents(
     Call(service, caller): Call,
     Path((slug, app)): Path<(String, String)>,
@@ -76,7 +100,13 @@ async fn list_app_agents(
 }
 
 /// Keep an agent out, whatever the manifest says
-#[utoipa::path(put, path = "/v1/projects/{slug}/apps/{app}/blocks/{agent}", tag = "Apps", params(DryRun), responses((status = 200, body = Effect)))]
+#[utoipa::path(
+    put,
+    path = "/v1/projects/{slug}/apps/{app}/blocks/{agent}",
+    tag = "Apps",
+    params(DryRun),
+    responses((status = 200, body = Effect))
+)]
 async fn block_agent(
     Call(service, caller): Call,
     Path((slug, app, agent)): Path<(String, String, String)>,
@@ -86,7 +116,13 @@ async fn block_agent(
 }
 
 /// Lift a block
-#[utoipa::path(delete, path = "/v1/projects/{slug}/apps/{app}/blocks/{agent}", tag = "Apps", params(DryRun), responses((status = 200, body = Effect)))]
+#[utoipa::path(
+    delete,
+    path = "/v1/projects/{slug}/apps/{app}/blocks/{agent}",
+    tag = "Apps",
+    params(DryRun),
+    responses((status = 200, body = Effect))
+)]
 async fn unblock_agent(
     Call(service, caller): Call,
     Path((slug, app, agent)): Path<(String, String, String)>,

@@ -11,13 +11,25 @@ pub fn routes() -> Routes {
 }
 
 /// The whole account's events, newest first
-#[utoipa::path(get, path = "/v1/audit", tag = "Audit", params(AuditQuery), responses((status = 200, body = List<Event>)))]
+#[utoipa::path(
+    get,
+    path = "/v1/audit",
+    tag = "Audit",
+    params(AuditQuery),
+    responses((status = 200, body = List<Event>))
+)]
 async fn account_log(Call(service, caller): Call, Query(query): Query<AuditQuery>) -> Answer<List<Event>> {
     Ok(Json(service.audit_log(&caller, None, &query).await?))
 }
 
 /// One project's events, newest first
-#[utoipa::path(get, path = "/v1/projects/{slug}/audit", tag = "Audit", params(AuditQuery), responses((status = 200, body = List<Event>)))]
+#[utoipa::path(
+    get,
+    path = "/v1/projects/{slug}/audit",
+    tag = "Audit",
+    params(AuditQuery),
+    responses((status = 200, body = List<Event>))
+)]
 async fn project_log(
     Call(service, caller): Call,
     Path(slug): Path<String>,
@@ -36,7 +48,13 @@ struct Export {
 }
 
 /// Every matching event, as CSV or JSON Lines
-#[utoipa::path(get, path = "/v1/audit/export", tag = "Audit", params(Export, AuditQuery), responses((status = 200, content((String = "text/csv"), (String = "application/jsonl")))))]
+#[utoipa::path(
+    get,
+    path = "/v1/audit/export",
+    tag = "Audit",
+    params(Export, AuditQuery),
+    responses((status = 200, content((String = "text/csv"), (String = "application/jsonl"))))
+)]
 async fn export(
     Call(service, caller): Call,
     Query(export): Query<Export>,

@@ -13,7 +13,13 @@ pub fn routes() -> Routes {
 }
 
 /// A project's Backends, with their probed status
-#[utoipa::path(get, path = "/v1/projects/{slug}/backends", tag = "Backends", params(ListQuery), responses((status = 200, body = List<Backend>)))]
+#[utoipa::path(
+    get,
+    path = "/v1/projects/{slug}/backends",
+    tag = "Backends",
+    params(ListQuery),
+    responses((status = 200, body = List<Backend>))
+)]
 async fn list_backends(
     Call(service, caller): Call,
     Path(slug): Path<String>,
@@ -23,7 +29,12 @@ async fn list_backends(
 }
 
 /// Register a Backend
-#[utoipa::path(post, path = "/v1/projects/{slug}/backends", tag = "Backends", responses((status = 201, body = Backend)))]
+#[utoipa::path(
+    post,
+    path = "/v1/projects/{slug}/backends",
+    tag = "Backends",
+    responses((status = 201, body = Backend))
+)]
 async fn create_backend(
     Call(service, caller): Call,
     Path(slug): Path<String>,
@@ -33,7 +44,12 @@ async fn create_backend(
 }
 
 /// One Backend
-#[utoipa::path(get, path = "/v1/projects/{slug}/backends/{name}", tag = "Backends", responses((status = 200, body = Backend)))]
+#[utoipa::path(
+    get,
+    path = "/v1/projects/{slug}/backends/{name}",
+    tag = "Backends",
+    responses((status = 200, body = Backend))
+)]
 async fn get_backend(Call(service, caller): Call, Path((slug, name)): Path<(String, String)>) -> Answer<Backend> {
     Ok(Json(service.get_backend(&caller, &slug, &name).await?))
 }
@@ -46,7 +62,12 @@ async fn delete_backend(Call(service, caller): Call, Path((slug, name)): Path<(S
 }
 
 /// Its admin key. Each reading is audited
-#[utoipa::path(get, path = "/v1/projects/{slug}/backends/{name}/credentials", tag = "Backends", responses((status = 200, body = AdminKey)))]
+#[utoipa::path(
+    get,
+    path = "/v1/projects/{slug}/backends/{name}/credentials",
+    tag = "Backends",
+    responses((status = 200, body = AdminKey))
+)]
 async fn backend_key(Call(service, caller): Call, Path((slug, name)): Path<(String, String)>) -> Answer<AdminKey> {
     Ok(Json(service.backend_key(&caller, &slug, &name).await?))
 }

@@ -18,7 +18,12 @@ pub fn routes() -> Routes {
 }
 
 /// An agent's bundle with its issues, and what its runtime reports: {folder, blueprint, issues, runtime}
-#[utoipa::path(get, path = "/v1/projects/{slug}/agents/{name}/blueprint", tag = "Blueprints", responses((status = 200, body = Object)))]
+#[utoipa::path(
+    get,
+    path = "/v1/projects/{slug}/agents/{name}/blueprint",
+    tag = "Blueprints",
+    responses((status = 200, body = Object))
+)]
 async fn get_blueprint(
     Call(service, caller): Call,
     Path((slug, name)): Path<(String, String)>,
@@ -27,7 +32,12 @@ async fn get_blueprint(
 }
 
 /// Change settings or use a control, and wait for the runtime's answer
-#[utoipa::path(post, path = "/v1/projects/{slug}/agents/{name}/blueprint/orders", tag = "Blueprints", responses((status = 200, body = blueprint::Answer)))]
+#[utoipa::path(
+    post,
+    path = "/v1/projects/{slug}/agents/{name}/blueprint/orders",
+    tag = "Blueprints",
+    responses((status = 200, body = blueprint::Answer))
+)]
 async fn give_order(
     Call(service, caller): Call,
     Path((slug, name)): Path<(String, String)>,
@@ -37,7 +47,12 @@ async fn give_order(
 }
 
 /// With a project token: report as an agent's runtime, and take the next order
-#[utoipa::path(put, path = "/v1/projects/{slug}/agents/{name}/runtime", tag = "Blueprints", responses((status = 200, body = Waiting), (status = 204, description = "None came")))]
+#[utoipa::path(
+    put,
+    path = "/v1/projects/{slug}/agents/{name}/runtime",
+    tag = "Blueprints",
+    responses((status = 200, body = Waiting), (status = 204, description = "None came"))
+)]
 async fn take_call(
     Call(service, caller): Call,
     Path((slug, name)): Path<(String, String)>,
@@ -56,7 +71,13 @@ struct Leaving {
 }
 
 /// With a project token: say that the runtime has stopped
-#[utoipa::path(delete, path = "/v1/projects/{slug}/agents/{name}/runtime", tag = "Blueprints", params(Leaving), responses((status = 204)))]
+#[utoipa::path(
+    delete,
+    path = "/v1/projects/{slug}/agents/{name}/runtime",
+    tag = "Blueprints",
+    params(Leaving),
+    responses((status = 204))
+)]
 async fn hang_up(
     Call(service, caller): Call,
     Path((slug, name)): Path<(String, String)>,

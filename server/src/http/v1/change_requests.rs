@@ -14,7 +14,13 @@ pub fn routes() -> Routes {
 }
 
 /// A project's change requests, newest first
-#[utoipa::path(get, path = "/v1/projects/{slug}/change-requests", tag = "Change requests", params(ListQuery, StateFilter), responses((status = 200, body = List<ChangeRequest>)))]
+#[utoipa::path(
+    get,
+    path = "/v1/projects/{slug}/change-requests",
+    tag = "Change requests",
+    params(ListQuery, StateFilter),
+    responses((status = 200, body = List<ChangeRequest>))
+)]
 async fn list_change_requests(
     Call(service, caller): Call,
     Path(slug): Path<String>,
@@ -25,7 +31,12 @@ async fn list_change_requests(
 }
 
 /// Open a change request from a branch
-#[utoipa::path(post, path = "/v1/projects/{slug}/change-requests", tag = "Change requests", responses((status = 201, body = ChangeRequest)))]
+#[utoipa::path(
+    post,
+    path = "/v1/projects/{slug}/change-requests",
+    tag = "Change requests",
+    responses((status = 201, body = ChangeRequest))
+)]
 async fn open_change_request(
     Call(service, caller): Call,
     Path(slug): Path<String>,
@@ -35,13 +46,23 @@ async fn open_change_request(
 }
 
 /// What its merge would do to access, and whether the caller may merge it
-#[utoipa::path(get, path = "/v1/projects/{slug}/change-requests/{number}", tag = "Change requests", responses((status = 200, body = Review)))]
+#[utoipa::path(
+    get,
+    path = "/v1/projects/{slug}/change-requests/{number}",
+    tag = "Change requests",
+    responses((status = 200, body = Review))
+)]
 async fn review(Call(service, caller): Call, Path((slug, number)): Path<(String, i64)>) -> Answer<Review> {
     Ok(Json(service.review(&caller, &slug, number).await?))
 }
 
 /// Merge the head that was reviewed
-#[utoipa::path(post, path = "/v1/projects/{slug}/change-requests/{number}/merge", tag = "Change requests", responses((status = 200, body = Landed)))]
+#[utoipa::path(
+    post,
+    path = "/v1/projects/{slug}/change-requests/{number}/merge",
+    tag = "Change requests",
+    responses((status = 200, body = Landed))
+)]
 async fn merge(
     Call(service, caller): Call,
     Path((slug, number)): Path<(String, i64)>,
@@ -51,13 +72,23 @@ async fn merge(
 }
 
 /// Close it unmerged
-#[utoipa::path(post, path = "/v1/projects/{slug}/change-requests/{number}/close", tag = "Change requests", responses((status = 200, body = ChangeRequest)))]
+#[utoipa::path(
+    post,
+    path = "/v1/projects/{slug}/change-requests/{number}/close",
+    tag = "Change requests",
+    responses((status = 200, body = ChangeRequest))
+)]
 async fn close(Call(service, caller): Call, Path((slug, number)): Path<(String, i64)>) -> Answer<ChangeRequest> {
     Ok(Json(service.close_change_request(&caller, &slug, number).await?))
 }
 
 /// Comment on it
-#[utoipa::path(post, path = "/v1/projects/{slug}/change-requests/{number}/comments", tag = "Change requests", responses((status = 201, body = Comment)))]
+#[utoipa::path(
+    post,
+    path = "/v1/projects/{slug}/change-requests/{number}/comments",
+    tag = "Change requests",
+    responses((status = 201, body = Comment))
+)]
 async fn comment(
     Call(service, caller): Call,
     Path((slug, number)): Path<(String, i64)>,

@@ -27,7 +27,13 @@ pub fn calls() -> Router<Service> {
 }
 
 /// The project's connectors
-#[utoipa::path(get, path = "/v1/projects/{slug}/connectors", tag = "Connectors", params(ListQuery), responses((status = 200, body = List<Connector>)))]
+#[utoipa::path(
+    get,
+    path = "/v1/projects/{slug}/connectors",
+    tag = "Connectors",
+    params(ListQuery),
+    responses((status = 200, body = List<Connector>))
+)]
 async fn list_connectors(
     Call(service, caller): Call,
     Path(slug): Path<String>,
@@ -37,7 +43,12 @@ async fn list_connectors(
 }
 
 /// Create or change a connector. A new URL drops the old credential
-#[utoipa::path(put, path = "/v1/projects/{slug}/connectors/{connector}", tag = "Connectors", responses((status = 200, body = Connector)))]
+#[utoipa::path(
+    put,
+    path = "/v1/projects/{slug}/connectors/{connector}",
+    tag = "Connectors",
+    responses((status = 200, body = Connector))
+)]
 async fn set_connector(
     Call(service, caller): Call,
     Path((slug, connector)): Path<(String, String)>,
@@ -47,14 +58,25 @@ async fn set_connector(
 }
 
 /// Remove a connector
-#[utoipa::path(delete, path = "/v1/projects/{slug}/connectors/{connector}", tag = "Connectors", responses((status = 204)))]
+#[utoipa::path(
+    delete,
+    path = "/v1/projects/{slug}/connectors/{connector}",
+    tag = "Connectors",
+    responses((status = 204))
+)]
 async fn remove_connector(Call(service, caller): Call, Path((slug, connector)): Path<(String, String)>) -> Done {
     service.remove_connector(&caller, &slug, &connector, Ownership::Shared).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
 /// The caller's own connections
-#[utoipa::path(get, path = "/v1/projects/{slug}/connections", tag = "Connectors", params(ListQuery), responses((status = 200, body = List<Connector>)))]
+#[utoipa::path(
+    get,
+    path = "/v1/projects/{slug}/connections",
+    tag = "Connectors",
+    params(ListQuery),
+    responses((status = 200, body = List<Connector>))
+)]
 async fn list_connections(
     Call(service, caller): Call,
     Path(slug): Path<String>,
@@ -64,7 +86,12 @@ async fn list_connections(
 }
 
 /// Save an account, provider key or computer of one's own
-#[utoipa::path(put, path = "/v1/projects/{slug}/connections/{connector}", tag = "Connectors", responses((status = 200, body = Connector)))]
+#[utoipa::path(
+    put,
+    path = "/v1/projects/{slug}/connections/{connector}",
+    tag = "Connectors",
+    responses((status = 200, body = Connector))
+)]
 async fn set_connection(
     Call(service, caller): Call,
     Path((slug, connector)): Path<(String, String)>,
@@ -74,7 +101,12 @@ async fn set_connection(
 }
 
 /// Remove a connection of one's own
-#[utoipa::path(delete, path = "/v1/projects/{slug}/connections/{connector}", tag = "Connectors", responses((status = 204)))]
+#[utoipa::path(
+    delete,
+    path = "/v1/projects/{slug}/connections/{connector}",
+    tag = "Connectors",
+    responses((status = 204))
+)]
 async fn remove_connection(Call(service, caller): Call, Path((slug, connector)): Path<(String, String)>) -> Done {
     service.remove_connector(&caller, &slug, &connector, Ownership::Personal).await?;
     Ok(StatusCode::NO_CONTENT)

@@ -43,37 +43,73 @@ impl<T: DeserializeOwned + Send> FromRequest<Service> for Asking<T> {
 }
 
 /// One decision. A denial is 200 too
-#[utoipa::path(post, path = "/access/v1/evaluation", tag = "Decisions", request_body = Question, responses((status = 200, body = Decision)))]
+#[utoipa::path(
+    post,
+    path = "/access/v1/evaluation",
+    tag = "Decisions",
+    request_body = Question,
+    responses((status = 200, body = Decision))
+)]
 async fn evaluation(Asking(service, caller, question): Asking<Question>) -> Answer<Decision> {
     Ok(Json(service.evaluate(&caller, &question).await?))
 }
 
 /// Up to 1,000 decisions at once
-#[utoipa::path(post, path = "/access/v1/evaluations", tag = "Decisions", request_body = Questions, responses((status = 200, body = Decisions)))]
+#[utoipa::path(
+    post,
+    path = "/access/v1/evaluations",
+    tag = "Decisions",
+    request_body = Questions,
+    responses((status = 200, body = Decisions))
+)]
 async fn evaluations(Asking(service, caller, batch): Asking<Questions>) -> Answer<Decisions> {
     Ok(Json(service.evaluate_all(&caller, &batch).await?))
 }
 
 /// Who may do this?
-#[utoipa::path(post, path = "/access/v1/search/subject", tag = "Decisions", request_body = Search, responses((status = 200, body = Found)))]
+#[utoipa::path(
+    post,
+    path = "/access/v1/search/subject",
+    tag = "Decisions",
+    request_body = Search,
+    responses((status = 200, body = Found))
+)]
 async fn search_subject(Asking(service, caller, search): Asking<Search>) -> Answer<Found> {
     Ok(Json(service.search(&caller, Sought::Subject, &search).await?))
 }
 
 /// To what may this subject do it?
-#[utoipa::path(post, path = "/access/v1/search/resource", tag = "Decisions", request_body = Search, responses((status = 200, body = Found)))]
+#[utoipa::path(
+    post,
+    path = "/access/v1/search/resource",
+    tag = "Decisions",
+    request_body = Search,
+    responses((status = 200, body = Found))
+)]
 async fn search_resource(Asking(service, caller, search): Asking<Search>) -> Answer<Found> {
     Ok(Json(service.search(&caller, Sought::Resource, &search).await?))
 }
 
 /// What may this subject do to it?
-#[utoipa::path(post, path = "/access/v1/search/action", tag = "Decisions", request_body = Search, responses((status = 200, body = Found)))]
+#[utoipa::path(
+    post,
+    path = "/access/v1/search/action",
+    tag = "Decisions",
+    request_body = Search,
+    responses((status = 200, body = Found))
+)]
 async fn search_action(Asking(service, caller, search): Asking<Search>) -> Answer<Found> {
     Ok(Json(service.search(&caller, Sought::Action, &search).await?))
 }
 
 /// Where the endpoints are
-#[utoipa::path(get, path = "/.well-known/authzen-configuration", tag = "Decisions", security(()), responses((status = 200, body = Object)))]
+#[utoipa::path(
+    get,
+    path = "/.well-known/authzen-configuration",
+    tag = "Decisions",
+    security(()),
+    responses((status = 200, body = Object))
+)]
 async fn configuration(State(service): State<Service>) -> Json<Value> {
     let at = |path: &str| format!("{}/access/v1/{path}", service.public_url());
     Json(json!({

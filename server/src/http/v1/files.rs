@@ -11,7 +11,13 @@ pub fn routes() -> Routes {
 }
 
 /// The paths of the files on a branch
-#[utoipa::path(get, path = "/v1/projects/{slug}/files", tag = "Files", params(ListQuery, OnBranch), responses((status = 200, body = List<File>)))]
+#[utoipa::path(
+    get,
+    path = "/v1/projects/{slug}/files",
+    tag = "Files",
+    params(ListQuery, OnBranch),
+    responses((status = 200, body = List<File>))
+)]
 async fn list_files(
     Call(service, caller): Call,
     Path(slug): Path<String>,
@@ -22,7 +28,13 @@ async fn list_files(
 }
 
 /// The bytes of one file
-#[utoipa::path(get, path = "/v1/projects/{slug}/files/{path}", tag = "Files", params(OnBranch), responses((status = 200, body = String, content_type = "application/octet-stream")))]
+#[utoipa::path(
+    get,
+    path = "/v1/projects/{slug}/files/{path}",
+    tag = "Files",
+    params(OnBranch),
+    responses((status = 200, body = String, content_type = "application/octet-stream"))
+)]
 pub async fn read_file(
     Call(service, caller): Call,
     Path((slug, path)): Path<(String, String)>,
@@ -32,7 +44,14 @@ pub async fn read_file(
 }
 
 /// Commit the body as one file to a branch, under the rules of a push
-#[utoipa::path(put, path = "/v1/projects/{slug}/files/{path}", tag = "Files", params(FilePut), request_body(content = String, content_type = "application/octet-stream"), responses((status = 200, body = Landed)))]
+#[utoipa::path(
+    put,
+    path = "/v1/projects/{slug}/files/{path}",
+    tag = "Files",
+    params(FilePut),
+    request_body(content = String, content_type = "application/octet-stream"),
+    responses((status = 200, body = Landed))
+)]
 pub async fn write_file(
     Call(service, caller): Call,
     Path((slug, path)): Path<(String, String)>,

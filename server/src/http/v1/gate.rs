@@ -19,7 +19,12 @@ pub fn routes() -> Routes {
 }
 
 /// Whether a request gets into an App. It answers only 200, 401, 403 or 503
-#[utoipa::path(get, path = "/v1/projects/{slug}/apps/{app}/gate", tag = "Apps", responses((status = 200, description = "It gets in")))]
+#[utoipa::path(
+    get,
+    path = "/v1/projects/{slug}/apps/{app}/gate",
+    tag = "Apps",
+    responses((status = 200, description = "It gets in"))
+)]
 async fn gate(
     State(service): State<Service>,
     Path((slug, app)): Path<(String, String)>,
@@ -66,7 +71,13 @@ fn refusal(problem: Problem) -> Response {
 }
 
 /// Sends a browser that the gate doesn't know to the panel. The proxy serves it on the App's host
-#[utoipa::path(get, path = "/v1/projects/{slug}/apps/{app}/start", tag = "Apps", security(()), responses((status = 303, description = "To the panel")))]
+#[utoipa::path(
+    get,
+    path = "/v1/projects/{slug}/apps/{app}/start",
+    tag = "Apps",
+    security(()),
+    responses((status = 303, description = "To the panel"))
+)]
 async fn start(
     State(service): State<Service>,
     Path((slug, app)): Path<(String, String)>,
@@ -96,7 +107,14 @@ struct Returned {
 }
 
 /// Turns the panel's code into a cookie for this App alone. The proxy serves it on the App's host
-#[utoipa::path(get, path = "/v1/projects/{slug}/apps/{app}/callback", tag = "Apps", security(()), params(Returned), responses((status = 303, description = "To the page that was wanted")))]
+#[utoipa::path(
+    get,
+    path = "/v1/projects/{slug}/apps/{app}/callback",
+    tag = "Apps",
+    security(()),
+    params(Returned),
+    responses((status = 303, description = "To the page that was wanted"))
+)]
 async fn callback(
     State(service): State<Service>,
     Path((slug, app)): Path<(String, String)>,

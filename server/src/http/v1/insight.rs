@@ -14,7 +14,13 @@ pub fn routes() -> Routes {
 }
 
 /// Whether an agent or a person can do something, with each layer's verdict
-#[utoipa::path(get, path = "/v1/projects/{slug}/can", tag = "Least privilege", params(CanQuery), responses((status = 200, body = Explanation)))]
+#[utoipa::path(
+    get,
+    path = "/v1/projects/{slug}/can",
+    tag = "Least privilege",
+    params(CanQuery),
+    responses((status = 200, body = Explanation))
+)]
 async fn explain(
     Call(service, caller): Call,
     Path(slug): Path<String>,
@@ -24,7 +30,13 @@ async fn explain(
 }
 
 /// Every agent that holds something, and every person who does, directly or by running an agent
-#[utoipa::path(get, path = "/v1/projects/{slug}/who-can", tag = "Least privilege", params(TargetQuery, ListQuery), responses((status = 200, body = List<Holder>)))]
+#[utoipa::path(
+    get,
+    path = "/v1/projects/{slug}/who-can",
+    tag = "Least privilege",
+    params(TargetQuery, ListQuery),
+    responses((status = 200, body = List<Holder>))
+)]
 async fn who_can(
     Call(service, caller): Call,
     Path(slug): Path<String>,
@@ -35,13 +47,24 @@ async fn who_can(
 }
 
 /// When each of an agent's grants was last used, and its grants without the unused
-#[utoipa::path(get, path = "/v1/projects/{slug}/agents/{name}/usage", tag = "Least privilege", responses((status = 200, body = Usage)))]
+#[utoipa::path(
+    get,
+    path = "/v1/projects/{slug}/agents/{name}/usage",
+    tag = "Least privilege",
+    responses((status = 200, body = Usage))
+)]
 async fn usage(Call(service, caller): Call, Path((slug, name)): Path<(String, String)>) -> Answer<Usage> {
     Ok(Json(service.usage(&caller, &slug, &name, Detail::ByDay).await?))
 }
 
 /// What is worth fixing in the agents that the caller can see, gravest first
-#[utoipa::path(get, path = "/v1/findings", tag = "Least privilege", params(ListQuery), responses((status = 200, body = List<Finding>)))]
+#[utoipa::path(
+    get,
+    path = "/v1/findings",
+    tag = "Least privilege",
+    params(ListQuery),
+    responses((status = 200, body = List<Finding>))
+)]
 async fn list_findings(Call(service, caller): Call, Query(query): Query<ListQuery>) -> Answer<List<Finding>> {
     Ok(Json(service.list_findings(&caller, &query).await?))
 }

@@ -17,7 +17,13 @@ pub fn routes() -> Routes {
 }
 
 /// The people and groups that have a role in a project
-#[utoipa::path(get, path = "/v1/projects/{slug}/members", tag = "Members", params(ListQuery), responses((status = 200, body = List<Member>)))]
+#[utoipa::path(
+    get,
+    path = "/v1/projects/{slug}/members",
+    tag = "Members",
+    params(ListQuery),
+    responses((status = 200, body = List<Member>))
+)]
 async fn list_members(
     Call(service, caller): Call,
     Path(slug): Path<String>,
@@ -27,7 +33,13 @@ async fn list_members(
 }
 
 /// Give `user:EMAIL` or `group:NAME` a role
-#[utoipa::path(put, path = "/v1/projects/{slug}/members/{who}", tag = "Members", params(DryRun), responses((status = 200, body = Effect)))]
+#[utoipa::path(
+    put,
+    path = "/v1/projects/{slug}/members/{who}",
+    tag = "Members",
+    params(DryRun),
+    responses((status = 200, body = Effect))
+)]
 async fn set_member(
     Call(service, caller): Call,
     Path((slug, who)): Path<(String, String)>,
@@ -45,7 +57,13 @@ async fn set_member(
 }
 
 /// Take a role away
-#[utoipa::path(delete, path = "/v1/projects/{slug}/members/{who}", tag = "Members", params(DryRun), responses((status = 200, body = Effect)))]
+#[utoipa::path(
+    delete,
+    path = "/v1/projects/{slug}/members/{who}",
+    tag = "Members",
+    params(DryRun),
+    responses((status = 200, body = Effect))
+)]
 async fn remove_member(
     Call(service, caller): Call,
     Path((slug, who)): Path<(String, String)>,
@@ -57,7 +75,12 @@ async fn remove_member(
 }
 
 /// Give one role to several people, groups and agents, all or nothing
-#[utoipa::path(post, path = "/v1/projects/{slug}/assignments", tag = "Members", responses((status = 200, body = Effect)))]
+#[utoipa::path(
+    post,
+    path = "/v1/projects/{slug}/assignments",
+    tag = "Members",
+    responses((status = 200, body = Effect))
+)]
 async fn assign(
     Call(service, caller): Call,
     Path(slug): Path<String>,
@@ -67,7 +90,13 @@ async fn assign(
 }
 
 /// What caps each agent, and each name that has left the manifest
-#[utoipa::path(get, path = "/v1/projects/{slug}/ceilings", tag = "Ceilings", params(ListQuery), responses((status = 200, body = List<Ceiling>)))]
+#[utoipa::path(
+    get,
+    path = "/v1/projects/{slug}/ceilings",
+    tag = "Ceilings",
+    params(ListQuery),
+    responses((status = 200, body = List<Ceiling>))
+)]
 async fn list_ceilings(
     Call(service, caller): Call,
     Path(slug): Path<String>,
@@ -77,7 +106,13 @@ async fn list_ceilings(
 }
 
 /// Bind a role as an agent's ceiling
-#[utoipa::path(put, path = "/v1/projects/{slug}/agents/{name}/ceiling", tag = "Ceilings", params(DryRun), responses((status = 200, body = Effect)))]
+#[utoipa::path(
+    put,
+    path = "/v1/projects/{slug}/agents/{name}/ceiling",
+    tag = "Ceilings",
+    params(DryRun),
+    responses((status = 200, body = Effect))
+)]
 async fn set_ceiling(
     Call(service, caller): Call,
     Path((slug, name)): Path<(String, String)>,
@@ -96,7 +131,13 @@ async fn set_ceiling(
 }
 
 /// Put an agent back under the default ceiling
-#[utoipa::path(delete, path = "/v1/projects/{slug}/agents/{name}/ceiling", tag = "Ceilings", params(DryRun), responses((status = 200, body = Effect)))]
+#[utoipa::path(
+    delete,
+    path = "/v1/projects/{slug}/agents/{name}/ceiling",
+    tag = "Ceilings",
+    params(DryRun),
+    responses((status = 200, body = Effect))
+)]
 async fn remove_ceiling(
     Call(service, caller): Call,
     Path((slug, name)): Path<(String, String)>,
@@ -108,7 +149,13 @@ async fn remove_ceiling(
 }
 
 /// Cap every agent that has no ceiling of its own
-#[utoipa::path(put, path = "/v1/projects/{slug}/default-ceiling", tag = "Ceilings", params(DryRun), responses((status = 200, body = Effect)))]
+#[utoipa::path(
+    put,
+    path = "/v1/projects/{slug}/default-ceiling",
+    tag = "Ceilings",
+    params(DryRun),
+    responses((status = 200, body = Effect))
+)]
 async fn set_default_ceiling(
     Call(service, caller): Call,
     Path(slug): Path<String>,
@@ -119,7 +166,13 @@ async fn set_default_ceiling(
 }
 
 /// Go back to the Default agent ceiling
-#[utoipa::path(delete, path = "/v1/projects/{slug}/default-ceiling", tag = "Ceilings", params(DryRun), responses((status = 200, body = Effect)))]
+#[utoipa::path(
+    delete,
+    path = "/v1/projects/{slug}/default-ceiling",
+    tag = "Ceilings",
+    params(DryRun),
+    responses((status = 200, body = Effect))
+)]
 async fn remove_default_ceiling(
     Call(service, caller): Call,
     Path(slug): Path<String>,

@@ -13,7 +13,13 @@ pub fn routes() -> Routes {
 }
 
 /// The projects that the caller can read
-#[utoipa::path(get, path = "/v1/projects", tag = "Projects", params(ListQuery), responses((status = 200, body = List<Project>)))]
+#[utoipa::path(
+    get,
+    path = "/v1/projects",
+    tag = "Projects",
+    params(ListQuery),
+    responses((status = 200, body = List<Project>))
+)]
 async fn list_projects(Call(service, caller): Call, Query(query): Query<ListQuery>) -> Answer<List<Project>> {
     Ok(Json(service.list_projects(&caller, &query).await?))
 }
@@ -48,7 +54,12 @@ async fn delete_project(Call(service, caller): Call, Path(slug): Path<String>) -
 }
 
 /// The text of beeuni.yaml, with its issues
-#[utoipa::path(get, path = "/v1/projects/{slug}/manifest", tag = "Manifest", responses((status = 200, body = ManifestFile)))]
+#[utoipa::path(
+    get,
+    path = "/v1/projects/{slug}/manifest",
+    tag = "Manifest",
+    responses((status = 200, body = ManifestFile))
+)]
 async fn get_manifest(Call(service, caller): Call, Path(slug): Path<String>) -> Answer<ManifestFile> {
     Ok(Json(service.get_manifest(&caller, &slug).await?))
 }

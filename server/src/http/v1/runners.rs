@@ -9,7 +9,13 @@ pub fn routes() -> Routes {
 }
 
 /// The people and groups that may run an agent
-#[utoipa::path(get, path = "/v1/projects/{slug}/agents/{name}/runners", tag = "Runners", params(ListQuery), responses((status = 200, body = List<Runner>)))]
+#[utoipa::path(
+    get,
+    path = "/v1/projects/{slug}/agents/{name}/runners",
+    tag = "Runners",
+    params(ListQuery),
+    responses((status = 200, body = List<Runner>))
+)]
 async fn list_runners(
     Call(service, caller): Call,
     Path((slug, name)): Path<(String, String)>,
@@ -19,7 +25,14 @@ async fn list_runners(
 }
 
 /// Let `user:EMAIL` or `group:NAME` run an agent
-#[utoipa::path(put, path = "/v1/projects/{slug}/agents/{name}/runners/{who}", tag = "Runners", params(DryRun), request_body = Option<RunnerPut>, responses((status = 200, body = Effect)))]
+#[utoipa::path(
+    put,
+    path = "/v1/projects/{slug}/agents/{name}/runners/{who}",
+    tag = "Runners",
+    params(DryRun),
+    request_body = Option<RunnerPut>,
+    responses((status = 200, body = Effect))
+)]
 async fn set_runner(
     Call(service, caller): Call,
     Path((slug, name, who)): Path<(String, String, String)>,
@@ -30,7 +43,13 @@ async fn set_runner(
 }
 
 /// Take the grant away
-#[utoipa::path(delete, path = "/v1/projects/{slug}/agents/{name}/runners/{who}", tag = "Runners", params(DryRun), responses((status = 200, body = Effect)))]
+#[utoipa::path(
+    delete,
+    path = "/v1/projects/{slug}/agents/{name}/runners/{who}",
+    tag = "Runners",
+    params(DryRun),
+    responses((status = 200, body = Effect))
+)]
 async fn remove_runner(
     Call(service, caller): Call,
     Path((slug, name, who)): Path<(String, String, String)>,
@@ -40,7 +59,13 @@ async fn remove_runner(
 }
 
 /// Each person who can run an agent, and what that lends them
-#[utoipa::path(get, path = "/v1/projects/{slug}/agents/{name}/people", tag = "Runners", params(ListQuery), responses((status = 200, body = List<Loan>)))]
+#[utoipa::path(
+    get,
+    path = "/v1/projects/{slug}/agents/{name}/people",
+    tag = "Runners",
+    params(ListQuery),
+    responses((status = 200, body = List<Loan>))
+)]
 async fn list_loans(
     Call(service, caller): Call,
     Path((slug, name)): Path<(String, String)>,

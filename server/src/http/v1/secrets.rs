@@ -1,5 +1,5 @@
 use super::{Answer, Call, Done, OrDefault, Routes};
-use api::{List, ListQuery, Secret, SecretPut, Whose};
+use api::{List, ListQuery, OwnershipQuery, Secret, SecretPut};
 use axum::Json;
 use axum::extract::{Path, Query};
 use axum::http::StatusCode;
@@ -11,14 +11,20 @@ pub fn routes() -> Routes {
 }
 
 /// The names of the project's secrets, or of the caller's own
-#[utoipa::path(get, path = "/v1/projects/{slug}/secrets", tag = "Secrets", params(ListQuery, Whose), responses((status = 200, body = List<Secret>)))]
+#[utoipa::path(
+    get,
+    path = "/v1/projects/{slug}/secrets",
+    tag = "Secrets",
+    params(ListQuery, OwnershipQuery),
+    responses((status = 200, body = List<Secret>))
+)]
 async fn list_secrets(
     Call(service, caller): Call,
     Path(slug): Path<String>,
     Query(query): Query<ListQuery>,
-    Query(whose): Query<Whose>,
+    Query(ownership): Query<OwnershipQuery>,
 ) -> Answer<List<Secret>> {
-    Ok(Json(service.list_secrets(&caller, &slug, Ownership::from_personal(whose.personal), &query, &[]).await?))
+    Ok(Json(service.list_secrets(&caller, &slug, Ownership::from_personal(ownership.personal), &query, &[]).await?))
 }
 
 /// Set a secret
@@ -33,12 +39,18 @@ async fn set_secret(
 }
 
 /// Remove a secret. `personal` may stand in the query or in a body
-#[utoipa::path(delete, path = "/v1/projects/{slug}/secrets/{name}", tag = "Secrets", params(Whose), responses((status = 204)))]
+#[utoipa::path(
+    delete,
+    path = "/v1/projects/{slug}/secrets/{name}",
+    tag = "Secrets",
+    params(OwnershipQuery),
+    responses((status = 204))
+)]
 async fn remove_secret(
     Call(service, caller): Call,
     Path((slug, name)): Path<(String, String)>,
-    Query(query): Query<Whose>,
-    OrDefault(body): OrDefault<Whose>,
+    Query(query): Query<OwnershipQuery>,
+    OrDefault(body): OrDefault<OwnershipQuery>,
 ) -> Done {
     service.remove_secret(&caller, &slug, &name, Ownership::from_personal(query.personal || body.personal)).await?;
     Ok(StatusCode::NO_CONTENT)

@@ -20,7 +20,13 @@ pub fn routes() -> Routes {
 }
 
 /// A project's sessions, newest first
-#[utoipa::path(get, path = "/v1/projects/{slug}/sessions", tag = "Sessions", params(ListQuery), responses((status = 200, body = List<Session>)))]
+#[utoipa::path(
+    get,
+    path = "/v1/projects/{slug}/sessions",
+    tag = "Sessions",
+    params(ListQuery),
+    responses((status = 200, body = List<Session>))
+)]
 async fn list_sessions(
     Call(service, caller): Call,
     Path(slug): Path<String>,
@@ -30,7 +36,12 @@ async fn list_sessions(
 }
 
 /// Start a session: as a person, with a project token, or as the child of a session
-#[utoipa::path(post, path = "/v1/projects/{slug}/sessions", tag = "Sessions", responses((status = 201, body = StartedSession)))]
+#[utoipa::path(
+    post,
+    path = "/v1/projects/{slug}/sessions",
+    tag = "Sessions",
+    responses((status = 201, body = StartedSession))
+)]
 async fn start_session(
     Call(service, caller): Call,
     Path(slug): Path<String>,
@@ -40,13 +51,23 @@ async fn start_session(
 }
 
 /// One session
-#[utoipa::path(get, path = "/v1/projects/{slug}/sessions/{id}", tag = "Sessions", responses((status = 200, body = Session)))]
+#[utoipa::path(
+    get,
+    path = "/v1/projects/{slug}/sessions/{id}",
+    tag = "Sessions",
+    responses((status = 200, body = Session))
+)]
 async fn get_session(Call(service, caller): Call, Path((slug, id)): Path<(String, String)>) -> Answer<Session> {
     Ok(Json(service.get_session(&caller, &slug, &id).await?))
 }
 
 /// Switch a session's agent. Its old token ends
-#[utoipa::path(patch, path = "/v1/projects/{slug}/sessions/{id}", tag = "Sessions", responses((status = 200, body = StartedSession)))]
+#[utoipa::path(
+    patch,
+    path = "/v1/projects/{slug}/sessions/{id}",
+    tag = "Sessions",
+    responses((status = 200, body = StartedSession))
+)]
 async fn switch_session(
     Call(service, caller): Call,
     Path((slug, id)): Path<(String, String)>,
@@ -63,13 +84,24 @@ async fn stop_session(Call(service, caller): Call, Path((slug, id)): Path<(Strin
 }
 
 /// Give a session another lifetime, by default an hour. For whoever started it
-#[utoipa::path(post, path = "/v1/projects/{slug}/sessions/{id}/renewal", tag = "Sessions", responses((status = 200, body = Session)))]
+#[utoipa::path(
+    post,
+    path = "/v1/projects/{slug}/sessions/{id}/renewal",
+    tag = "Sessions",
+    responses((status = 200, body = Session))
+)]
 async fn renew_session(Call(service, caller): Call, Path((slug, id)): Path<(String, String)>) -> Answer<Session> {
     Ok(Json(service.renew_session(&caller, &slug, &id).await?))
 }
 
 /// A session's prompts, oldest first
-#[utoipa::path(get, path = "/v1/projects/{slug}/sessions/{id}/prompts", tag = "Sessions", params(ListQuery), responses((status = 200, body = List<Prompt>)))]
+#[utoipa::path(
+    get,
+    path = "/v1/projects/{slug}/sessions/{id}/prompts",
+    tag = "Sessions",
+    params(ListQuery),
+    responses((status = 200, body = List<Prompt>))
+)]
 async fn list_prompts(
     Call(service, caller): Call,
     Path((slug, id)): Path<(String, String)>,
@@ -79,7 +111,12 @@ async fn list_prompts(
 }
 
 /// Prompt a session
-#[utoipa::path(post, path = "/v1/projects/{slug}/sessions/{id}/prompts", tag = "Sessions", responses((status = 201, body = Prompt)))]
+#[utoipa::path(
+    post,
+    path = "/v1/projects/{slug}/sessions/{id}/prompts",
+    tag = "Sessions",
+    responses((status = 201, body = Prompt))
+)]
 async fn prompt_session(
     Call(service, caller): Call,
     Path((slug, id)): Path<(String, String)>,
@@ -89,7 +126,12 @@ async fn prompt_session(
 }
 
 /// With a project token: take up an agent's oldest queued run
-#[utoipa::path(post, path = "/v1/projects/{slug}/sessions/claim", tag = "Sessions", responses((status = 201, body = StartedSession), (status = 204, description = "None is queued")))]
+#[utoipa::path(
+    post,
+    path = "/v1/projects/{slug}/sessions/claim",
+    tag = "Sessions",
+    responses((status = 201, body = StartedSession), (status = 204, description = "None is queued"))
+)]
 async fn claim_run(
     Call(service, caller): Call,
     Path(slug): Path<String>,

@@ -16,7 +16,13 @@ pub fn routes() -> Routes {
 }
 
 /// The caller's personal tokens
-#[utoipa::path(get, path = "/v1/tokens", tag = "Tokens", params(ListQuery), responses((status = 200, body = List<Token>)))]
+#[utoipa::path(
+    get,
+    path = "/v1/tokens",
+    tag = "Tokens",
+    params(ListQuery),
+    responses((status = 200, body = List<Token>))
+)]
 async fn list_tokens(Call(service, caller): Call, Query(query): Query<ListQuery>) -> Answer<List<Token>> {
     Ok(Json(service.list_tokens(&caller, &query).await?))
 }
@@ -43,7 +49,13 @@ fn revoked(query: &DryRun, effect: Effect) -> Response {
 }
 
 /// A project's tokens, and which of their agents each can still run
-#[utoipa::path(get, path = "/v1/projects/{slug}/tokens", tag = "Tokens", params(ListQuery), responses((status = 200, body = List<ProjectToken>)))]
+#[utoipa::path(
+    get,
+    path = "/v1/projects/{slug}/tokens",
+    tag = "Tokens",
+    params(ListQuery),
+    responses((status = 200, body = List<ProjectToken>))
+)]
 async fn list_project_tokens(
     Call(service, caller): Call,
     Path(slug): Path<String>,
@@ -53,7 +65,12 @@ async fn list_project_tokens(
 }
 
 /// Make a project token
-#[utoipa::path(post, path = "/v1/projects/{slug}/tokens", tag = "Tokens", responses((status = 201, body = IssuedToken)))]
+#[utoipa::path(
+    post,
+    path = "/v1/projects/{slug}/tokens",
+    tag = "Tokens",
+    responses((status = 201, body = IssuedToken))
+)]
 async fn create_project_token(
     Call(service, caller): Call,
     Path(slug): Path<String>,

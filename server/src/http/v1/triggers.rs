@@ -19,7 +19,13 @@ pub fn routes() -> Routes {
 }
 
 /// A project's triggers, and their queued runs
-#[utoipa::path(get, path = "/v1/projects/{slug}/triggers", tag = "Triggers", params(ListQuery), responses((status = 200, body = List<Trigger>)))]
+#[utoipa::path(
+    get,
+    path = "/v1/projects/{slug}/triggers",
+    tag = "Triggers",
+    params(ListQuery),
+    responses((status = 200, body = List<Trigger>))
+)]
 async fn list_triggers(
     Call(service, caller): Call,
     Path(slug): Path<String>,
@@ -29,7 +35,12 @@ async fn list_triggers(
 }
 
 /// Queue a run by hand
-#[utoipa::path(post, path = "/v1/projects/{slug}/triggers/{trigger}/fire", tag = "Triggers", responses((status = 202, body = QueuedRun)))]
+#[utoipa::path(
+    post,
+    path = "/v1/projects/{slug}/triggers/{trigger}/fire",
+    tag = "Triggers",
+    responses((status = 202, body = QueuedRun))
+)]
 async fn fire_trigger(
     Call(service, caller): Call,
     Path((slug, trigger)): Path<(String, String)>,
@@ -38,7 +49,14 @@ async fn fire_trigger(
 }
 
 /// Queue a run by a delivery that is signed as Standard Webhooks are
-#[utoipa::path(post, path = "/v1/projects/{slug}/triggers/{trigger}/webhook", tag = "Triggers", security(()), request_body = String, responses((status = 202, body = QueuedRun)))]
+#[utoipa::path(
+    post,
+    path = "/v1/projects/{slug}/triggers/{trigger}/webhook",
+    tag = "Triggers",
+    security(()),
+    request_body = String,
+    responses((status = 202, body = QueuedRun))
+)]
 async fn receive_webhook(
     State(service): State<Service>,
     Path((slug, trigger)): Path<(String, String)>,

@@ -112,7 +112,8 @@ async fn a_project_token_stops_with_its_issuers_access_until_someone_takes_it_ov
         let token = manager.makes("POST P/tokens", json!({ "name": "ci", "agents": ["writer"] })).await;
         let session = token.starts("writer").await;
         let search = json!({
-            "subject": { "type": "user" }, "action": { "name": "project.read" }, "resource": { "type": "project", "id": "p" },
+            "subject": { "type": "user" }, "action": { "name": "project.read" },
+            "resource": { "type": "project", "id": "p" },
         });
         let searches = async || token.verdict("POST /access/v1/search/subject", search.clone()).await;
         assert_eq!(searches().await, "ok");

@@ -32,12 +32,24 @@ async fn an_order_is_authorized_checked_and_then_decided_by_the_runtime_on_any_r
         let runtime = live.project_token().await.at(&live.replica().await);
         let settings = &found["blueprint"]["settings"];
         let call = |installation: &str, busy: bool, answer: Value| {
-            let report = json!({ "installation": installation, "name": "a", "version": "1", "state": "running", "status": {}, "settings": settings, "values": settings["defaults"], "controls": ["pause"] });
+            let report = json!({
+                "installation": installation,
+                "name": "a",
+                "version": "1",
+                "state": "running",
+                "status": {},
+                "settings": settings,
+                "values": settings["defaults"],
+                "controls": ["pause"],
+            });
             json!({ "report": report, "answer": answer, "busy": busy })
         };
         runtime.ok(CALL, call("one", true, NOTHING)).await;
         assert_eq!(runtime.verdict(CALL, call("two", true, NOTHING)).await, "in_use");
-        assert_eq!(runtime.verdict("PUT P/agents/root/runtime", call("one", true, NOTHING)).await, "agent_not_accessible");
+        assert_eq!(
+            runtime.verdict("PUT P/agents/root/runtime", call("one", true, NOTHING)).await,
+            "agent_not_accessible"
+        );
 
         live.owner.ok("DELETE P/agents/writer/runners/user:member@example.com", NOTHING).await;
         assert_eq!(live.member.verdict(ORDERS, set.clone()).await, "project_role_insufficient");
@@ -56,7 +68,10 @@ async fn an_order_is_authorized_checked_and_then_decided_by_the_runtime_on_any_r
             assert_eq!(tokio::join!(live.owner.verdict(ORDERS, order.clone()), obey).0, verdict);
         }
         let event = live.owner.get("P/audit?action=blueprint.set").await["items"][0].take();
-        assert_eq!((&event["before"]["batch_size"], &event["after"]["order"]["set"]["batch_size"]), (&json!(25), &json!(50)));
+        assert_eq!(
+            (&event["before"]["batch_size"], &event["after"]["order"]["set"]["batch_size"]),
+            (&json!(25), &json!(50))
+        );
         live.owner.ok(&format!("DELETE P/tokens/{}", runtime.id), NOTHING).await;
         assert_eq!(live.member.get("P/agents/writer/blueprint").await["runtime"], NOTHING);
     })
@@ -67,10 +82,18 @@ async fn an_order_is_authorized_checked_and_then_decided_by_the_runtime_on_any_r
 async fn a_review_shows_what_a_blueprint_newly_asks_for() {
     live(async |live| {
         with_bundle(live).await;
-        let more = BUNDLE.replace("secrets:\n", "secrets:\n  - {name: BANK_KEY, purpose: Pays}\n").replace("content:read", "content:read, admin:write");
+        let more = BUNDLE
+            .replace("secrets:\n", "secrets:\n  - {name: BANK_KEY, purpose: Pays}\n")
+            .replace("content:read", "content:read, admin:write");
         commit(live, "more", &more).await;
         live.owner.ok("POST P/change-requests", json!({ "title": "More", "head": "more" })).await;
-        let asked = json!({ "agent": "writer", "version": "1.0.0", "secrets": ["BANK_KEY: Pays"], "bindings": ["basalt, as a member, with content:read, admin:write"], "errors": 0 });
+        let asked = json!({
+            "agent": "writer",
+            "version": "1.0.0",
+            "secrets": ["BANK_KEY: Pays"],
+            "bindings": ["basalt, as a member, with content:read, admin:write"],
+            "errors": 0,
+        });
         assert_eq!(live.member.get("P/change-requests/1").await["blueprints"], json!([asked]));
         let page = live.app.get(&live.app.cookie_of("member").await, "/projects/p/change-requests/1").await;
         assert!(page.text.contains("Secret BANK_KEY: Pays"));

@@ -30,7 +30,8 @@ fn any_grant(names: &'static [&'static str]) -> impl Strategy<Value = Value> {
 fn any_write() -> impl Strategy<Value = Write> {
     prop_oneof![
         4 => any_grant(&PERMISSIONS).prop_map(|grant| Write::Set("beeuni_permissions", grant)),
-        4 => (select(&["connectors", "secrets", "apps"][..]), any_grant(&NAMES)).prop_map(|(key, grant)| Write::Set(key, grant)),
+        4 => (select(&["connectors", "secrets", "apps"][..]), any_grant(&NAMES))
+            .prop_map(|(key, grant)| Write::Set(key, grant)),
         2 => any::<bool>().prop_map(|enabled| Write::Set("enabled", enabled.into())),
         1 => Just(Write::Remove),
         1 => select(&AGENTS[..]).prop_map(Write::RenameTo),
@@ -71,8 +72,16 @@ async fn no_sequence_of_writes_by_agents_gives_any_agent_what_the_writer_lacks()
             let (starts, steps) = (prop::collection::vec(&start, 3), &steps).new_tree(&mut runner).unwrap().current();
             let mut agents = serde_json::Map::new();
             for (name, (mut permissions, connectors, secrets, apps)) in AGENTS.into_iter().zip(starts) {
-                permissions.as_array_mut().into_iter().for_each(|listed| listed.extend(PERMISSIONS[..2].iter().map(|name| json!(name))));
-                let agent = json!({ "beeuni_permissions": permissions, "connectors": connectors, "secrets": secrets, "apps": apps });
+                permissions
+                    .as_array_mut()
+                    .into_iter()
+                    .for_each(|listed| listed.extend(PERMISSIONS[..2].iter().map(|name| json!(name))));
+                let agent = json!({
+                    "beeuni_permissions": permissions,
+                    "connectors": connectors,
+                    "secrets": secrets,
+                    "apps": apps,
+                });
                 agents.insert(name.into(), agent);
             }
             assert_eq!(live.owner.edits(|_| json!({ "agents": agents }).to_string()).await, "ok");
@@ -98,7 +107,10 @@ async fn no_sequence_of_writes_by_agents_gives_any_agent_what_the_writer_lacks()
                 let nothing = BTreeSet::new();
                 for (name, held) in &after {
                     for gained in held.difference(before.get(name).unwrap_or(&nothing)) {
-                        assert!(before[writer].contains(gained), "{writer} gave {name} {gained} by {write:?} of {target}");
+                        assert!(
+                            before[writer].contains(gained),
+                            "{writer} gave {name} {gained} by {write:?} of {target}"
+                        );
                         gains += 1;
                     }
                 }

@@ -113,7 +113,9 @@ async fn each_pusher_has_its_own_branches_and_one_refused_ref_refuses_all() {
 #[tokio::test]
 async fn a_bad_push_leaves_every_ref_and_object_as_it_was() {
     live_with(Serving { max_push_bytes: 1 << 20, ..serving() }, async |live| {
-        let state = async || (live.served("for-each-ref").await, live.served("cat-file --batch-all-objects --batch-check").await);
+        let state = async || {
+            (live.served("for-each-ref").await, live.served("cat-file --batch-all-objects --batch-check").await)
+        };
         let before = state().await;
         let attempt = async |said: &str, change: &dyn Fn(&std::path::Path)| {
             let checkout = live.owner.clones().await;
@@ -134,11 +136,18 @@ async fn a_bad_push_leaves_every_ref_and_object_as_it_was() {
 
         let command = format!("{} {} refs/heads/x\0side-band-64k", "0".repeat(40), "1".repeat(40));
         let start = format!("{:04x}{command}0000PACK\0\0\0\x02\0\0\0\x01", command.len() + 4);
-        let corrupt = send(live.owner.request("POST /git/p.git/git-receive-pack").body(format!("{start}not an object, nor a sum"))).await;
+        let corrupt = send(
+            live.owner.request("POST /git/p.git/git-receive-pack").body(format!("{start}not an object, nor a sum")),
+        )
+        .await;
         says(&corrupt.text, &["The pack is damaged", "ng refs/heads/x"]);
 
         let mut socket = tokio::net::TcpStream::connect(&live.owner.url["http://".len()..]).await.unwrap();
-        let head = format!("POST /git/p.git/git-receive-pack HTTP/1.1\r\nhost: x\r\nauthorization: Bearer {}\r\ncontent-length: 9999\r\n\r\n", live.owner.token);
+        let head = format!(
+            "POST /git/p.git/git-receive-pack HTTP/1.1\r\nhost: x\r\nauthorization: Bearer {}\r\n\
+            content-length: 9999\r\n\r\n",
+            live.owner.token
+        );
         socket.write_all((head + &start).as_bytes()).await.unwrap();
         let objects = live.app.store.repository_folder("p").await.unwrap().join("objects");
         let is_receiving = || objects.read_dir().unwrap().any(|entry| entry.unwrap().file_name().len() > "pack".len());
@@ -159,8 +168,15 @@ async fn a_tree_that_repeats_itself_without_bound_is_refused() {
     live(async |live| {
         let checkout = live.owner.clones().await;
         let script = r#"tree=$(git rev-parse HEAD^{tree}); for level in 1 2 3 4 5 6 7 8 9; do
-            tree=$(for name in 0 1 2 3 4 5 6 7 8 9; do printf '040000 tree %s\t%s\n' $tree $name; done | git mktree); done; printf $tree"#;
-        let tree = std::process::Command::new("sh").args(["-c", script]).current_dir(&checkout.folder).output().unwrap().stdout;
+            tree=$(for name in 0 1 2 3 4 5 6 7 8 9; do
+                printf '040000 tree %s\t%s\n' $tree $name; done | git mktree)
+            done; printf $tree"#;
+        let tree = std::process::Command::new("sh")
+            .args(["-c", script])
+            .current_dir(&checkout.folder)
+            .output()
+            .unwrap()
+            .stdout;
         let commit = checkout.ok(&format!("commit-tree -m Wide {}", String::from_utf8(tree).unwrap())).await;
         says(&checkout.push(&format!("{commit}:refs/heads/wide")).await, &["too_large", "1000000 files"]);
     })

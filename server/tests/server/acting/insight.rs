@@ -262,14 +262,22 @@ async fn what_was_used_under_all_is_named_only_to_those_who_may_list_it_and_neve
         let session = live.owner.starts("root").await;
         assert!(session.secrets().await["PERSONAL"].is_string());
         for (asker, sees_shared) in [(&live.owner, true), (&live.member, false)] {
-            let replay = asker.ok("PATCH P/agents/root", json!({ "secrets": [], "dry_run": true })).await["access"].take();
+            let replay =
+                asker.ok("PATCH P/agents/root", json!({ "secrets": [], "dry_run": true })).await["access"].take();
             assert_eq!(replay[0]["replay"]["refused"], 3);
             for shown in [replay, asker.get("P/agents/root/usage").await].map(|answer| answer.to_string()) {
                 assert_eq!((shown.contains("UNLISTED"), shown.contains("PERSONAL")), (sees_shared, false), "{shown}");
             }
         }
-        let search = json!({ "subject": { "type": "session", "id": session.id }, "action": { "name": "use" }, "resource": { "type": "secret" } });
-        assert_eq!(each(&live.owner.ok("POST /access/v1/search/resource", search).await["results"], "id"), ["p/KEY", "p/UNLISTED"]);
+        let search = json!({
+            "subject": { "type": "session", "id": session.id },
+            "action": { "name": "use" },
+            "resource": { "type": "secret" },
+        });
+        assert_eq!(
+            each(&live.owner.ok("POST /access/v1/search/resource", search).await["results"], "id"),
+            ["p/KEY", "p/UNLISTED"]
+        );
     })
     .await;
 }

@@ -86,14 +86,18 @@ async fn no_agent_can_keep_a_person_from_starting_a_session() {
         let copies = |first: usize, last: usize, parent_id: &str| {
             format!(
                 "WITH RECURSIVE copies (n) AS (SELECT {first} UNION ALL SELECT n + 1 FROM copies WHERE n < {last})
-                 INSERT INTO sessions (id, public_id, project_id, agent, digest, private, initiator, started_by, sponsor_id,
+                 INSERT INTO sessions (id, public_id, project_id, agent, digest, private, initiator, started_by,
+                     sponsor_id,
                      parent_id, holds_personal, created_at, expires_at)
-                 SELECT n, '', project_id, agent, 'copy ' || n, 0, initiator, started_by, sponsor_id, {parent_id}, 0,
+                 SELECT n, '', project_id, agent, 'copy ' || n, 0, initiator, started_by, sponsor_id, {parent_id},
+                     0,
                      created_at, expires_at FROM copies, sessions WHERE public_id = '{}'",
                 parent.id
             )
         };
-        let start = async |caller: &Caller, url: &str| caller.at(url).verdict("POST P/sessions", json!({ "agent": "writer" })).await;
+        let start = async |caller: &Caller, url: &str| {
+            caller.at(url).verdict("POST P/sessions", json!({ "agent": "writer" })).await
+        };
         live.app.store.tamper(&copies(1, 498, "id")).await;
         let url = live.replica().await;
         assert_eq!([start(&parent, &url).await, start(&parent, &url).await], ["ok", "too_many_tries"]);

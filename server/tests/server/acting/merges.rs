@@ -222,15 +222,22 @@ async fn a_revert_takes_back_one_commit_and_keeps_the_later_ones() {
         let history = live.member.get("P/agents/writer/history").await["items"].take();
         assert_eq!(history.as_array().unwrap().len(), 4);
         assert_eq!(live.member.get("P/agents/writer/history").await["items"], history, "as remembered");
-        assert_eq!([each(&history[2]["change"]["gains"], "name"), each(&history[2]["change"]["losses"], "name")], [["A"], ["KEY"]]);
-        assert_eq!(live.member.verdict("PATCH P/agents/writer", history[2]["revert"].clone()).await, "project_role_insufficient");
+        assert_eq!(
+            [each(&history[2]["change"]["gains"], "name"), each(&history[2]["change"]["losses"], "name")],
+            [["A"], ["KEY"]]
+        );
+        assert_eq!(
+            live.member.verdict("PATCH P/agents/writer", history[2]["revert"].clone()).await,
+            "project_role_insufficient"
+        );
         for version in [2, 0] {
             live.owner.ok("PATCH P/agents/writer", history[version]["revert"].clone()).await;
         }
         let agent = live.owner.get("P/agents/writer").await;
         assert_eq!((&agent["declared"]["secrets"], &agent["enabled"]), (&json!(["B", "KEY"]), &json!(true)));
         let first = live.member.get("P/agents/writer/history?limit=2").await;
-        assert_eq!(live.member.get(&format!("P/agents/writer/history?cursor={}", first["next"].as_str().unwrap())).await["items"].as_array().unwrap().len(), 4);
+        let rest = format!("P/agents/writer/history?cursor={}", first["next"].as_str().unwrap());
+        assert_eq!(live.member.get(&rest).await["items"].as_array().unwrap().len(), 4);
     })
     .await;
 }

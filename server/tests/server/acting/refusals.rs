@@ -46,8 +46,8 @@ async fn each_refusal_names_its_action_and_fix_and_is_recorded() {
         owner.ok("DELETE P/agents/root/runners/user:owner@example.com", NOTHING).await;
         owner.ok("PUT P/agents/writer/suspension", NOTHING).await;
         owner.ok("POST /v1/projects", json!({ "slug": "q", "name": "Q" })).await;
+        let to_manager = json!({ "role": "manager" });
         let wider = json!({ "permissions": ["project.delete"] });
-        #[rustfmt::skip]
         let refusals = [
             (&editor, "GET P/files", NOTHING, "agent_scope_insufficient", "project.file.read"),
             (&root, "GET P/secrets", NOTHING, "agent_ceiling_insufficient", "project.secret.read"),
@@ -56,7 +56,7 @@ async fn each_refusal_names_its_action_and_fix_and_is_recorded() {
             (owner, "POST P/sessions", json!({ "agent": "root" }), "agent_not_accessible", "agent.run"),
             (&editor, "PATCH P/agents/writer", wider, "agent_grant_escalation", "project.agent.write"),
             (member, "GET P/secrets", NOTHING, "project_role_insufficient", "project.secret.read"),
-            (member, "PUT P/agents/root/ceiling", json!({ "role": "manager" }), "account_role_insufficient", "ceiling.set"),
+            (member, "PUT P/agents/root/ceiling", to_manager, "account_role_insufficient", "ceiling.set"),
             (member, "POST P/sessions", json!({ "agent": "writer" }), "agent_suspended", "agent.run"),
             (member, "GET P/apps/wiki/gate", NOTHING, "app_access_denied", "app.open"),
             (owner, "GET /v1/projects/q/apps", NOTHING, "feature_disabled", "project.app.read"),

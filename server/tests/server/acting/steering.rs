@@ -7,7 +7,8 @@ async fn an_agent_writes_no_secret_or_connector_of_a_stronger_one() {
     live(async |live| {
         let manifest = "\
 agents:
-  editor: {beeuni_permissions: [project.secret.write, project.connector.write, project.trigger.update], secrets: [OWN], connectors: [own]}
+  editor: {beeuni_permissions: [project.secret.write, project.connector.write, project.trigger.update],
+    secrets: [OWN], connectors: [own]}
   weaker: {secrets: [OWN], connectors: [own]}
   root: {beeuni_permissions: [project.delete], secrets: [TAR_OPTIONS, KEY], connectors: [api], enabled: false}
   fired: {beeuni_permissions: [project.delete]}
@@ -42,7 +43,8 @@ async fn writing_first_and_granting_afterwards_steers_too() {
     live(async |live| {
         let manifest = "\
 agents:
-  editor: {beeuni_permissions: [project.secret.write, project.connector.write, project.agent.write, project.trigger.create, project.trigger.update], secrets: all, connectors: all}
+  editor: {beeuni_permissions: [project.secret.write, project.connector.write, project.agent.write,
+    project.trigger.create, project.trigger.update], secrets: all, connectors: all}
   root: {beeuni_permissions: [project.delete], secrets: [KEY]}
   writer: {}
 triggers:

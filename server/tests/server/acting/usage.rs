@@ -82,7 +82,11 @@ impl Live {
 
     /// Moves what has happened so far from the log's tail into the summary.
     async fn summarize(&self) {
-        let question = json!({ "subject": { "type": "user", "id": "-" }, "action": { "name": "-" }, "resource": { "type": "-", "id": "-" } });
+        let question = json!({
+            "subject": { "type": "user", "id": "-" },
+            "action": { "name": "-" },
+            "resource": { "type": "-", "id": "-" },
+        });
         for _ in 0..2 {
             self.owner.ok("POST /access/v1/evaluations", json!({ "evaluations": vec![&question; 520] })).await;
         }
@@ -190,7 +194,11 @@ async fn neither_a_new_or_idle_agent_nor_a_young_grant_is_called_unused() {
         // Today takes the slot of those first actions, and an answer to another service counts as a use.
         owner.ok("PATCH P/agents/writer", json!({ "connectors": ["api", "young"] })).await;
         session.does(&["P/files/beeuni.yaml", "P/secrets"]).await;
-        let question = json!({ "subject": { "type": "agent", "id": "p/writer" }, "action": { "name": "use" }, "resource": { "type": "secret", "id": "p/KEY" } });
+        let question = json!({
+            "subject": { "type": "agent", "id": "p/writer" },
+            "action": { "name": "use" },
+            "resource": { "type": "secret", "id": "p/KEY" },
+        });
         owner.ok("POST /access/v1/evaluation", question).await;
         for is_summarized in [false, true] {
             if is_summarized {

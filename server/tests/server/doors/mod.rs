@@ -152,8 +152,8 @@ fn closed_routes(
     table: &'static [(Kind, &str, &str)],
     served: impl Iterator<Item = String>,
 ) -> impl Iterator<Item = (Kind, &'static str, &'static str)> {
-    let (listed, served): (BTreeSet<_>, BTreeSet<_>) =
-        (table.iter().map(|(_, name, _)| name.to_string()).collect(), served.collect());
+    let listed: BTreeSet<_> = table.iter().map(|(_, name, _)| name.to_string()).collect();
+    let served: BTreeSet<_> = served.collect();
     assert_eq!(listed.symmetric_difference(&served).collect::<Vec<_>>(), [""; 0], "the table and the server differ");
     table.iter().copied().filter(|(kind, ..)| *kind != Public)
 }

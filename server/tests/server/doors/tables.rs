@@ -23,7 +23,6 @@ pub enum Kind {
 }
 
 /// The method and path as OpenAPI has them, and a body or query that an owner may send.
-#[rustfmt::skip]
 pub const API: &[(Kind, &str, &str)] = &[
     (ReadsOwn, "GET /v1/projects", ""),
     (Writes, "POST /v1/projects", r#"{"slug": "q", "name": "Q"}"#),
@@ -111,10 +110,18 @@ pub const API: &[(Kind, &str, &str)] = &[
     (Writes, "PUT /v1/projects/{slug}/secrets/{name}", r#"{"value": "v"}"#),
     (Writes, "DELETE /v1/projects/{slug}/secrets/{name}", ""),
     (Reads, "GET /v1/projects/{slug}/connectors", ""),
-    (Writes, "PUT /v1/projects/{slug}/connectors/{connector}", r#"{"url": "http://api.test", "credential": {"header": "X-Key", "value": "v"}}"#),
+    (
+        Writes,
+        "PUT /v1/projects/{slug}/connectors/{connector}",
+        r#"{"url": "http://api.test", "credential": {"header": "X-Key", "value": "v"}}"#,
+    ),
     (Writes, "DELETE /v1/projects/{slug}/connectors/{connector}", ""),
     (Reads, "GET /v1/projects/{slug}/connections", ""),
-    (Writes, "PUT /v1/projects/{slug}/connections/{connector}", r#"{"kind": "computer", "url": "http://api.test", "credential": {"header": "X-Key", "value": "v"}}"#),
+    (
+        Writes,
+        "PUT /v1/projects/{slug}/connections/{connector}",
+        r#"{"kind": "computer", "url": "http://api.test", "credential": {"header": "X-Key", "value": "v"}}"#,
+    ),
     (Writes, "DELETE /v1/projects/{slug}/connections/{connector}", ""),
     (Reads, "GET /v1/projects/{slug}/backends", ""),
     (Writes, "POST /v1/projects/{slug}/backends", r#"{"name": "new", "url": "http://127.0.0.1:1", "admin_key": "k"}"#),
@@ -170,7 +177,6 @@ pub const GIT: &[(Kind, &str, &str)] = &[
 pub const FILES: &[(&str, u16)] =
     &[("GET /healthz", 200), ("GET /v1/openapi.json", 200), ("GET /assets/{file}", 404), ("GET /v1/{*unknown}", 404)];
 
-#[rustfmt::skip]
 pub const FUNCTIONS: &[(Kind, &str, &str)] = &[
     (Public, "/fn/sign-in", ""),
     (Public, "/fn/sign-out", ""),
@@ -184,7 +190,11 @@ pub const FUNCTIONS: &[(Kind, &str, &str)] = &[
     (Writes, "/fn/agents/commit", r#"project=p&agent=a&grants={"apps":"all"}"#),
     (Reads, "/fn/manifest/check", "project=p&text=x"),
     (Writes, "/fn/manifest/commit", "project=p&text=agents:&base=TIP"),
-    (Writes, "/fn/access/change", r#"change={"assignment":{"project":"p","assignment":{"agents":["b"],"role":"member"}}}"#),
+    (
+        Writes,
+        "/fn/access/change",
+        r#"change={"assignment":{"project":"p","assignment":{"agents":["b"],"role":"member"}}}"#,
+    ),
     (Public, "/fn/invitation", ""),
     (Writes, "/fn/projects/update", "project=p&apps=false"),
     (Writes, "/fn/projects/delete", "project=p&slug=p"),
@@ -218,7 +228,6 @@ pub const FUNCTIONS: &[(Kind, &str, &str)] = &[
     (Writes, "/fn/change-requests/comment", "project=p&number=1&text=T"),
 ];
 
-#[rustfmt::skip]
 pub const PAGES: &[(Kind, &str, &str)] = &[
     (Public, "/login", ""),
     (Public, "/login/sso", ""),
@@ -272,9 +281,19 @@ pub const PAGES: &[(Kind, &str, &str)] = &[
     (Reads, "/projects/{project}/change-requests/{number}", "?dialog=close"),
 ];
 
-pub const QUESTION: &str = r#"{"subject": {"type": "agent", "id": "p/a"}, "action": {"name": "project.read"}, "resource": {"type": "project", "id": "p"}}"#;
+pub const QUESTION: &str = r#"{
+    "subject": {"type": "agent", "id": "p/a"},
+    "action": {"name": "project.read"},
+    "resource": {"type": "project", "id": "p"}
+}"#;
 
-pub const CALL: &str = r#"{"report": {"installation": "a", "name": "a", "version": "1", "state": "running", "status": {}, "settings": {}, "values": {}, "controls": []}, "busy": true}"#;
+pub const CALL: &str = r#"{
+    "report": {
+        "installation": "a", "name": "a", "version": "1", "state": "running",
+        "status": {}, "settings": {}, "values": {}, "controls": []
+    },
+    "busy": true
+}"#;
 
 /// Gives every route something to act on, and every `DELETE` something to delete.
 pub const SETUP: &[(&str, &str)] = &[

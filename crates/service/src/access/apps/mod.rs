@@ -193,7 +193,13 @@ fn listed(acting: &Acting, app: &App) -> Vec<String> {
 }
 
 fn recorded(acting: &Acting, app: &App) -> serde_json::Value {
-    json!({ "name": app.name, "url": app.url, "mode": app.mode, "owner": owner_email(acting, app), "people": listed(acting, app) })
+    json!({
+        "name": app.name,
+        "url": app.url,
+        "mode": app.mode,
+        "owner": owner_email(acting, app),
+        "people": listed(acting, app),
+    })
 }
 
 fn view(acting: &Acting, project: &Project, app: &App, agents: &[(&String, Access)]) -> api::App {

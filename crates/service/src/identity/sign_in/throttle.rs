@@ -34,7 +34,8 @@ impl<'a> Attempt<'a> {
     pub async fn succeed(self) -> Result<()> {
         let [pair, email, address] = &self.keys;
         let refund = sql!(
-            "UPDATE sign_in_attempts SET attempts = CASE WHEN key = $1 THEN 0 ELSE attempts - 1 END WHERE key IN ($1, $2, $3)",
+            "UPDATE sign_in_attempts SET attempts = CASE WHEN key = $1 THEN 0 ELSE attempts - 1 END
+             WHERE key IN ($1, $2, $3)",
             pair,
             email,
             address,

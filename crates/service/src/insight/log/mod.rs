@@ -58,7 +58,12 @@ impl Service {
         let limit = paging::limit(query.limit)?;
         let mut filter = Filter::new(project, query)?;
         if let Some(person) = only_sessions_of {
-            filter.keyed("denied".into(), " AND code IS NOT NULL AND actor LIKE 'agent:%' AND session IN (SELECT public_id FROM sessions WHERE creator_id = ?)", Some(person.into()));
+            filter.keyed(
+                "denied".into(),
+                " AND code IS NOT NULL AND actor LIKE 'agent:%' AND session IN (SELECT public_id FROM sessions
+                WHERE creator_id = ?)",
+                Some(person.into()),
+            );
         }
         let rows = async || -> sqlx::Result<Vec<EventRow>> {
             let mut connection = self.store.readers.acquire().await?;
@@ -171,8 +176,11 @@ impl Filter {
 
     fn among(&self, ids: std::ops::Range<i64>, limit: usize) -> Statement {
         let mut select = sql!(
-            "SELECT id, time, project, actor, on_behalf_of, initiator, action, resource, session, token, code, before_change, after_change
-             FROM events WHERE id >= $1 AND id < $2", ids.start, ids.end,
+            "SELECT id, time, project, actor, on_behalf_of, initiator, action, resource, session, token, code,
+             before_change, after_change
+             FROM events WHERE id >= $1 AND id < $2",
+            ids.start,
+            ids.end,
         );
         select.push_all(self.on_events.clone());
         select.push(" ORDER BY id DESC LIMIT CAST(? AS BIGINT)", [Arg::from(limit as i64)]);

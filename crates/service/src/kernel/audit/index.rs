@@ -70,7 +70,8 @@ async fn index(ids: Range<i64>, connection: &mut AnyConnection) -> sqlx::Result<
         ids.end
     );
     let mut blocks = sql!(
-        "INSERT INTO event_blocks SELECT CAST(value ->> 0 AS BIGINT), CAST(value ->> 1 AS BIGINT), CAST(value ->> 2 AS BIGINT) FROM "
+        "INSERT INTO event_blocks SELECT CAST(value ->> 0 AS BIGINT), CAST(value ->> 1 AS BIGINT),
+         CAST(value ->> 2 AS BIGINT) FROM "
     );
     blocks.push_packed(times.fetch_packed(&["block", "earliest", "latest"], connection).await?, connection);
     let mut keys = sql!("INSERT INTO event_keys (key, block) SELECT value ->> 0, CAST(value ->> 1 AS BIGINT) FROM ");
@@ -84,7 +85,9 @@ async fn index(ids: Range<i64>, connection: &mut AnyConnection) -> sqlx::Result<
 /// In `statement`, `keys` has the keys of the events with these ids.
 pub fn with_keys(statement: &'static str, ids: Range<i64>) -> Statement {
     let mut with = sql!(
-        "WITH part AS MATERIALIZED (SELECT DISTINCT id / 1024 AS block, project_id, actor, action, resource, session, code FROM events WHERE id >= $1 AND id < $2),
+        "WITH part AS MATERIALIZED (
+             SELECT DISTINCT id / 1024 AS block, project_id, actor, action, resource, session, code
+             FROM events WHERE id >= $1 AND id < $2),
          keys (key, block) AS (
            SELECT 'project ' || project_id, block FROM part WHERE project_id IS NOT NULL
            UNION SELECT 'actor ' || actor, block FROM part

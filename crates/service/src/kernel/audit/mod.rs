@@ -37,9 +37,11 @@ pub async fn append(rows: &[Rows], connection: &mut AnyConnection) -> sqlx::Resu
     let mut insert = sql!("WITH locked AS MATERIALIZED (SELECT value AS revision FROM revision");
     insert.push(if is_postgres(connection) { " FOR UPDATE) " } else { ") " }, []);
     insert.push(
-        "INSERT INTO events (time, project_id, project, actor, on_behalf_of, initiator, action, resource, session, token, code, before_change, after_change, agent)
-         SELECT CAST(value ->> 1 AS BIGINT), CAST(value ->> 2 AS BIGINT), value ->> 3, value ->> 4, value ->> 5, value ->> 6, value ->> 7,
-                value ->> 8, value ->> 9, value ->> 10, value ->> 11, value ->> 12, value ->> 13, value ->> 14
+        "INSERT INTO events (time, project_id, project, actor, on_behalf_of, initiator, action, resource, session,
+             token, code, before_change, after_change, agent)
+         SELECT CAST(value ->> 1 AS BIGINT), CAST(value ->> 2 AS BIGINT), value ->> 3, value ->> 4, value ->> 5,
+             value ->> 6, value ->> 7, value ->> 8, value ->> 9, value ->> 10, value ->> 11, value ->> 12,
+             value ->> 13, value ->> 14
          FROM locked CROSS JOIN ",
         [],
     );

@@ -44,7 +44,8 @@ impl Service {
                 sql!("UPDATE event_blocks SET earliest = $2 WHERE block = $1", block, before),
                 // The newest block marks where the tail starts.
                 sql!(
-                    "DELETE FROM event_blocks WHERE block = $1 AND latest < $2 AND block < (SELECT MAX(block) FROM event_blocks)",
+                    "DELETE FROM event_blocks
+                     WHERE block = $1 AND latest < $2 AND block < (SELECT MAX(block) FROM event_blocks)",
                     block,
                     before
                 ),

@@ -79,17 +79,23 @@ pub async fn summarize(ids: Range<i64>, connection: &mut AnyConnection) -> sqlx:
             connection,
         );
         let mut upsert = sql!(
-            "INSERT INTO uses SELECT CAST(value ->> 0 AS BIGINT), value ->> 1, value ->> 2, value ->> 3, CAST(value ->> 4 AS BIGINT) % 32,
-                CAST(value ->> 4 AS BIGINT), CAST(value ->> 5 AS BIGINT), CAST(value ->> 6 AS BIGINT), CAST(value ->> 7 AS BIGINT) FROM "
+            "INSERT INTO uses
+             SELECT CAST(value ->> 0 AS BIGINT), value ->> 1, value ->> 2, value ->> 3,
+                 CAST(value ->> 4 AS BIGINT) % 32, CAST(value ->> 4 AS BIGINT), CAST(value ->> 5 AS BIGINT),
+                 CAST(value ->> 6 AS BIGINT), CAST(value ->> 7 AS BIGINT)
+             FROM "
         );
         upsert.push_packed(rows.await?, connection);
         // Without a WHERE, SQLite would read ON as a join's.
         upsert.push(
             " WHERE true ON CONFLICT (project_id, agent, action, resource, slot) DO UPDATE SET
-                times = CASE WHEN excluded.day = uses.day THEN uses.times + excluded.times WHEN excluded.day > uses.day THEN excluded.times ELSE uses.times END,
+                times = CASE WHEN excluded.day = uses.day THEN uses.times + excluded.times
+                    WHEN excluded.day > uses.day THEN excluded.times ELSE uses.times END,
                 day = CASE WHEN excluded.day > uses.day THEN excluded.day ELSE uses.day END,
-                first_time = CASE WHEN excluded.first_time < uses.first_time THEN excluded.first_time ELSE uses.first_time END,
-                last_time = CASE WHEN excluded.last_time > uses.last_time THEN excluded.last_time ELSE uses.last_time END",
+                first_time = CASE WHEN excluded.first_time < uses.first_time THEN excluded.first_time
+                    ELSE uses.first_time END,
+                last_time = CASE WHEN excluded.last_time > uses.last_time THEN excluded.last_time
+                    ELSE uses.last_time END",
             [],
         );
         upserts.push(upsert);
@@ -126,7 +132,8 @@ impl Service {
     /// With how many refusals the period had.
     pub(crate) async fn uses_and_refusals(&self, among: Among<'_>, now: Time) -> Result<(Vec<Used>, u64)> {
         const AGENTS_AT_ONCE: usize = 500;
-        let select = "SELECT agent, action, resource, CAST(SUM(CASE WHEN day >= ? THEN times ELSE 0 END) AS BIGINT), MIN(first_time), MAX(last_time)";
+        let select = "SELECT agent, action, resource,
+            CAST(SUM(CASE WHEN day >= ? THEN times ELSE 0 END) AS BIGINT), MIN(first_time), MAX(last_time)";
         let mut rows = Vec::<Used>::new();
         for agents in among.agents.chunks(AGENTS_AT_ONCE) {
             let both = Among { agents, ..among }

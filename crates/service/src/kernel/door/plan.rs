@@ -105,7 +105,8 @@ impl Plan {
         }
         for part in self.touched {
             let note = sql!(
-                "INSERT INTO touched (part, id, revision) VALUES ($1, $2, $3) ON CONFLICT (part, id) DO UPDATE SET revision = $3",
+                "INSERT INTO touched (part, id, revision) VALUES ($1, $2, $3)
+                 ON CONFLICT (part, id) DO UPDATE SET revision = $3",
                 part.kind().key(),
                 part.raw_id(),
                 revision,

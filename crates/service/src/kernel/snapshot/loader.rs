@@ -1,4 +1,5 @@
-//! What a capability uses to read its part of the snapshot. One query serves for one row and for all, by a range of ids.
+//! What a capability uses to read its part of the snapshot. One query serves for one row and for all, by a range of
+//! ids.
 
 use super::{PartKind, Project, Snapshot, Tip};
 use crate::kernel::store::{Arg, Statement, columns_of, sql};

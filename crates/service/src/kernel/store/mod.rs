@@ -37,13 +37,17 @@ pub enum OpenError {
     Folder { folder: PathBuf, cause: std::io::Error },
     #[error("the database URL must begin with postgres://. Without one, Beeuni keeps SQLite in its data folder")]
     NotPostgres,
-    #[error("{} has repositories but no {SQLITE_FILE}. If its database is PostgreSQL, give --database-url", .0.display())]
+    #[error(
+        "{} has repositories but no {SQLITE_FILE}. If its database is PostgreSQL, give --database-url",
+        .0.display()
+    )]
     Elsewhere(PathBuf),
     #[error("can't use the database: {0}")]
     Database(sqlx::Error),
     #[error("this store was written by a newer Beeuni, and was left untouched. Upgrade Beeuni to open it")]
     Newer,
-    #[error("the encryption key is missing, and this store's secrets are sealed with it. Put {} back, or set BEEUNI_ENCRYPTION_KEY. No new key was made", .0.display())]
+    #[error("the encryption key is missing, and this store's secrets are sealed with it. \
+        Put {} back, or set BEEUNI_ENCRYPTION_KEY. No new key was made", .0.display())]
     KeyMissing(PathBuf),
     #[error("the encryption key is not the one that this store was sealed with")]
     KeyWrong,

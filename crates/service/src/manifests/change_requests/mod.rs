@@ -160,7 +160,8 @@ impl Service {
             }
         }
         let count = sql!(
-            "SELECT COALESCE(MAX(number), 0) + 1 AS next_number, COUNT(CASE WHEN state = 'open' THEN 1 END) AS open
+            "SELECT COALESCE(MAX(number), 0) + 1 AS next_number,
+                 COUNT(CASE WHEN state = 'open' THEN 1 END) AS open
              FROM change_requests WHERE project_id = $1",
             project.id
         );
@@ -178,11 +179,17 @@ impl Service {
         });
         let opened = landing.land(caller, |acting, plan| {
             acting.project(slug, needs)?;
-            let insert =
-                sql!(
-                "INSERT INTO change_requests (project_id, number, title, state, head, head_commit, author, created_at)
+            let insert = sql!(
+                "INSERT INTO change_requests (project_id, number, title, state, head, head_commit, author,
+                     created_at)
                  VALUES ($1, $2, $3, 'open', $4, $5, $6, $7)",
-                project.id, number, &title, &head, &commit, acting.actor(), acting.now,
+                project.id,
+                number,
+                &title,
+                &head,
+                &commit,
+                acting.actor(),
+                acting.now,
             );
             plan.write(Part::Git(project.id), insert);
             let event = acting.attempt(&project, Operation::ChangeRequestOpen, ResourceName::ChangeRequest(number));
@@ -207,11 +214,14 @@ impl Service {
         let (project, Stored { request, .. }) = self.find_request(caller, slug, Permission::Read, number).await?;
         self.change(caller, |acting, plan| {
             let author = Actor::parse(&request.author).unwrap_or(Actor::Anonymous);
-let project = acting.present_project(project.id)?;
-acting.authorize(Action::Close, Resource::ChangeRequest { project, number, author: &author })?;
+            let project = acting.present_project(project.id)?;
+            acting.authorize(Action::Close, Resource::ChangeRequest { project, number, author: &author })?;
             let close = sql!(
-                "UPDATE change_requests SET state = 'closed', ended_by = $3 WHERE project_id = $1 AND number = $2 AND state = 'open'",
-                project.id, number, acting.actor(),
+                "UPDATE change_requests SET state = 'closed', ended_by = $3 WHERE project_id = $1 AND number = $2
+                 AND state = 'open'",
+                project.id,
+                number,
+                acting.actor(),
             );
             plan.write_or(Part::Git(project.id), close, not_open(number));
             plan.record(acting.attempt(project, Operation::ChangeRequestClose, ResourceName::ChangeRequest(number)));

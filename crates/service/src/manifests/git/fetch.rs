@@ -62,7 +62,8 @@ impl Service {
         let transfer = self.watch_project(caller, attempt.await?, &project, Permission::GitopsRead);
 
         let folder = self.repositories.folder(&project);
-        let mut git = Git::spawn(repo::upload_pack(&folder, &protocol, request.is_none()))?;
+        let step = if request.is_none() { repo::FetchStep::Advertise } else { repo::FetchStep::Answer };
+        let mut git = Git::spawn(repo::upload_pack(&folder, &protocol, step))?;
         let pipes = git.child.stdin.take().zip(git.child.stdout.take());
         let (mut input, output) = pipes.ok_or_else(|| unavailable("git has no pipes"))?;
         tokio::spawn(async move { input.write_all(&request.unwrap_or_default()).await });

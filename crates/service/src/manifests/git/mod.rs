@@ -62,7 +62,8 @@ impl Service {
         self.refs(self.read(caller, |acting| Ok(acting.project(slug, Permission::GitopsPush)?.id)).await?).await
     }
 
-    /// All of `moves` land, or none. `pack` isn't read unless they may. Answers whether the project now has its default branch.
+    /// All of `moves` land, or none. `pack` isn't read unless they may. Answers whether the project now has its
+    /// default branch.
     pub async fn push(
         &self,
         caller: &Caller,

@@ -247,7 +247,11 @@ fn unknown(slug: &str) -> Problem {
 
 /// Others can read the log, so it doesn't say where a person's own connection leads.
 fn recorded(connector: &Connector) -> serde_json::Value {
-    json!({ "kind": connector.kind, "url": connector.kind.is_none().then_some(&connector.url), "has_credential": connector.header.is_some() })
+    json!({
+        "kind": connector.kind,
+        "url": connector.kind.is_none().then_some(&connector.url),
+        "has_credential": connector.header.is_some(),
+    })
 }
 
 fn view(acting: &Acting, project: &Project, slug: &str, connector: &Connector) -> api::Connector {

@@ -24,7 +24,8 @@ pub struct NewPrompt<'a> {
 impl NewPrompt<'_> {
     pub fn plan(&self, plan: &mut Plan, part: Part) {
         let insert = sql!(
-            "INSERT INTO prompts (project_id, session_id, time, author, text, payload, after_handover) VALUES ($1, $2, $3, $4, $5, $6, $7)",
+            "INSERT INTO prompts (project_id, session_id, time, author, text, payload, after_handover)
+             VALUES ($1, $2, $3, $4, $5, $6, $7)",
             self.project,
             self.session,
             now(),
@@ -138,7 +139,8 @@ impl Service {
             .map_err(|_| Problem::bad_field("cursor", paging::BAD_CURSOR))?;
         let limit = limit.min(self.prompts_that_fit(session, after, limit).await?);
         let select = sql!(
-            "SELECT id, time, author, text, payload FROM prompts WHERE session_id = $1 AND id > $2 AND after_handover <= $3 ORDER BY id LIMIT $4",
+            "SELECT id, time, author, text, payload FROM prompts WHERE session_id = $1 AND id > $2
+             AND after_handover <= $3 ORDER BY id LIMIT $4",
             session,
             after,
             which == Prompts::All,

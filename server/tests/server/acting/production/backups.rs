@@ -43,8 +43,9 @@ async fn furnish(live: &Live) -> Vec<String> {
     assert_eq!(session.call("GET P/secrets", NOTHING).await.status, 403);
     owner.ok(&format!("DELETE {ended}"), NOTHING).await;
 
-    let lists = "/v1/users /v1/groups /v1/roles /v1/projects /v1/tokens P/manifest P/agents P/members P/ceilings P/apps P/secrets \
-        P/connectors P/tokens P/backends/db/credentials P/agents/writer/history P/agents/writer/runners P/change-requests/1 P/change-requests/2";
+    let lists = "/v1/users /v1/groups /v1/roles /v1/projects /v1/tokens P/manifest P/agents P/members P/ceilings \
+        P/apps P/secrets P/connectors P/tokens P/backends/db/credentials P/agents/writer/history \
+        P/agents/writer/runners P/change-requests/1 P/change-requests/2";
     let log = format!("/v1/audit?limit=1000&until={}", jiff::Timestamp::now());
     lists.split(' ').map(String::from).chain([format!("{ended}/prompts"), ended, log]).collect()
 }
@@ -208,10 +209,19 @@ async fn a_faulty_backup_is_refused_by_its_cause_and_the_store_stays_empty() {
 async fn a_store_of_a_newer_version_is_refused_untouched() {
     live(async |live| {
         let store = &live.app.store;
-        store.tamper("INSERT INTO _sqlx_migrations SELECT 9999, description, installed_on, success, checksum, 0 FROM _sqlx_migrations WHERE version = 1").await;
+        store
+            .tamper(
+                "INSERT INTO _sqlx_migrations SELECT 9999, description, installed_on, success, checksum, 0
+            FROM _sqlx_migrations WHERE version = 1",
+            )
+            .await;
         let before = store.dump().await;
         let backup = store.config.data.join("backup");
-        for arguments in [&["serve", "--listen", "127.0.0.1:0"][..], &["admin", "sign-in-link", "owner@example.com"], &["admin", "backup", text(&backup)]] {
+        for arguments in [
+            &["serve", "--listen", "127.0.0.1:0"][..],
+            &["admin", "sign-in-link", "owner@example.com"],
+            &["admin", "backup", text(&backup)],
+        ] {
             says(&Place::of(live).run(arguments).await, &["failed: ", "newer Beeuni"]);
         }
         assert_eq!((store.dump().await, backup.exists()), (before, false));

@@ -27,7 +27,8 @@ impl Fault {
             let sql = match (is_on, store.config.database_url.is_some()) {
                 (true, false) => format!("{head} BEGIN {statement}; END"),
                 (true, true) => format!(
-                    "CREATE FUNCTION fault() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN {statement}; RETURN NEW; END'; {head} EXECUTE FUNCTION fault()"
+                    "CREATE FUNCTION fault() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN {statement}; RETURN NEW;
+                     END'; {head} EXECUTE FUNCTION fault()"
                 ),
                 (false, false) => "DROP TRIGGER fault".into(),
                 (false, true) => "DROP FUNCTION fault CASCADE".into(),

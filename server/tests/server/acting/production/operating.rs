@@ -11,7 +11,8 @@ async fn a_request_under_way_is_answered_before_the_server_stops() {
         let mut writing = server.connect().await;
         let body = r#"{"secrets": ["LATE"]}"#;
         let head = format!(
-            "PATCH /v1/projects/p/agents/editor HTTP/1.1\r\nhost: x\r\nauthorization: Bearer {}\r\ncontent-type: application/json\r\nexpect: 100-continue\r\ncontent-length: {}\r\n\r\n",
+            "PATCH /v1/projects/p/agents/editor HTTP/1.1\r\nhost: x\r\nauthorization: Bearer {}\r\n\
+             content-type: application/json\r\nexpect: 100-continue\r\ncontent-length: {}\r\n\r\n",
             live.owner.token,
             body.len()
         );

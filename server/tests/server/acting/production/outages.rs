@@ -5,7 +5,11 @@ use std::sync::Arc;
 
 /// What an agent and a writer are answered.
 async fn statuses(owner: &Caller, agent: &Caller) -> [u16; 4] {
-    let question = json!({ "subject": { "type": "agent", "id": "p/writer" }, "action": { "name": "project.read" }, "resource": { "type": "project", "id": "p" } });
+    let question = json!({
+        "subject": { "type": "agent", "id": "p/writer" },
+        "action": { "name": "project.read" },
+        "resource": { "type": "project", "id": "p" },
+    });
     let replies = tokio::join!(
         agent.call(FILE, NOTHING),
         agent.call("GET /v1/session/environment", NOTHING),

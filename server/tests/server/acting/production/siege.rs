@@ -58,14 +58,18 @@ async fn another_projects_decisions_and_pages_go_on_and_memory_stays_bounded() {
         assert_eq!(checkout.push(&format!("{}:refs/heads/many", checkout.commit_many_files(30).await)).await, "ok");
         assert_eq!(checkout.push(&format!("{}:refs/heads/deep", commit_large_folders(&checkout).await)).await, "ok");
         live.owner.ok("POST P/change-requests", json!({ "title": "Many", "head": "many" })).await;
-        assert_eq!(send(live.owner.request("PUT P/files/large?branch=large").body(vec![0; 15 * MEGABYTE])).await.status, 200);
+        assert_eq!(
+            send(live.owner.request("PUT P/files/large?branch=large").body(vec![0; 15 * MEGABYTE])).await.status,
+            200
+        );
         let timed = triggers(3_000, "0 0 30 2 *") + &triggers(3_000, "* * * * * *").replace("slug: t", "slug: s");
         assert_eq!(live.owner.edits(|text| text.to_owned() + &timed).await, "ok");
         let base = live.owner.get("P/manifest").await["commit"].take();
 
         let place = Place::of(live);
         let caps = if cfg!(target_os = "linux") { "ulimit -n 1024 && ulimit -d 3000000" } else { "ulimit -n 1024" };
-        let server = place.serve_with_default_rate(place.command_after(caps, &["serve", "--allow-upstream", "127.0.0.1"])).await;
+        let server =
+            place.serve_with_default_rate(place.command_after(caps, &["serve", "--allow-upstream", "127.0.0.1"])).await;
         let stranger = live.server.at(&server.url);
         let owner = live.owner.at(&server.url);
         let agent = owner.starts("root").await;
@@ -85,20 +89,31 @@ async fn another_projects_decisions_and_pages_go_on_and_memory_stays_bounded() {
                 repeat(&agent, "GET P/change-requests/1", NOTHING, 2),
                 repeat(&agent, "POST P/sessions", json!({ "agent": "root" }), 4),
                 repeat(&agent, &prompts, json!({ "text": "x".repeat(60_000) }), 4),
-                repeat(&agent, "PUT P/manifest", json!({ "text": aliased(450, 1_000), "base": base, "dry_run": true }), 2),
+                repeat(
+                    &agent,
+                    "PUT P/manifest",
+                    json!({
+                        "text": aliased(450, 1_000),
+                        "base": base,
+                        "dry_run": true,
+                    }),
+                    2
+                ),
             )
         };
 
         let (name, cookie) = live.app.cookie_of("owner").await.0.unwrap();
         let question = json!({
-            "subject": { "type": "agent", "id": "q/root" }, "action": { "name": "project.delete" }, "resource": { "type": "project", "id": "q" },
+            "subject": { "type": "agent", "id": "q/root" }, "action": { "name": "project.delete" },
+            "resource": { "type": "project", "id": "q" },
         });
         let working = async {
             let began = Instant::now();
             let mut waits = Vec::new();
             while began.elapsed() < Duration::from_secs(15 * scale() as u64) {
                 let decision = owner.request("POST /access/v1/evaluation").json(&question);
-                let page = stranger.request("GET /projects/q/customize/agents/writer/permissions").header(name, &cookie);
+                let page =
+                    stranger.request("GET /projects/q/customize/agents/writer/permissions").header(name, &cookie);
                 for request in [decision, page] {
                     let asked = Instant::now();
                     let reply = send(request.header("connection", "close").timeout(Duration::from_secs(20))).await;
@@ -116,7 +131,12 @@ async fn another_projects_decisions_and_pages_go_on_and_memory_stays_bounded() {
         };
         waits.sort();
         let peak = server.memory("VmHWM");
-        println!("{} answers; median {:?}, slowest {:?}; peak memory {peak} kB", waits.len(), waits[waits.len() / 2], waits.last());
+        println!(
+            "{} answers; median {:?}, slowest {:?}; peak memory {peak} kB",
+            waits.len(),
+            waits[waits.len() / 2],
+            waits.last()
+        );
         assert!(peak < 500_000, "{peak} kB");
     })
     .await;

@@ -17,7 +17,8 @@ missing() {
 apt_install() {
   [ "$(id -u)" = 0 ] && has apt-get || return 1
   echo "Installing $*…" >&2
-  { apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@"; } >/dev/null
+  apt-get update -qq >/dev/null &&
+    DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >/dev/null
 }
 
 # conda_install FOLDER PACKAGE…: into the user's cache, and onto PATH. The environment is not
@@ -28,7 +29,8 @@ conda_install() {
   if [ ! -d "$prefix/bin" ]; then
     has micromamba || return 1
     echo "Installing $* into $prefix…" >&2
-    micromamba create --quiet --yes --prefix "$prefix" --channel conda-forge "$@" >/dev/null || { rm -rf "$prefix"; return 1; }
+    micromamba create --quiet --yes --prefix "$prefix" --channel conda-forge "$@" >/dev/null ||
+      { rm -rf "$prefix"; return 1; }
   fi
   PATH=$prefix/bin:$PATH
 }
@@ -36,6 +38,20 @@ conda_install() {
 # need COMMAND DEBIAN_PACKAGE [CONDA_PACKAGE]
 need() {
   has "$1" || apt_install "$2" || { [ $# = 3 ] && conda_install "$3" "$3"; } || missing "$1. Install the package $2."
+}
+
+# need_cargo_tool COMMAND VERSION: built into the user's cache, and put onto PATH.
+need_cargo_tool() {
+  local prefix=$cache/$1-$2
+  if [ ! -x "$prefix/bin/$1" ]; then
+    echo "Installing $1 into $prefix…" >&2
+    cargo install --quiet --locked --debug --root "$prefix" --version "$2" "$1"
+  fi
+  PATH=$prefix/bin:$PATH
+}
+
+need_cargo_deny() {
+  has cargo-deny || conda_install cargo-deny cargo-deny || need_cargo_tool cargo-deny 0.19.0
 }
 
 rust_is_recent() {
@@ -57,7 +73,8 @@ need_rust() {
     bounded 60 rustup target add $wasm_target && return
   fi
   conda_install "rust-$conda_rust" "rust=$conda_rust" "rust-std-$wasm_target=$conda_rust" ||
-    missing "Rust $oldest_rust or newer with the $wasm_target target. Install it with rustup (https://rustup.rs), or install micromamba and run this again."
+    missing "Rust $oldest_rust or newer with the $wasm_target target." \
+      "Install it with rustup (https://rustup.rs), or install micromamba and run this again."
 }
 
 need_node() {
@@ -95,7 +112,8 @@ start_postgres() {
   fi
   local port
   port=$(perl -MIO::Socket::INET -e 'print IO::Socket::INET->new(Listen => 1, LocalAddr => "127.0.0.1")->sockport')
-  "${as_postgres[@]}" initdb --no-sync --auth trust --username beeuni --encoding UTF8 --no-locale "$postgres_folder/data" >/dev/null
+  "${as_postgres[@]}" initdb --no-sync --auth trust --username beeuni --encoding UTF8 --no-locale \
+    "$postgres_folder/data" >/dev/null
   "${as_postgres[@]}" pg_ctl start --silent --wait -D "$postgres_folder/data" -l "$postgres_folder/log" \
     -o "-p $port -k $postgres_folder -c listen_addresses=127.0.0.1 -c max_connections=400 $*"
   # shellcheck disable=SC2034

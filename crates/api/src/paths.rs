@@ -91,7 +91,11 @@ pub fn fix(
             let drafted = person.map(|_| [("dialog", "add"), ("who", who.as_str())]);
             with_query(&agent_tab(slug, named?, "people"), drafted.into_iter().flatten())
         }
-        Code::AgentSuspended => with_query(&agents(slug), [("q", named.or(own)?)]),
+        Code::AgentSuspended => {
+            // A permission fails on the state of the agent that acts, and a run on that of the agent to be run.
+            let inactive = if permission.is_some() { own.or(named) } else { named.or(own) };
+            with_query(&agents(slug), [("q", inactive?)])
+        }
         Code::AppAccessDenied => app_access(slug, &resource.item()?.name),
         _ => return None,
     })

@@ -49,7 +49,6 @@ impl AccountRole {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Membership {
     pub role: PermissionSet,
-
     pub expires_at: Option<Time>,
 }
 

@@ -1,7 +1,7 @@
 //! Every operation of Beeuni, once. Each takes its caller, authorizes, acts and audits; the panel,
 //! the API and the command line are thin shells around them. Storage is private to this crate.
 //!
-//! The folders are layers. Each uses only those before it:
+//! The folders are tiers. Each uses only those before it:
 //! `kernel`, `insight`, `identity`, `access`, `manifests`, `runtime`.
 
 mod access;

@@ -80,7 +80,8 @@ impl<'a> Comparison<'a> {
     fn runs(&self, question: &'static str, who: &Both, context: Value) -> Vec<usize> {
         let cedars = self.cedars.runs(&who.cedars, context);
         for agent in 0..FEW {
-            let ours = self.allows(who, Action::RunWhenActive, Resource::Agent(&self.ours.project, &agent.to_string()));
+            let ours =
+                self.allows(who, Action::RunEvenIfInactive, Resource::Agent(&self.ours.project, &agent.to_string()));
             self.agree(question, ours, cedars.contains(&agent));
         }
         cedars

@@ -72,7 +72,7 @@ impl<A: Account> Rules<'_, A> {
             (Action::Use, Resource::Secret(project, name)) => self.use_secret(project, name),
             (Action::Start, Resource::Agent(project, name)) => self.start(project, name),
             (Action::Run, Resource::Agent(project, name)) => self.run(project, name),
-            (Action::RunWhenActive, Resource::Agent(project, name)) => self.run_when_active(project, name),
+            (Action::RunEvenIfInactive, Resource::Agent(project, name)) => self.run_when_active(project, name),
             (Action::ClaimRun, Resource::Agent(project, name)) => self.claim_run(project, name),
             (Action::ConnectRuntime, Resource::Agent(project, name)) => self.connect_runtime(project, name),
             (Action::See, Resource::Session(project, session)) => self.see_session(project, session),

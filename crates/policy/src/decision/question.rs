@@ -63,7 +63,7 @@ pub enum Action {
     /// An agent: putting it to work in any way, as by a prompt or a trigger.
     Run,
     /// An agent: like `Run`, but it may be switched off or suspended for now.
-    RunWhenActive,
+    RunEvenIfInactive,
     /// An agent: taking up a run that a trigger has queued.
     ClaimRun,
     /// An agent: connecting as the runtime of its blueprint.
@@ -136,6 +136,15 @@ impl<'a, P: ProjectFacts> Principal<'a, P> {
         match self {
             Self::Agent(agent) => Some(agent),
             Self::Stranger { .. } | Self::Operator | Self::Person { .. } | Self::ProjectToken(_) => None,
+        }
+    }
+
+    /// Whether it holds permissions and uses them with nobody watching. All that such a principal does is logged and
+    /// counted against a rate, and what it writes is not trusted.
+    pub fn is_autonomous(self) -> bool {
+        match self {
+            Self::Agent(_) => true,
+            Self::Stranger { .. } | Self::Operator | Self::Person { .. } | Self::ProjectToken(_) => false,
         }
     }
 

@@ -75,7 +75,7 @@ impl<A: Account> Rules<'_, A> {
         self.see_session(project, session)?;
         let is_own = self.has_started(session) || itself(self.principal).is_some_and(|own| own.matches(session));
         let needs_none = if permission == Permission::SessionStart {
-            self.principal.agent().is_none()
+            !self.principal.is_autonomous()
         } else {
             [Permission::SessionRead, Permission::SessionStop].contains(&permission)
         };

@@ -93,7 +93,7 @@ impl Service {
             let old =
                 tokens::find(acting, CredentialKind::ProjectToken, id, |token| token.project == Some(project.id))?;
             for agent in old.agents.iter().filter(|agent| project.tip.manifest.agents.contains_key(*agent)) {
-                acting.authorize(Action::RunWhenActive, Resource::Agent(project, agent))?;
+                acting.authorize(Action::RunEvenIfInactive, Resource::Agent(project, agent))?;
             }
             let own_end = tokens::expiry(acting, None)?;
             if own_end.is_some_and(|own_end| old.expires_at.is_none_or(|end| own_end < end)) {
@@ -152,7 +152,8 @@ fn view(acting: &Acting, project: &Project, token: &Credential) -> ProjectToken 
         stopped: token
             .agents
             .iter()
-            .filter(|agent| !bearer.may(Action::RunWhenActive, Resource::Agent(project, agent)))
+            .filter(|agent| project.tip.manifest.agents.contains_key(agent.as_str()))
+            .filter(|agent| !bearer.may(Action::RunEvenIfInactive, Resource::Agent(project, agent)))
             .cloned()
             .collect(),
         agents: token.agents.clone(),

@@ -126,7 +126,7 @@ pub(super) struct Inspected<'s> {
 
 pub(super) fn inspected<'s>(acting: &Acting<'s>, slug: &str, app: &str) -> Decided<Inspected<'s>> {
     let project = acting.project_with_apps(slug, Permission::Read)?;
-    let is_manager = acting.agent().is_none()
+    let is_manager = !acting.principal.is_autonomous()
         && project.apps.get(app).is_some_and(|app| acting.may(Action::Manage, Resource::App(project, app)));
     if !is_manager {
         acting.require(project, Permission::AppRead)?;

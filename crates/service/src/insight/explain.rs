@@ -1,7 +1,7 @@
 //! "Can this agent or person do this?" It asks what a real request would, and shows each reason as a layer.
 
 use super::layers::{Binding, Layers, Sources};
-use super::target::{Target, if_it_exists};
+use super::target::{Target, assuming_it_exists};
 use crate::kernel::door::{Acting, Agent, Decided, Principal, code_of};
 use crate::kernel::input;
 use crate::kernel::snapshot::Project;
@@ -61,7 +61,7 @@ fn explanation(layers: &Layers) -> Result<Explanation> {
     let (action, resource) = target.question(project).map_err(|denial| code_of(denial).because("It isn't there."))?;
     let decision = subject.decide(action, resource);
     let is_hidden = target.is_hidden_from(asker, project);
-    let refusal = match if is_hidden { if_it_exists(decision.verdict) } else { decision.verdict } {
+    let refusal = match if is_hidden { assuming_it_exists(decision.verdict) } else { decision.verdict } {
         Verdict::Allow { .. } => None,
         Verdict::Ask(approver) => match approver {},
         Verdict::Refuse(denial) => {

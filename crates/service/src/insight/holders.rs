@@ -1,6 +1,6 @@
 //! Who can: every agent that holds something, and every person who does, directly or by running one.
 
-use super::target::{Target, if_it_exists};
+use super::target::{Target, assuming_it_exists};
 use crate::kernel::door::{Agent, Principal};
 use crate::kernel::paging::Pager;
 use crate::kernel::snapshot::Project;
@@ -23,7 +23,7 @@ impl Service {
             let can = |principal| {
                 let Ok((action, resource)) = question else { return false };
                 let verdict = policy::verdict(asker.facts(), principal, action, resource);
-                if is_hidden { if_it_exists(verdict) } else { verdict }.is_allowed()
+                if is_hidden { assuming_it_exists(verdict) } else { verdict }.is_allowed()
             };
 
             let names = project.tip.manifest.agents.keys().filter(|_| !matches!(target, Target::Run(_)));

@@ -107,7 +107,7 @@ fn runnable(acting: &Acting, person: &Person, project: &Project) -> Vec<String> 
     let is_named = |grants: &RunGrants| person.subjects().any(|id| grants.contains_key(&id));
     let named = project.runners.iter().filter(|(_, grants)| is_named(grants)).map(|(agent, _)| agent);
     let them = acting.as_if(Principal::of_person(person));
-    named.filter(|agent| them.may(Action::RunWhenActive, Resource::Agent(project, agent))).cloned().collect()
+    named.filter(|agent| them.may(Action::RunEvenIfInactive, Resource::Agent(project, agent))).cloned().collect()
 }
 
 pub fn person_view(person: &Person) -> api::Person {

@@ -79,7 +79,7 @@ impl Target {
         }
     }
 
-    /// It follows "can".
+    /// A phrase such as "run `writer`", to follow "can" or "can't".
     pub fn in_words(&self) -> String {
         let item = match self {
             Self::Run(agent) => return format!("run `{agent}`"),
@@ -96,7 +96,7 @@ impl Target {
 }
 
 /// The verdict on a connector or a secret, had it been there. `policy` checks that last.
-pub fn if_it_exists(verdict: Verdict) -> Verdict {
+pub fn assuming_it_exists(verdict: Verdict) -> Verdict {
     match verdict {
         Verdict::Refuse(Denial::NotFound | Denial::SignsAWebhook) => Verdict::Allow { relied_on: PermissionSet::NONE },
         other => other,

@@ -33,7 +33,7 @@ pub fn check_writer(acting: &Acting, before: &Project, after: &Manifest, steered
     })?;
     let steered = steered.iter().filter_map(|name| Some((name.as_str(), &after.agents.get(name)?.declared)));
     acting.require_may_steer(before, Permission::AgentWrite, steered)?;
-    if acting.agent().is_none() {
+    if !acting.principal.is_autonomous() {
         return Ok(());
     }
     acting

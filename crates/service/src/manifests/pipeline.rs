@@ -38,7 +38,7 @@ impl Committer {
                 ("Beeuni operator".into(), "operator@beeuni.invalid".into())
             }
         };
-        let kind = if acting.agent().is_some() { WrittenBy::Agent } else { WrittenBy::Person };
+        let kind = if acting.principal.is_autonomous() { WrittenBy::Agent } else { WrittenBy::Person };
         Self { author: Author { name, email }, kind }
     }
 }

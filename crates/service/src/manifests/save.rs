@@ -48,7 +48,7 @@ impl Service {
         .await
     }
 
-    async fn commit_draft(&self, caller: &Caller, slug: &str, wanted: Wanted) -> Result<Saved> {
+    async fn commit_draft(&self, caller: &Caller, slug: &str, wanted: DraftOrProblem) -> Result<Saved> {
         let entrance = Save { slug };
         let enter = self.peek(caller, |acting| Ok((entrance.authorize(acting)?.clone(), Committer::of(acting))));
         let (project, committer) = enter.await?;
@@ -71,7 +71,7 @@ impl Service {
     }
 
     /// It takes no lock, and no more than the right to see the agents.
-    async fn try_draft(&self, caller: &Caller, slug: &str, wanted: Wanted) -> Result<Saved> {
+    async fn try_draft(&self, caller: &Caller, slug: &str, wanted: DraftOrProblem) -> Result<Saved> {
         let enter = self.peek(caller, |acting| {
             let project = acting.project(slug, Permission::AgentRead)?;
             Ok((Arc::new(acting.snapshot.clone()), project.clone(), Committer::of(acting).kind))
@@ -95,7 +95,7 @@ impl Service {
 }
 
 /// A draft and its commit message, or what is wrong with them.
-type Wanted = Result<(Candidate, Option<String>)>;
+type DraftOrProblem = Result<(Candidate, Option<String>)>;
 
 /// If it fails, that is told only after the caller's authority has been checked.
 async fn outlook(snapshot: Arc<Snapshot>, project: Arc<Project>, prepared: Arc<Prepared>) -> Result<Outlook> {

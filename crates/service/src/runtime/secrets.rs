@@ -70,7 +70,7 @@ impl Service {
                 name,
                 sealed,
                 acting.now,
-                acting.agent().is_some(),
+                acting.principal.is_autonomous(),
             );
             plan.write(Part::Secrets(project.id), upsert);
             let facts = json!({ "personal": put.personal });

@@ -305,3 +305,19 @@ async fn an_upgrade_finds_in_the_log_what_each_token_session_and_invitation_rest
     })
     .await;
 }
+
+#[tokio::test]
+async fn a_project_token_names_as_stopped_only_what_its_issuer_may_no_longer_run() {
+    live(async |live| {
+        let manager = live.joins("manager", AccountRole::Member, "manager").await;
+        for agent in ["writer", "editor"] {
+            live.owner.ok(&format!("PUT P/agents/{agent}/runners/user:manager@example.com"), NOTHING).await;
+        }
+        manager.makes("POST P/tokens", json!({ "name": "ci", "agents": ["writer", "editor"] })).await;
+        live.owner.ok("DELETE P/agents/editor", NOTHING).await;
+        assert_eq!(live.owner.get("P/tokens").await["items"][0]["stopped"], json!([]));
+        live.owner.ok("DELETE P/agents/writer/runners/user:manager@example.com", NOTHING).await;
+        assert_eq!(live.owner.get("P/tokens").await["items"][0]["stopped"], json!(["writer"]));
+    })
+    .await;
+}

@@ -281,3 +281,17 @@ async fn what_was_used_under_all_is_named_only_to_those_who_may_list_it_and_neve
     })
     .await;
 }
+
+#[tokio::test]
+async fn the_fix_for_a_suspension_leads_to_the_agent_that_is_suspended() {
+    live(async |live| {
+        live.owner.ok("PUT P/agents/writer/suspension", NOTHING).await;
+        let asked = [("writer", "agent:root"), ("writer", "file.read"), ("owner@example.com", "agent:writer")];
+        for (subject, target) in asked {
+            let explanation = live.owner.asks(subject, target).await;
+            assert_eq!(explanation["code"], "agent_suspended");
+            assert!(explanation["fix_url"].as_str().unwrap().ends_with("/agents?q=writer"), "{explanation:#}");
+        }
+    })
+    .await;
+}

@@ -108,8 +108,9 @@ impl Event {
 
     /// About how many bytes its row takes.
     pub fn size(&self) -> usize {
-        const WITHOUT_CHANGES: usize = 230;
-        WITHOUT_CHANGES + [&self.before, &self.after].into_iter().flatten().map(String::len).sum::<usize>()
+        const SHORT_COLUMNS: usize = 200;
+        let changes: usize = [&self.before, &self.after].into_iter().flatten().map(String::len).sum();
+        SHORT_COLUMNS + self.resource.to_string().len() + changes
     }
 
     /// In the order of `append`'s columns, after the revision that must still hold.

@@ -58,12 +58,12 @@ pub fn period_start(now: Time) -> i64 {
 /// Reads these events, and answers what adds them to the summary.
 pub async fn summarize(ids: Range<i64>, connection: &mut AnyConnection) -> sqlx::Result<Vec<Statement>> {
     // Within one lap of the slots, no two days share one.
-    let laps = sql!(
+    let time_span = sql!(
         "SELECT MIN(time) AS lowest, MAX(time) AS highest FROM events WHERE id >= $1 AND id < $2",
         ids.start,
         ids.end
     );
-    let Bounds { lowest, highest } = laps.fetch_one(connection).await?;
+    let Bounds { lowest, highest } = time_span.fetch_one(connection).await?;
     let [first, last] = [lowest, highest].map(|time| time.unwrap_or_default() / (SLOTS * DAY));
     let mut upserts = Vec::new();
     for lap in first..=last {

@@ -117,7 +117,7 @@ impl<'s> Acting<'s> {
     pub fn note(&self, event: Event) {
         let mut noted = self.noted.borrow_mut();
         // Opening the project is part of every action, and worth an event only by itself.
-        if self.agent().is_some() {
+        if self.principal.is_autonomous() {
             noted.pop_if(|earlier| earlier.operation == Permission::Read.into());
         }
         noted.push(event);

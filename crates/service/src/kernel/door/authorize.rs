@@ -1,7 +1,7 @@
 //! Asks `policy::decide` on behalf of an operation. A refusal becomes a `Failure` with its event, and what an agent
 //! is allowed is noted for the log.
 
-use super::{Acting, Decided, Resource};
+use super::{Acting, Decided, Principal, Resource};
 use crate::kernel::audit::Event;
 use crate::kernel::snapshot::Project;
 use api::excerpt;
@@ -34,7 +34,7 @@ impl Acting<'_> {
             Verdict::Ask(approver) => match approver {},
             Verdict::Refuse(denial) => return Err(self.refuse(denial, resource, attempt())),
         };
-        if self.agent().is_none() {
+        if !self.principal.is_autonomous() {
             return Ok(());
         }
         if matches!(action, Action::Open | Action::Use) {
@@ -113,7 +113,15 @@ impl Acting<'_> {
     pub fn check_as_writer(&self, check: impl FnOnce(Writer) -> Decided<Vec<Item>>) -> Decided<()> {
         /// More than a project has secrets and connectors.
         const MOST_RECORDED: usize = 2_500;
-        let Some(agent) = self.agent() else { return Ok(()) };
+        let agent = match self.principal {
+            Principal::Agent(agent) => agent,
+            Principal::Stranger { .. }
+            | Principal::Operator
+            | Principal::Person { .. }
+            | Principal::ProjectToken(_) => {
+                return Ok(());
+            }
+        };
         let blocking = agent.project.apps.values().filter(|app| app.blocked.contains(agent.name));
         let blocked_from: Vec<_> = blocking.map(|app| app.slug.as_str()).collect();
         let relied_on = check(Writer { name: agent.name, access: agent.access, blocked_from: &blocked_from })?;
@@ -132,7 +140,7 @@ fn operation_of(action: Action, resource: Resource) -> Operation {
         Action::Manage => Permission::AppWrite.into(),
         Action::Use if matches!(resource, Resource::Secret(..)) => Operation::SecretUse,
         Action::Use => Operation::ConnectorUse,
-        Action::Start | Action::Run | Action::RunWhenActive => Operation::AgentRun,
+        Action::Start | Action::Run | Action::RunEvenIfInactive => Operation::AgentRun,
         Action::ClaimRun => Operation::SessionClaim,
         Action::ConnectRuntime => Operation::BlueprintConnect,
         Action::Renew => Operation::SessionRenew,

@@ -90,7 +90,7 @@ impl Service {
     pub(crate) fn acting<'s>(&'s self, snapshot: &'s Snapshot, caller: &Caller) -> Decided<Acting<'s>> {
         let acting = Acting::new(snapshot, identify(snapshot, caller)?, self.public_url());
         if let Presented::Token { slot: Some(slot), .. } = &caller.0
-            && acting.agent().is_some()
+            && acting.principal.is_autonomous()
             && slot.get().is_none()
         {
             self.limits.rates.count_request(&acting)?;

@@ -73,27 +73,16 @@ impl Service {
         Ok((answer, Some(Difference { before, after, endings })))
     }
 
-    /// For the traffic between the server and a program that polls it, such as when that was last seen. It is
-    /// authorized under the writers' lock like a change. It has no event, since it comes every second and no
-    /// decision reads it. Answers how many rows it changed.
+    /// For the traffic between the server and a program that polls it, such as when that was last seen. It comes
+    /// every second and no decision reads it, so it has no event and doesn't wait for the writers' lock. Answers how
+    /// many rows it changed.
     pub(crate) async fn write_unlogged(
         &self,
         caller: &Caller,
         operation: impl FnOnce(&Acting) -> Decided<Statement>,
     ) -> Result<u64> {
-        let _turn = self.limits.changes.wait(self.party(caller), 1).await?;
-        let (mut transaction, revision) = self.store.begin_write().await.map_err(unavailable)?;
-        let snapshot = self.door.snapshots.at(revision, &mut transaction).await.map_err(unavailable)?;
-        let statement = match self.acting(&snapshot, caller).and_then(|acting| operation(&acting)) {
-            Ok(statement) => statement,
-            Err(failure) => {
-                transaction.rollback().await.map_err(unavailable)?;
-                return self.answer(Err(failure)).await;
-            }
-        };
-        let changed = statement.execute(&mut transaction).await.map_err(unavailable)?;
-        transaction.commit().await.map_err(unavailable)?;
-        Ok(changed)
+        let statement = self.peek(caller, operation).await?;
+        self.store.execute(statement).await
     }
 
     /// A change whose operation finds its own principal, as signing in does.

@@ -127,7 +127,8 @@ impl Service {
         let shown = quarantine.clone();
         // A person who may rewrite any branch can spoil a repository anyway, and is the one who imports a history.
         let is_trusted = self.peek(caller, |acting| {
-            Ok(acting.agent().is_none() && acting.holds(push.authorize_refs(acting)?, Permission::GitopsRefAny))
+            Ok(!acting.principal.is_autonomous()
+                && acting.holds(push.authorize_refs(acting)?, Permission::GitopsRefAny))
         });
         let is_trusted = is_trusted.await?;
         let fits = landing.with_repository(move |repository| {

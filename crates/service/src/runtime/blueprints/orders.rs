@@ -242,7 +242,8 @@ pub(super) fn authorize_setting(acting: &Acting, project: &Project, agent: &str)
 
 /// A control runs the agent.
 pub(super) fn authorize_control(acting: &Acting, project: &Project, agent: &str) -> Decided<()> {
-    acting.authorize(Action::Start, Resource::Agent(project, agent))
+    acting.require_for(project, Permission::SessionStart, ResourceName::Agent(excerpt(agent)))?;
+    acting.authorize(Action::Run, Resource::Agent(project, agent))
 }
 
 /// The project, if the caller may be the runtime of this agent.

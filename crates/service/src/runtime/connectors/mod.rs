@@ -211,7 +211,7 @@ fn plan_connector(
         &new.url,
         new.header.clone(),
         new.sealed.clone(),
-        acting.agent().is_some(),
+        acting.principal.is_autonomous(),
     );
     plan.write(Part::Connectors(project.id), upsert);
     plan.record(

@@ -1,6 +1,7 @@
 //! Backups, and the stores of earlier versions in `tests/stores`.
 
 use super::*;
+use policy::Permission;
 use std::fs;
 use std::path::Path;
 
@@ -74,6 +75,21 @@ fn expect_kept(old: &Value, new: &Value, place: &str) {
             old.iter().zip(new).for_each(|(old, new)| expect_kept(old, new, place));
         }
         _ => assert_eq!(old, new, "{place}"),
+    }
+}
+
+/// A later version may add permissions, which managers and agents that declare `all` then hold.
+fn drop_permissions_unknown_to(old_answers: &str, new: &mut Value) {
+    let is_unknown = |value: &Value| {
+        Permission::ALL.iter().any(|permission| *value == permission.name() && !old_answers.contains(permission.name()))
+    };
+    match new {
+        Value::Object(fields) => fields.values_mut().for_each(|field| drop_permissions_unknown_to(old_answers, field)),
+        Value::Array(items) => {
+            items.retain(|item| !is_unknown(item));
+            items.iter_mut().for_each(|item| drop_permissions_unknown_to(old_answers, item));
+        }
+        _ => {}
     }
 }
 
@@ -244,7 +260,9 @@ async fn every_earlier_store_and_its_backup_open_whole() {
             for place in [Place { data: folder.path().join("store"), database_url: None }, restored] {
                 let server = place.serve(&[]).await;
                 let owner = live.owner.with(kept["token"].as_str().unwrap()).at(&server.url);
-                expect_kept(&kept["answers"], &answers(&owner, &paths).await, text(&archive));
+                let mut answers = answers(&owner, &paths).await;
+                drop_permissions_unknown_to(&kept["answers"].to_string(), &mut answers);
+                expect_kept(&kept["answers"], &answers, text(&archive));
             }
         }
     })

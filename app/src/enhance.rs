@@ -1,13 +1,10 @@
 //! What the WASM adds to every page. Each page works without it.
 
-use crate::params::Params;
 use leptos::ev;
 use leptos::prelude::*;
-use leptos::task::spawn_local;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::Duration;
 use wasm_bindgen::JsCast;
-use web_sys::{Element, HtmlElement, HtmlFormElement};
+use web_sys::{Element, HtmlElement};
 
 #[island]
 pub fn Enhancements() -> impl IntoView {
@@ -17,7 +14,7 @@ pub fn Enhancements() -> impl IntoView {
         close_dialog_on_escape();
         send_forms_once();
         find::<web_sys::HtmlInputElement>("[data-selects]").inspect(|secret| secret.select());
-        keep_regions_live();
+        crate::live::keep_regions_live();
         ask_before_leaving(|| find::<Element>("[data-holds-draft]").is_some());
         document().body().map(|body| body.set_attribute("data-hydrated", ""));
     });
@@ -55,14 +52,14 @@ pub fn find<T: JsCast>(selector: &str) -> Option<T> {
     document().query_selector(selector).ok()??.dyn_into().ok()
 }
 
-fn find_all(selector: &str) -> Vec<Element> {
+pub fn find_all(selector: &str) -> Vec<Element> {
     let Ok(found) = document().query_selector_all(selector) else {
         return Vec::new();
     };
     (0..found.length()).filter_map(|index| found.item(index)?.dyn_into().ok()).collect()
 }
 
-fn closest(event: &web_sys::Event, selector: &str) -> Option<Element> {
+pub fn closest(event: &web_sys::Event, selector: &str) -> Option<Element> {
     event.target()?.dyn_into::<Element>().ok()?.closest(selector).ok()?
 }
 
@@ -86,63 +83,4 @@ fn send_forms_once() {
     window_event_listener_untyped("pageshow", |_| {
         find_all("form[aria-busy]").iter().for_each(|form| _ = form.remove_attribute("aria-busy"))
     });
-}
-
-/// As someone fills in a `form[data-live]`, fetches the page that it leads to, and swaps in each
-/// `[data-region]`. A region that names a field follows that field alone.
-fn keep_regions_live() {
-    let latest = StoredValue::new(0_u32);
-    let refresh = move |form: HtmlFormElement, field: String| {
-        latest.update_value(|latest| *latest += 1);
-        let this = latest.get_value();
-        let is_stale = |region: &Element| {
-            region.get_attribute("data-region").is_some_and(|follows| follows.is_empty() || follows == field)
-        };
-        find_all("[data-region]")
-            .into_iter()
-            .filter(is_stale)
-            .for_each(|region| _ = region.set_attribute("aria-busy", "true"));
-        // A busy region shows the old answer, so nothing in it may be confirmed.
-        find_all("[aria-busy][data-region] button").iter().for_each(|button| _ = button.set_attribute("disabled", ""));
-
-        let fetch = async move {
-            let url = Params::of_form(&form).url(&window().location().pathname().ok()?);
-            let html = gloo_net::http::Request::get(&url).send().await.ok()?.text().await.ok()?;
-            if latest.get_value() != this {
-                return Some(());
-            }
-            let page =
-                web_sys::DomParser::new().ok()?.parse_from_string(&html, web_sys::SupportedType::TextHtml).ok()?;
-            for region in find_all("[data-region][aria-busy]") {
-                match page.get_element_by_id(&region.id()) {
-                    Some(fresh) => region.replace_with_with_node_1(&fresh).ok()?,
-                    // The answer is another page, such as the sign-in.
-                    None => return form.submit().ok(),
-                }
-            }
-            show_in_address(&url);
-            Some(())
-        };
-        let when_typing_pauses = move || {
-            if latest.get_value() == this {
-                spawn_local(async { _ = fetch.await });
-            }
-        };
-        set_timeout(when_typing_pauses, Duration::from_millis(60));
-    };
-
-    window_event_listener(ev::input, move |event| {
-        if let (Some(form), Some(field)) = (closest(&event, "form[data-live]"), closest(&event, "[name]")) {
-            refresh(form.unchecked_into(), field.get_attribute("name").unwrap_or_default());
-        }
-    });
-    // Whatever was typed or ticked before the WASM arrived.
-    for field in find_all("form[data-live] input") {
-        let input: &web_sys::HtmlInputElement = field.unchecked_ref();
-        if (input.checked() != input.default_checked() || input.value() != input.default_value())
-            && let Some(form) = input.form()
-        {
-            refresh(form, input.name());
-        }
-    }
 }

@@ -4,6 +4,7 @@
 
 mod enhance;
 mod fault;
+mod live;
 mod pages;
 mod params;
 mod ui;

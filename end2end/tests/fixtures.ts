@@ -85,6 +85,8 @@ export class Server {
 type Fixtures = {
   /** Statuses that the test provokes on purpose. Chromium logs each as a console error. */
   expectedStatuses: number[];
+  /** Parts of other console errors that the test provokes on purpose. */
+  expectedFaults: string[];
   demo: Server;
   fresh: Server;
   /** A new browser window that fails the test on any console error, or any request to another origin. */
@@ -94,6 +96,7 @@ type Fixtures = {
 
 export const test = base.extend<Fixtures>({
   expectedStatuses: async ({ browserName: _ }, use) => use([]),
+  expectedFaults: async ({ browserName: _ }, use) => use([]),
   demo: async ({ browserName: _ }, use) => {
     const server = await new Server().start("--demo");
     await use(server);
@@ -104,7 +107,7 @@ export const test = base.extend<Fixtures>({
     await use(server);
     await server.stop();
   },
-  newWindow: async ({ browser, expectedStatuses }, use) => {
+  newWindow: async ({ browser, expectedStatuses, expectedFaults }, use) => {
     const faults: string[] = [];
     await use(async (options) => {
       const context = await browser.newContext(options);
@@ -120,7 +123,8 @@ export const test = base.extend<Fixtures>({
         if (leak) faults.push(`${request.url()} shows ${leak[0]}`);
       });
       context.on("console", (message) => {
-        const isExpected = expectedStatuses.some((status) => message.text().includes(`status of ${status}`));
+        const expected = [...expectedFaults, ...expectedStatuses.map((status) => `status of ${status}`)];
+        const isExpected = expected.some((part) => message.text().includes(part));
         if (message.type() === "error" && !isExpected) faults.push(message.text());
       });
       return context.newPage();

@@ -75,3 +75,25 @@ test("a draft outlives the end of a sign-in", async ({ demo, signIn, expectedSta
   await press(page, "Send it again");
   await expect(page.getByRole("group", { name: "Change of beeuni.yaml" })).toContainText("+# kept");
 });
+
+test("a comment beside a changed line merges, and a real conflict shows both sides of those lines alone", async ({
+  demo,
+  signIn,
+}) => {
+  const manifest = "agents:\n  a:\n    apps: [x]\n    secrets: [X]\n  b:\n    apps: [x]\n";
+  await demo.api("POST", "/projects", { slug: "both", name: "Both", manifest });
+  const page = await signIn("Admin", "/projects/both/manifest?step=edit");
+  await field(page).fill("agents:\n  a:\n    # why\n    apps: [x]\n    secrets: [X]\n  b:\n    apps: [mine]\n");
+  await demo.api("PATCH", "/projects/both/agents/a", { apps: [] });
+  await demo.api("PATCH", "/projects/both/agents/b", { apps: ["theirs"] });
+  await press(page, "Review and commit");
+  await expect(page.getByRole("alert")).toContainText("the same lines since you began, in 1 place");
+  const merged = "agents:\n  a:\n    # why\n    apps: []\n    secrets: [X]\n  b:\n";
+  const sides = "<<<<<<< your draft\n    apps: [mine]\n=======\n    apps: [theirs]\n>>>>>>> the file as it is now";
+  await expect(field(page)).toHaveValue(merged + sides);
+  await field(page).fill(`${merged}    apps: [mine, theirs]\n`);
+  await press(page, "Review and commit");
+  await press(page, "Commit");
+  await expect(page.getByText("Committed")).toBeVisible();
+  expect(demo.git("both", "show", "main:beeuni.yaml")).toBe(`${merged}    apps: [mine, theirs]\n`);
+});

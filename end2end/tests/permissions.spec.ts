@@ -117,25 +117,6 @@ test("leaving with a draft asks first, and closing the review keeps the draft", 
   expect(questions).toHaveLength(1);
 });
 
-test("a conflicting save changes nothing and keeps the draft", async ({ demo, signIn, expectedStatuses }) => {
-  expectedStatuses.push(409);
-  const page = await signIn("Manager", WRITER);
-  await tick(page, "project.app.read").check();
-  await press(page, "Review and commit");
-  await page.getByLabel("Commit message").fill("Mine");
-  const theirs = await demo.api("PATCH", WRITER_API, { permissions: ["project.file.read"] });
-  await press(page, "Commit");
-
-  const review = page.getByRole("dialog");
-  await expect(review.getByRole("alert")).toContainText("Someone else has changed report-writer");
-  await expect(review.getByLabel("Commit message")).toHaveValue("Mine");
-  await expect(review.getByRole("region", { name: "Change of access" })).toContainText("+ project.connector.read");
-  expect(demo.git("reports", "rev-parse", "main").trim()).toBe(theirs.commit);
-  await press(page, "Commit");
-  await expect(page.getByText("Committed")).toBeVisible();
-  await expect(tick(page, "project.app.read")).toBeChecked();
-});
-
 test("a refused save says why and keeps the draft", async ({ demo, signIn, expectedStatuses }) => {
   expectedStatuses.push(403);
   const page = await signIn("Manager", WRITER);

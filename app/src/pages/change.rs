@@ -1,5 +1,5 @@
 //! Every change of access that is not a commit. A dialog previews one, and its form carries that very
-//! change, so what is saved is what was shown.
+//! change with a digest of its effect, so what is saved is what was shown.
 
 use crate::fault::Fault;
 use crate::ui::Fill::{Hidden, Typed};
@@ -157,10 +157,11 @@ impl Preview {
     ) -> AnyView {
         const OWN_MESSAGE: [&str; 3] = ["expires_at", "name", "key"];
         let problem = self.0.as_ref().and_then(|outcome| outcome.as_ref().err()).cloned();
+        let has_effect = matches!(self.0, Some(Ok(_)));
         let dialog = current_visit().param("dialog").map(|dialog| ("dialog", dialog.to_owned()));
         view! {
             <div class="halves">
-                <LiveForm problem=problem hidden=dialog.into_iter().collect()>
+                <LiveForm problem=problem has_effect=has_effect hidden=dialog.into_iter().collect()>
                     {picker()}
                 </LiveForm>
                 <section id="effect" class="stack" aria-label="Effect" data-region="">
@@ -198,6 +199,7 @@ impl Preview {
                     next: Hidden(Some(next)),
                     password: Typed
                 });
+                let sends = sends.with_preview(service::digest_of_effect(&found));
                 let effect = effect(&found, change.is_across_projects());
                 view! { <Form sends=sends>{effect} {beside} <Buttons confirm=confirm /></Form> }.into_any()
             }

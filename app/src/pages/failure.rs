@@ -1,6 +1,6 @@
 //! What stands in for a page that is refused, unknown or out of reach.
 
-use crate::ui::{Heading, hidden_fields, problem_notice};
+use crate::ui::{Heading, TYPE_IT_AGAIN, hidden_fields, problem_notice};
 use crate::web::{Page, current_visit};
 use api::{Code, Problem, paths};
 use leptos::prelude::*;
@@ -21,13 +21,11 @@ pub fn page(problem: Problem) -> Page {
                 </a>
             }
         });
-        let draft: Vec<_> = visit
-            .posted
-            .0
-            .iter()
-            .filter(|(name, _)| !name.contains("password") && !["value", "admin_key"].contains(&name.as_str()))
-            .cloned()
-            .collect();
+        let is_secret = |(name, typed): &(String, String)| {
+            !typed.is_empty() && (name.contains("password") || ["value", "admin_key"].contains(&name.as_str()))
+        };
+        let (secrets, draft): (Vec<_>, Vec<_>) = visit.posted.0.iter().cloned().partition(is_secret);
+        let asked_again = secrets.into_iter().map(|(name, typed)| ask_again(name, &typed)).collect_view();
         let way_on = match draft.is_empty() {
             true => view! {
                 <p>
@@ -39,6 +37,7 @@ pub fn page(problem: Problem) -> Page {
                 <form method="post" class="stack">
                     {hidden_fields(draft)}
                     <p>"What you sent is kept on this page."</p>
+                    {asked_again}
                     <div class="actions">{sign_in}<button class="button primary">"Send it again"</button></div>
                 </form>
             }
@@ -52,4 +51,23 @@ pub fn page(problem: Problem) -> Page {
             </div>
         }
     })
+}
+
+fn ask_again(name: String, typed: &str) -> AnyView {
+    let id = format!("again-{name}");
+    let label = name.replace('_', " ");
+    let control = if typed.trim().contains('\n') {
+        view! { <textarea id=id.clone() name=name autocomplete="off" spellcheck="false" required></textarea> }
+            .into_any()
+    } else {
+        view! { <input id=id.clone() name=name type="password" autocomplete="off" required /> }.into_any()
+    };
+    view! {
+        <div class="field">
+            <label for=id>"The "{label}</label>
+            {control}
+            <p class="hint">{TYPE_IT_AGAIN}</p>
+        </div>
+    }
+    .into_any()
 }

@@ -11,9 +11,14 @@ use axum::response::{IntoResponse, Response};
 use leptos::prelude::*;
 use leptos::server_fn::axum::server_fn_paths;
 use serde_json::Value;
+use service::Precondition;
 
 /// The field in which a form names its server function.
 pub const FUNCTION_FIELD: &str = "do";
+/// The digest of the effect that a form showed.
+pub const PREVIEWED_FIELD: &str = "previewed";
+/// When a form was shown, if what it makes is shown only once.
+pub const OPENED_FIELD: &str = "opened_at";
 
 pub fn current_visit() -> Visit {
     expect_context()
@@ -60,7 +65,11 @@ async fn call(visit: &Visit, name: &str, fields: &Params) -> Result<Value, Probl
     let mut request = request.map_err(|error| broken(&error))?;
     // The form has passed its route's limit, which is above axum's own.
     DefaultBodyLimit::disable().apply(&mut request);
-    let visit = visit.clone();
+    let visit = visit.provided(Precondition {
+        previewed: fields.get(PREVIEWED_FIELD).map(Into::into),
+        opened_at: fields.get(OPENED_FIELD).and_then(|time| time.parse().ok()),
+        ..Precondition::NONE
+    });
     let response = leptos_axum::handle_server_fns_with_context(move || provide_context(visit.clone()), request);
     let (head, body) = response.await.into_response().into_parts();
     let body = to_bytes(body, usize::MAX).await.map_err(|error| broken(&error))?;

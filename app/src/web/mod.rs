@@ -8,7 +8,7 @@ mod shell;
 mod visit;
 
 pub use cookie::cookie;
-pub use functions::{FUNCTION_FIELD, current_visit};
+pub use functions::{FUNCTION_FIELD, OPENED_FIELD, PREVIEWED_FIELD, current_visit};
 pub use visit::Visit;
 
 use crate::PAGES;

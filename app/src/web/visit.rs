@@ -1,12 +1,12 @@
 use super::Panel;
 use crate::params::Params;
-use crate::ui::CURSOR;
+use crate::ui::{CURSOR, SETTLED};
 use api::{Code, ListQuery, Problem};
 use axum::extract::{ConnectInfo, FromRequestParts, RawPathParams, Request};
 use axum::http::request::Parts;
 use axum::response::{IntoResponse, Response};
 use policy::Permission;
-use service::{Caller, IpNet, Service, Viewer};
+use service::{Caller, IpNet, Precondition, Service, Viewer};
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::ops::Deref;
 use std::sync::Arc;
@@ -14,7 +14,7 @@ use tower_cookies::Cookies;
 use tower_sessions::Session;
 
 const BACK: &str = "back";
-const DIALOG_FIELDS: [&str; 21] = [
+const DIALOG_FIELDS: [&str; 25] = [
     "description",
     "needs",
     "of",
@@ -36,6 +36,10 @@ const DIALOG_FIELDS: [&str; 21] = [
     "key",
     "grant",
     "kind",
+    "was",
+    "was_mode",
+    "was_name",
+    SETTLED,
 ];
 
 /// One request to the panel. Components find it in their context.
@@ -104,6 +108,11 @@ impl Visit {
 
     pub(super) fn receive(&mut self, posted: Params) {
         Arc::make_mut(&mut self.0).posted = posted;
+    }
+
+    /// For the server function that a form calls.
+    pub(super) fn provided(&self, precondition: Precondition) -> Self {
+        Self(Arc::new(Facts { caller: self.caller.provided(precondition), ..Facts::clone(self) }))
     }
 
     pub(super) fn fail(&mut self, problem: Problem) {

@@ -14,6 +14,9 @@ wire! {
         pub expiries: Vec<ExpiryChange>,
         #[serde(default)]
         pub endings: Vec<Ending>,
+        /// A digest of what the change replaces. Only the panel uses it.
+        #[serde(skip)]
+        pub overwritten: String,
     }
 
     /// A token, an invitation or a session that stops working with a change.

@@ -35,6 +35,7 @@ wire! {
         MergeConflict,
         NotOpen,
         RuntimeOffline,
+        PreconditionFailed,
         TooLarge,
         ManifestInvalid,
         /// The manifest is written in a way that can't be edited without touching something else.
@@ -98,6 +99,7 @@ impl Code {
             | Self::NotOpen
             | Self::RuntimeOffline
             | Self::Replayed => 409,
+            Self::PreconditionFailed => 412,
             Self::TooLarge => 413,
             Self::ManifestInvalid | Self::EditUnsupported | Self::RuntimeRefused => 422,
             Self::TooManyTries => 429,

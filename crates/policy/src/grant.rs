@@ -70,6 +70,28 @@ impl Grant {
         }
     }
 
+    /// Makes in this grant the edit that turned `base` into `edited`. What others have changed since `base` stays.
+    #[must_use]
+    pub fn with_edit(&self, base: &Self, edited: &Self) -> Self {
+        let names = |grant: &Self, keep: &dyn Fn(&str) -> bool| -> Vec<String> {
+            grant.listed().iter().filter(|name| keep(name)).cloned().collect()
+        };
+        let is_unticked = |name: &str| base.covers(name) && !edited.covers(name);
+        match (self, base, edited) {
+            _ if self == base => edited.clone(),
+            (_, Self::All, Self::All) => self.clone(),
+            (_, _, Self::All) => Self::All,
+            // Everything but some names can't be written, so the narrower list stands.
+            (Self::All, ..) if base.listed().iter().any(|name| is_unticked(name)) => edited.clone(),
+            (Self::All, ..) => Self::All,
+            (Self::Only(_), ..) => {
+                let kept = names(self, &|name| !is_unticked(name));
+                let ticked = names(edited, &|name| !base.covers(name) && !self.covers(name));
+                Self::only([kept, ticked].concat())
+            }
+        }
+    }
+
     /// This grant read as permissions. Entries that can't be granted are left out.
     pub fn as_permissions(&self) -> PermissionSet {
         match self {

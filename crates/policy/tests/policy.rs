@@ -220,3 +220,35 @@ fn an_actor_is_read_back_as_it_was_written() {
         assert_eq!(Actor::parse(&actor.to_string()), Some(actor));
     }
 }
+
+fn any_grant() -> impl Strategy<Value = Grant> {
+    let list = proptest::sample::subsequence(&["a", "b", "c", "d"], 0..=4);
+    let only = list.prop_map(|names| Grant::only(names.into_iter().map(Into::into).collect()));
+    prop_oneof![1 => Just(Grant::All), 4 => only]
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        rng_seed: RngSeed::Fixed(1),
+        cases: 2_000,
+        failure_persistence: None,
+        ..Default::default()
+    })]
+
+    #[test]
+    fn an_edit_of_a_grant_keeps_its_own_ticks_and_gives_back_nothing_that_another_took(
+        base in any_grant(), edited in any_grant(), present in any_grant()
+    ) {
+        let merged = present.with_edit(&base, &edited);
+        for name in ["a", "b", "c", "d", "never listed"] {
+            let has_chosen_all = edited == Grant::All && base != Grant::All;
+            if has_chosen_all || base.covers(name) != edited.covers(name) {
+                prop_assert_eq!(merged.covers(name), edited.covers(name), "{}", name);
+            } else if present == Grant::All {
+                prop_assert!(merged.covers(name) || !edited.covers(name), "{}", name);
+            } else {
+                prop_assert_eq!(merged.covers(name), present.covers(name), "{}", name);
+            }
+        }
+    }
+}

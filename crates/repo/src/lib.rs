@@ -17,7 +17,7 @@ pub use merge::Merged;
 pub use refs::{RefMove, Refs, is_valid_ref_name};
 pub use transport::{FetchStep, Quarantine, is_out_of_allowance, join_packs, stored_bytes, upload_pack};
 
-use git2::{ConfigLevel, ErrorCode, FileMode, MergeFileInput, Oid, RepositoryInitOptions, Signature};
+use git2::{ConfigLevel, ErrorCode, FileMode, Oid, RepositoryInitOptions, Signature};
 use std::path::Path;
 
 const EMPTY_TREE: &str = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
@@ -191,15 +191,4 @@ impl Repository {
 fn is_plain(path: &str) -> bool {
     let is_a_name = |name: &str| !matches!(name, "" | "." | "..") && !name.contains('\0');
     path.split('/').all(is_a_name) && path.split('/').count() <= trees::MOST_FOLDERS_DEEP
-}
-
-/// Merges two changes of one text, as git would. `None` if they touch the same lines.
-pub fn merge_text(base: &str, ours: &str, theirs: &str) -> Result<Option<String>> {
-    let [base, ours, theirs] = [base, ours, theirs].map(|text| {
-        let mut input = MergeFileInput::new();
-        input.content(text.as_bytes());
-        input
-    });
-    let merged = git2::merge_file(&base, &ours, &theirs, None)?;
-    Ok(merged.is_automergeable().then(|| String::from_utf8_lossy(merged.content()).into_owned()))
 }

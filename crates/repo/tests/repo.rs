@@ -1,7 +1,7 @@
 //! Checked with the real `git` program.
 #![cfg(test)]
 
-use beeuni_repo::{Author, Error, FileCommit, Repository, merge_text};
+use beeuni_repo::{Author, Error, FileCommit, Repository};
 use policy::DEFAULT_BRANCH;
 use std::path::Path;
 use std::process::Command;
@@ -56,12 +56,6 @@ fn a_foreign_tip_is_kept_under_another_name_and_a_stale_lock_is_cleared() {
     let kept =
         repository.lock_refs().unwrap().bring_up_to(&[(DEFAULT_BRANCH.into(), ours.clone())].into()).unwrap().remove(0);
     assert_eq!(git(folder.path(), &["rev-parse", "main", &kept]), format!("{ours}\n{foreign}"));
-}
-
-#[test]
-fn texts_merge_unless_they_touch_the_same_lines() {
-    assert_eq!(merge_text("a\nb\nc\n", "A\nb\nc\n", "a\nb\nC\n").unwrap().unwrap(), "A\nb\nC\n");
-    assert_eq!(merge_text("a\n", "b\n", "c\n").unwrap(), None);
 }
 
 #[test]

@@ -67,8 +67,9 @@ impl<'text> Document<'text> {
             let message = format!("YAML can't hold the control character 0x{:02X}.", text.as_bytes()[at]);
             return Err(Unreadable::at(text, at..at + 1, message));
         }
+        const USUAL_BYTES_PER_NODE: usize = 10;
         let mut builder = Builder {
-            document: Document { text, nodes: Vec::new() },
+            document: Document { text, nodes: Vec::with_capacity(text.len() / USUAL_BYTES_PER_NODE) },
             open: Vec::new(),
             anchors: Vec::new(),
             weight: 0,

@@ -121,8 +121,8 @@ impl Draft {
     /// Replaces one grant, as a trim does.
     #[cfg(feature = "ssr")]
     pub fn set(&mut self, kind: GrantKind, grant: &Grant) {
-        *self.choice_mut(kind) =
-            Choice { mode: if *grant == Grant::All { Mode::All } else { Mode::Pick }, picked: grant.listed().to_vec() };
+        let mode = if grant.covers(Grant::WILDCARD) { Mode::All } else { Mode::Pick };
+        *self.choice_mut(kind) = Choice { mode, picked: grant.listed().to_vec() };
     }
 
     /// Reads a form or an address. A grant of which it says nothing stays as it is.

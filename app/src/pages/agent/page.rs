@@ -6,11 +6,11 @@ use crate::fault::Fault;
 use crate::pages::agents::state_badges;
 use crate::ui::Fill::{Hidden, Typed};
 use crate::ui::{
-    Action, CommitForm, Heading, Modal, Tone, after_commit, badge, crumb, field, from_now, linked_issues, notice,
-    own_page, submission, utc,
+    Action, CommitForm, Heading, Modal, Tone, after_commit, badge, crumb, field, from_now, linked_issues, own_page,
+    submission, utc,
 };
 use crate::web::{Dialog, Page, Visit, current_visit};
-use api::{AgentPatch, Code, GrantUse, Issue, ListQuery, Problem, Usage, count_people, paths, short_commit};
+use api::{Agent, AgentPatch, Code, GrantUse, Issue, ListQuery, Problem, Usage, count_people, paths, short_commit};
 use leptos::prelude::*;
 use policy::{CeilingSource, Grant, GrantKind, Item, Permission, Use};
 use service::{AgentDetail, Detail, Ownership};
@@ -105,8 +105,8 @@ impl Frame {
             visit.service.get_agent(&visit.caller, &project, visit.in_path("agent")).await?;
         let detail = if visit.path().ends_with("/activity") { Detail::ByDay } else { Detail::Totals };
         let usage = visit.service.usage(&visit.caller, &project, &agent.name, detail).await?;
-        let draft = Draft::from_params(&agent, &visit.query);
-        let base = visit.param("base").unwrap_or(&commit).to_owned();
+        let draft = draft_in_address(visit, &project, &agent, &commit).await?;
+        let base = commit.clone();
         let cannot_edit = visit.cannot_edit_agents();
         let subject = Subject {
             project,
@@ -256,6 +256,21 @@ impl Frame {
     }
 }
 
+/// The ticks that the address holds, made on the agent as it is at `commit`.
+async fn draft_in_address(visit: &Visit, project: &str, agent: &Agent, commit: &str) -> Result<Draft, Problem> {
+    let draft = Draft::from_params(agent, &visit.query);
+    let Some(base) = visit.query.get("base").filter(|base| *base != commit) else { return Ok(draft) };
+    let patch = AgentPatch { base: Some(base.into()), ..draft.patch(agent) };
+    let mut rebased = draft;
+    for (kind, grant) in visit.service.rebase_patch(&visit.caller, project, &agent.name, patch).await?.grants() {
+        rebased.set(kind, &grant);
+        if kind == GrantKind::Permissions {
+            rebased.ignored = agent.ignored.iter().filter(|entry| grant.listed().contains(entry)).cloned().collect();
+        }
+    }
+    Ok(rebased)
+}
+
 fn last_use(GrantUse { item, last_used, unused, .. }: GrantUse) -> (String, String, bool) {
     let words = match (last_used.map(from_now), unused) {
         (Some(ago), true) => format!("Unused, last {ago}"),
@@ -328,14 +343,8 @@ pub async fn commit_form(
     patch: AgentPatch,
     next: String,
 ) -> impl FnOnce() -> AnyView + Send + use<> {
-    let try_from = |base| {
-        visit.service.patch_agent(&visit.caller, project, agent, AgentPatch { base, dry_run: true, ..patch.clone() })
-    };
-    let mut outcome = try_from(patch.base.clone()).await;
-    let has_moved = outcome.as_ref().is_err_and(|problem| problem.code == Code::EditConflict);
-    if has_moved {
-        outcome = try_from(None).await;
-    }
+    let dry_run = AgentPatch { dry_run: true, ..patch.clone() };
+    let outcome = visit.service.patch_agent(&visit.caller, project, agent, dry_run).await;
     let base = outcome.as_ref().ok().and_then(|saved| saved.commit.clone());
     let grants = serde_json::json!(AgentPatch { propose: visit.proposes(), ..patch.clone() }).to_string();
     let sends = submission!(CommitGrants {
@@ -349,22 +358,7 @@ pub async fn commit_form(
     let unless = visit.cannot_edit_agents();
     let proposes = visit.proposes();
     move || {
-        let moved = has_moved.then(|| {
-            let what = "This agent has changed since you began.";
-            let kept =
-                " Your draft is kept. Below is what it does to the agent as it is now, which may undo that change.";
-            notice(
-                Tone::Warning,
-                view! {
-                    <p>
-                        <strong>{what}</strong>
-                        {kept}
-                    </p>
-                },
-            )
-        });
         view! {
-            {moved}
             <CommitForm
                 sends=sends
                 message=field!(CommitGrants.message)
@@ -391,6 +385,7 @@ async fn commit_grants(
     let patch: AgentPatch = serde_json::from_str(&grants).map_err(|error| Code::BadInput.because(error.to_string()))?;
     let message = message.filter(|typed| !typed.trim().is_empty()).or(patch.message.clone());
     let patch = AgentPatch { base, message, dry_run: false, ..patch };
+    let patch = visit.service.rebase_patch(&visit.caller, &project, &agent, patch).await?;
     if patch.propose {
         let request = visit.service.propose_agent_patch(&visit.caller, &project, &agent, patch).await?;
         return Ok(crate::ui::after(&paths::change_request(&project, request.number), "proposed"));

@@ -117,6 +117,7 @@ fn typing_dialog(
     field: impl FnOnce() -> AnyView + Send + 'static,
     form: Option<impl FnOnce() -> AnyView + Send + 'static>,
 ) -> Dialog {
+    let has_effect = form.is_some();
     Dialog::new(move || {
         let waiting = || {
             view! {
@@ -128,7 +129,7 @@ fn typing_dialog(
         };
         view! {
             <Modal title=title wide=true>
-                <LiveForm problem=problem hidden=vec![("dialog", dialog.into())]>
+                <LiveForm problem=problem has_effect=has_effect hidden=vec![("dialog", dialog.into())]>
                     {field()}
                 </LiveForm>
                 <section id="effect" class="stack" aria-label="Effect" data-region="">

@@ -3,7 +3,8 @@
 use crate::pages::agent::page::commit_form;
 use crate::pages::change::{Change, ChangeAccess, Preview};
 use crate::ui::{
-    Buttons, Choice, Field, FieldName, Finder, LiveForm, Modal, Tone, choices, field, notice, people_choices, radios,
+    Buttons, Choice, Field, FieldName, Finder, LiveForm, Modal, Tone, choices, field, hidden_fields, notice,
+    people_choices, radios,
 };
 use crate::web::{Dialog, Visit};
 use api::{AgentPatch, App, AppAccess, Code, Problem};
@@ -56,7 +57,14 @@ pub async fn open(visit: &Visit, app: App, kind: &str) -> Result<Dialog, Problem
 
 async fn mode(visit: &Visit, project: String, app: App) -> Result<Dialog, Problem> {
     let picked = visit.query.get("mode").and_then(AppMode::parse);
-    let (mode, people) = picked.map_or((app.mode, app.people), |mode| (mode, visit.query.all("who")));
+    let was_mode = visit.query.get("was_mode").and_then(AppMode::parse);
+    // Only what they changed in this dialog is applied, to the App as it is now.
+    let mode = picked.filter(|picked| Some(*picked) != was_mode).unwrap_or(app.mode);
+    let present = Grant::only(app.people.clone());
+    let was = if was_mode.is_some() { Grant::only(visit.query.all("was")) } else { present.clone() };
+    let ticked = if picked.is_some() { Grant::only(visit.query.all("who")) } else { was.clone() };
+    let people = present.with_edit(&was, &ticked).listed().to_vec();
+    let shown = app.people.into_iter().map(|who| ("was", who)).chain([("was_mode", app.mode.key().into())]);
     let candidates = visit
         .service
         .list_candidates(&visit.caller, Pool::App(&project, &app.slug), &visit.choices_query(), &people)
@@ -73,6 +81,7 @@ async fn mode(visit: &Visit, project: String, app: App) -> Result<Dialog, Proble
     let picker = move || {
         let modes = AppMode::ALL.map(|mode| (mode.key().into(), mode.label().into(), mode.meaning().into())).to_vec();
         view! {
+            {hidden_fields(shown)}
             {radios("Mode", FieldName::of_page("mode"), mode.key(), modes)}
             <Finder>
                 {people_choices("People and groups, for the mode Restricted", "checkbox", candidates, &people)}
@@ -152,6 +161,7 @@ async fn add_agent(visit: &Visit, project: String, app: App) -> Result<Dialog, P
         Some(agent) => Some(listing_form(visit, &project, agent, &app.slug, true).await?),
         None => None,
     };
+    let has_effect = form.is_some();
     Ok(Dialog::new(move || {
         let agents = choices("Agent", agents, |agent| {
             let checked = picked.contains(&agent.agent);
@@ -178,7 +188,7 @@ async fn add_agent(visit: &Visit, project: String, app: App) -> Result<Dialog, P
         view! {
             <Modal title=format!("Add an agent to {}", app.name) wide=true>
                 <div class="halves">
-                    <LiveForm hidden=vec![("dialog", "add-agent".into())]>
+                    <LiveForm has_effect=has_effect hidden=vec![("dialog", "add-agent".into())]>
                         <Finder>{agents}</Finder>
                     </LiveForm>
                     <div id="effect" class="stack" data-region="">

@@ -21,6 +21,7 @@ pub async fn new_app(visit: &Visit) -> Result<Dialog, Problem> {
     let slug = visit.query.get("slug").map_or_else(|| slug_from(&name), |slug| slug.trim().into());
     let listing = visit.service.agents_listing(&visit.caller, &project, &slug).await?;
     let problem = visit.problem().cloned();
+    let has_effect = problem.is_none();
     Ok(Dialog::new(move || {
         let agents = |wanted: Listing, text: String| {
             let names: Vec<_> =
@@ -41,7 +42,7 @@ pub async fn new_app(visit: &Visit) -> Result<Dialog, Problem> {
         });
         view! {
             <Modal title="New App">
-                <LiveForm problem=problem hidden=vec![("dialog", "new".into())]>
+                <LiveForm problem=problem has_effect=has_effect hidden=vec![("dialog", "new".into())]>
                     <Field label="Name" name=field!(CreateApp.name) autofocus=true />
                     <Field
                         label="Slug"

@@ -1,18 +1,19 @@
 //! A project's connectors. A person's own connections share these parts, under My resources.
+#![expect(clippy::too_many_arguments, reason = "a server function has one for each field of its form")]
 
 use super::check::who_can_link;
 use super::secrets::back_to;
 use crate::fault::Fault;
 use crate::ui::Fill::{Hidden, Omitted, Picked, Typed};
 use crate::ui::{
-    Action, Field, Heading, Search, Table, Tone, badge, cell, crumb, field, form_dialog, named, question_dialog,
-    radios, row_actions, some_of, submission,
+    Action, Choice, Field, Heading, Search, Table, Tone, badge, cell, crumb, field, form_dialog, named, notice,
+    question_dialog, radios, row_actions, some_of, submission,
 };
 use crate::web::{Dialog, Page, Visit, current_visit};
-use api::{ConnectionKind, ConnectionPut, Connector, ConnectorPut, HeaderCredential, List, Problem};
+use api::{Code, ConnectionKind, ConnectionPut, Connector, ConnectorPut, HeaderCredential, List, Problem};
 use leptos::prelude::*;
 use policy::{Permission, ResourceName};
-use service::Ownership;
+use service::{Ownership, Precondition, Replaces};
 
 pub async fn page(visit: Visit) -> Result<Page, Problem> {
     let connectors = visit
@@ -107,12 +108,28 @@ pub fn dialog(visit: &Visit, ownership: Ownership, listed: &List<Connector>) -> 
                 url: Typed,
                 header: Typed,
                 value: Typed,
-                kind: if personal { Picked } else { Omitted }
+                kind: if personal { Picked } else { Omitted },
+                shown_header: Hidden(Some(header_of(existing.as_ref()))),
+                is_new: Hidden(Some(existing.is_none())),
+                deletes_for: Picked
             });
             form_dialog(title, sends, "Save", move || fields(existing, ownership))
         }
         _ => return None,
     })
+}
+
+fn header_of(existing: Option<&Connector>) -> String {
+    existing.and_then(|connector| connector.header.clone()).unwrap_or("Authorization".into())
+}
+
+/// Shown once a save was refused for what another URL would delete.
+fn agreement() -> Option<AnyView> {
+    let visit = current_visit();
+    visit.problem().filter(|problem| problem.code == Code::InUse)?;
+    let url = visit.posted.get("url")?.to_owned();
+    let name = field!(SetConnector.deletes_for).as_str();
+    Some(notice(Tone::Warning, view! { <Choice name=name value=url checked=false label="Yes, delete that".into() /> }))
 }
 
 fn fields(existing: Option<Connector>, ownership: Ownership) -> AnyView {
@@ -135,14 +152,15 @@ fn fields(existing: Option<Connector>, ownership: Ownership) -> AnyView {
     let url_hint = if personal {
         "For an account at one of the project's connectors, leave it empty."
     } else {
-        "Calls stay below it. Changing it drops the credential."
+        "Calls stay below it. Changing it deletes the credential, and people's own accounts there."
     };
     let value_hint = if existing.is_some() && !personal {
         "Leave it empty to keep the present one."
     } else {
         "Such as `Bearer` and a token. It is stored encrypted, and never shown again."
     };
-    let (url, header) = existing.map(|connector| (connector.url, connector.header)).unwrap_or_default();
+    let header = header_of(existing.as_ref());
+    let url = existing.map(|connector| connector.url).unwrap_or_default();
     view! {
         {kinds}
         {slug}
@@ -154,12 +172,8 @@ fn fields(existing: Option<Connector>, ownership: Ownership) -> AnyView {
             hint=url_hint
             required=!personal
         />
-        <Field
-            label="Credential header"
-            name=field!(SetConnector.header)
-            value=header.unwrap_or("Authorization".into())
-            required=true
-        />
+        {agreement()}
+        <Field label="Credential header" name=field!(SetConnector.header) value=header required=true />
         <Field
             label="Credential value"
             name=field!(SetConnector.value)
@@ -171,6 +185,7 @@ fn fields(existing: Option<Connector>, ownership: Ownership) -> AnyView {
     .into_any()
 }
 
+/// `deletes_for` is the URL for whose sake they have agreed to delete what rests on the present one.
 #[server(prefix = "/fn", endpoint = "connectors/set")]
 async fn set_connector(
     project: String,
@@ -179,27 +194,31 @@ async fn set_connector(
     header: String,
     value: String,
     kind: Option<ConnectionKind>,
+    shown_header: Option<String>,
+    is_new: Option<bool>,
+    deletes_for: Option<String>,
 ) -> Result<String, Fault> {
     let visit = current_visit();
     let slug = slug.trim();
+    // Whoever could move a credential to another header, without knowing it, could have it echoed or logged.
+    if value.is_empty() && shown_header.is_some_and(|shown| !shown.eq_ignore_ascii_case(header.trim())) {
+        return Err(Problem::bad_field("value", "Give the value too, to send it in another header.").into());
+    }
+    let replaces = match is_new {
+        Some(true) => Replaces::Nothing,
+        _ if deletes_for.as_ref() == Some(&url) => Replaces::Anything,
+        _ => Replaces::ItsNamesake,
+    };
+    let caller = visit.caller.provided(Precondition { replaces, ..Precondition::NONE });
     let credential = HeaderCredential { header, value };
     match kind {
         Some(kind) => {
-            visit
-                .service
-                .set_connection(&visit.caller, &project, slug, &ConnectionPut { kind, url: Some(url), credential })
-                .await?
+            let put = ConnectionPut { kind, url: Some(url), credential };
+            visit.service.set_connection(&caller, &project, slug, &put).await?
         }
         None => {
-            visit
-                .service
-                .set_connector(
-                    &visit.caller,
-                    &project,
-                    slug,
-                    &ConnectorPut { url, credential: Some(credential).filter(|given| !given.value.is_empty()) },
-                )
-                .await?
+            let put = ConnectorPut { url, credential: Some(credential).filter(|given| !given.value.is_empty()) };
+            visit.service.set_connector(&caller, &project, slug, &put).await?
         }
     };
     Ok(back_to(&project, kind.is_some(), "connectors", "saved"))

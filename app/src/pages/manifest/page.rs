@@ -3,19 +3,21 @@ use super::listing::listing;
 use crate::fault::Fault;
 use crate::ui::Fill::{Hidden, Typed};
 use crate::ui::{
-    Action, CommitForm, Heading, Tone, after_commit, crumb, field, hidden_fields, linked_issues, notice,
-    problem_notice, submission, textarea_html,
+    Action, CommitForm, Heading, after_commit, crumb, field, hidden_fields, linked_issues, problem_notice, submission,
+    textarea_html,
 };
 use crate::web::{Page, Visit, current_visit};
 use api::{Code, ManifestFile, ManifestPut, Problem, Saved, count_issues, paths, short_commit};
 use leptos::prelude::*;
 use policy::Permission;
+use service::Rebased;
 
 const TITLE: &str = "Manifest";
 
 pub async fn page(visit: Visit) -> Result<Page, Problem> {
     let file = visit.service.get_manifest(&visit.caller, visit.in_path("project")).await?;
-    let typed = visit.posted.all("text").pop();
+    let base = visit.posted.get("base").map(Into::into);
+    let typed = visit.posted.all("text").pop().map(|text| ManifestPut { text, base, ..ManifestPut::default() });
     match typed {
         Some(typed) if visit.posted.get("step") != Some("edit") => review(visit, file, typed).await,
         Some(typed) => edit(visit, file, Some(typed), None).await,
@@ -87,17 +89,16 @@ fn show(visit: Visit, file: ManifestFile) -> Page {
 async fn edit(
     visit: Visit,
     file: ManifestFile,
-    typed: Option<String>,
+    typed: Option<ManifestPut>,
     refusal: Option<Problem>,
 ) -> Result<Page, Problem> {
     let project = visit.in_path("project").to_owned();
     let is_draft = typed.is_some();
     let (text, base, issues) = match typed {
-        Some(typed) => (
-            typed.clone(),
-            visit.posted.get("base").map(Into::into),
-            visit.service.check_manifest(&visit.caller, &project, typed).await?,
-        ),
+        Some(ManifestPut { text, base, .. }) => {
+            let issues = visit.service.check_manifest(&visit.caller, &project, text.clone()).await?;
+            (text.trim_start_matches('\u{feff}').to_owned(), base, issues)
+        }
         None => (file.text.trim_start_matches('\u{feff}').to_owned(), file.commit, file.issues),
     };
     Ok(Page::new(TITLE, move || {
@@ -135,13 +136,13 @@ async fn edit(
     }))
 }
 
-async fn review(visit: Visit, file: ManifestFile, typed: String) -> Result<Page, Problem> {
+async fn review(visit: Visit, file: ManifestFile, typed: ManifestPut) -> Result<Page, Problem> {
     let project = visit.in_path("project").to_owned();
-    let rebase = |base| visit.service.rebase_typed(&visit.caller, &project, typed.clone(), base);
-    let (put, overlaps) = match rebase(visit.posted.get("base").map(Into::into)).await {
-        Err(problem) if problem.code == Code::EditConflict => (rebase(file.commit.clone()).await?, true),
-        put => (put?, false),
-    };
+    let Rebased { put, conflicts } =
+        visit.service.rebase_typed(&visit.caller, &project, typed.text.clone(), typed.base.clone()).await?;
+    if conflicts > 0 {
+        return edit(visit, file, Some(put), Some(in_conflict(conflicts))).await;
+    }
     let saved: Saved =
         match visit.service.put_manifest(&visit.caller, &project, ManifestPut { dry_run: true, ..put.clone() }).await {
             Ok(saved) => saved,
@@ -154,20 +155,6 @@ async fn review(visit: Visit, file: ManifestFile, typed: String) -> Result<Page,
             base: Hidden(put.base),
             message: Typed
         });
-        let overlap = overlaps.then(|| {
-            let what = "Someone else has changed the same lines since you began.";
-            let kept =
-                " Your draft is kept. Below is what it does to the file as it is now, which undoes their change.";
-            notice(
-                Tone::Warning,
-                view! {
-                    <p>
-                        <strong>{what}</strong>
-                        {kept}
-                    </p>
-                },
-            )
-        });
         let back = view! {
             <button class="button" formnovalidate name="step" value="edit" form="back">
                 "Back to the text"
@@ -179,7 +166,6 @@ async fn review(visit: Visit, file: ManifestFile, typed: String) -> Result<Page,
                 {hidden_fields(sends.hidden())}
             </form>
             <section class="card padded stack narrow" aria-label="Review and commit" data-holds-draft>
-                {overlap}
                 <CommitForm
                     sends=sends
                     message=field!(CommitManifest.message)
@@ -191,6 +177,14 @@ async fn review(visit: Visit, file: ManifestFile, typed: String) -> Result<Page,
     }))
 }
 
+fn in_conflict(conflicts: usize) -> Problem {
+    Code::EditConflict.because(format!(
+        "Someone else has changed the same lines since you began, in {}. Both versions stand below, between \
+         `<<<<<<<` and `>>>>>>>`. Keep what should stay, and remove the marks. Their other changes are merged in.",
+        api::count(conflicts, "place")
+    ))
+}
+
 #[server(prefix = "/fn", endpoint = "manifest/commit")]
 async fn commit_manifest(
     project: String,
@@ -199,7 +193,11 @@ async fn commit_manifest(
     message: Option<String>,
 ) -> Result<String, Fault> {
     let visit = current_visit();
-    let put = visit.service.rebase_typed(&visit.caller, &project, text, base.filter(|base| !base.is_empty())).await?;
+    let base = base.filter(|base| !base.is_empty());
+    let Rebased { put, conflicts } = visit.service.rebase_typed(&visit.caller, &project, text, base).await?;
+    if conflicts > 0 {
+        return Err(in_conflict(conflicts).into());
+    }
     let saved = visit.service.put_manifest(&visit.caller, &project, ManifestPut { message, ..put }).await?;
     Ok(after_commit(&paths::manifest(&project), &saved))
 }

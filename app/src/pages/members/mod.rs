@@ -4,13 +4,13 @@ pub mod person;
 
 use super::hub;
 use crate::fault::Fault;
-use crate::ui::Fill::{Picked, Typed};
+use crate::ui::Fill::{Hidden, Picked, Typed};
 use crate::ui::{
     Action, Buttons, Field, Form, Modal, Search, Table, Tone, badge, cell, field, named, radios, shown_once,
     submission, utc,
 };
 use crate::web::{Dialog, Page, Visit, current_visit};
-use api::{Invitation, NewInvitation, Person, Problem, paths};
+use api::{Code, Invitation, NewInvitation, Person, PersonAccess, Problem, paths};
 use leptos::prelude::*;
 use policy::AccountRole;
 
@@ -79,8 +79,11 @@ fn role_radios(picked: &str) -> AnyView {
 }
 
 fn invite() -> impl IntoView {
-    let role = role_radios(current_visit().param("role").unwrap_or(AccountRole::Member.key()));
-    let sends = submission!(InvitePerson { email: Typed, role: Picked });
+    let visit = current_visit();
+    let is_warned = visit.problem().is_some_and(|problem| problem.code == Code::InUse);
+    let warned_of = visit.posted.get("email").filter(|_| is_warned).map(String::from);
+    let role = role_radios(visit.param("role").unwrap_or(AccountRole::Member.key()));
+    let sends = submission!(InvitePerson { email: Typed, role: Picked, may_change: Hidden(warned_of) }).only_once();
     view! {
         <Modal title="Invite a person">
             <Form sends=sends>
@@ -114,8 +117,19 @@ fn invitation_link(visit: &Visit) -> Option<Dialog> {
     }))
 }
 
+/// `may_change` is the email whose invitation, as they have been told, is for another role.
 #[server(prefix = "/fn", endpoint = "members/invite")]
-async fn invite_person(email: String, role: AccountRole) -> Result<Invitation, Fault> {
+async fn invite_person(email: String, role: AccountRole, may_change: Option<String>) -> Result<Invitation, Fault> {
     let visit = current_visit();
+    if visit.is_admin()
+        && may_change.as_ref() != Some(&email)
+        && let Ok(PersonAccess { person, .. }) = visit.service.get_person(&visit.caller, &email).await
+        && person.invited
+        && person.role != role
+    {
+        let present = role_label(person.role);
+        let warning = format!("They are already invited, as {present}. Check the role below, and make the link again.");
+        return Err(Code::InUse.because(warning).into());
+    }
     Ok(visit.service.invite(&visit.caller, &NewInvitation { email, role }).await?)
 }

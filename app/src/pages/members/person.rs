@@ -3,7 +3,7 @@
 use super::{InvitePerson, invitation_link, role_label, role_radios, state_badges};
 use crate::pages::change::{Change, Preview};
 use crate::pages::hub;
-use crate::ui::Fill::Hidden;
+use crate::ui::Fill::{Hidden, Omitted};
 use crate::ui::{Action, Form, Heading, Tone, after, badge, submission};
 use crate::web::{Dialog, Page, Visit};
 use api::{Person, PersonAccess, PersonPatch, Problem, paths};
@@ -36,7 +36,12 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
             action("Delete", "delete"),
         ];
         let again = (person.invited && person.active && unless.is_none()).then(|| {
-            let sends = submission!(InvitePerson { email: Hidden(person.email.clone()), role: Hidden(person.role) });
+            let sends = submission!(InvitePerson {
+                email: Hidden(person.email.clone()),
+                role: Hidden(person.role),
+                may_change: Omitted
+            })
+            .only_once();
             view! {
                 <Form sends=sends>
                     <button class="button">"New invitation link"</button>

@@ -122,7 +122,7 @@ async fn new_token(visit: &Visit) -> Result<Dialog, Problem> {
         .collect();
     let picked = visit.param("project").unwrap_or_default().to_owned();
     Ok(Dialog::new(move || {
-        let sends = submission!(CreateToken { name: Typed, project: Picked, expires_at: Typed });
+        let sends = submission!(CreateToken { name: Typed, project: Picked, expires_at: Typed }).only_once();
         view! {
             <Modal title="New token">
                 <Form sends=sends>

@@ -1,11 +1,12 @@
 use crate::pages::agents::suspension;
 use crate::pages::change::{Change, Preview};
 use crate::ui::{
-    Choice, FieldName, Finder, Tone, choices, expiry_field, handover_dialog, hidden_fields, notice, parse_time,
-    people_choices, radios, role_options, who_in_words,
+    Choice, Field, FieldName, Finder, Tone, choices, handover_dialog, hidden_fields, notice, parse_time,
+    people_choices, radios, role_options, time_value, who_in_words,
 };
 use crate::web::{Dialog, Visit};
-use api::{Assignment, Ceiling, DEFAULT_CEILING_NAME, List, ListQuery, Problem, Project};
+use api::{Assignment, Ceiling, Code, DEFAULT_CEILING_NAME, List, ListQuery, Member, Problem, Project};
+use jiff::Timestamp;
 use leptos::prelude::*;
 use policy::{BuiltInRole, Permission};
 use service::Pool;
@@ -58,8 +59,32 @@ fn cannot(visit: &Visit, picked: &Assignment) -> Option<String> {
     }
 }
 
+/// The role that each of these people and groups holds now in their own right.
+async fn memberships(visit: &Visit, slug: &str, picked: &[String]) -> Vec<Option<Member>> {
+    let mut found = Vec::new();
+    for who in picked {
+        let query = ListQuery { q: Some(who.clone()), limit: Some(ListQuery::MAX_LIMIT), cursor: None };
+        let members = visit.service.list_members(&visit.caller, slug, &query).await.ok();
+        found.push(members.and_then(|list| list.items.into_iter().find(|member| member.who == *who && member.active)));
+    }
+    found
+}
+
+/// What **Keep their role** stands for: the one role, with its expiry, that leaves each of them as they are.
+fn common_role(memberships: &[Option<Member>]) -> Result<(String, Option<Timestamp>), Problem> {
+    let for_a_newcomer = (BuiltInRole::MEMBER.key.to_owned(), None);
+    let mut roles = memberships.iter().map(|member| {
+        member.as_ref().map_or(for_a_newcomer.clone(), |member| (member.role.clone(), member.expires_at))
+    });
+    let first = roles.next().unwrap_or(for_a_newcomer.clone());
+    if roles.any(|other| other != first) {
+        return Err(Code::BadInput.because("Their roles here differ. Pick the one that they are all to have."));
+    }
+    Ok(first)
+}
+
 /// The narrowest role that has what a refusal lacked, and all that its agent or person holds now.
-async fn role_for_fix(visit: &Visit, slug: &str, picked: &Assignment) -> Option<String> {
+async fn role_for_fix(visit: &Visit, slug: &str, picked: &Assignment, own: Option<&Member>) -> Option<String> {
     let service = &visit.service;
     let caller = &visit.caller;
     let needs = visit.query.get("needs").and_then(Permission::parse)?;
@@ -68,13 +93,7 @@ async fn role_for_fix(visit: &Visit, slug: &str, picked: &Assignment) -> Option<
     let held = match picked.agents.first() {
         Some(agent) => service.get_agent(caller, slug, agent).await.ok()?.agent.effective,
         None => {
-            let who = picked.members.first()?;
-            let members =
-                service.list_members(caller, slug, &ListQuery { q: Some(who.clone()), ..all }).await.ok()?.items;
-            let own = members
-                .iter()
-                .find(|member| member.who == *who)
-                .and_then(|member| roles.iter().find(|role| role.key == member.role));
+            let own = own.and_then(|member| roles.iter().find(|role| role.key == member.role));
             own.map(|role| role.permissions).unwrap_or_default()
         }
     };
@@ -94,23 +113,30 @@ async fn add(visit: &Visit, project: &Project, picked: Assignment) -> Result<Dia
         Some(agent) => service.get_agent(caller, slug, agent).await.ok().and_then(|detail| detail.agent.ceiling),
         None => None,
     };
-    let role = visit
-        .query
-        .get("role")
-        .map(String::from)
-        .or(role_for_fix(visit, slug, &picked).await)
-        .or(present)
-        .unwrap_or(BuiltInRole::MEMBER.key.into());
-    let picked = Assignment { role: Some(role.clone()), runs: visit.query.all("runs"), ..picked };
-    let change = parse_time("expires_at", visit.query.get("expires_at")).map(|expires_at| Change::Assignment {
-        project: slug.clone(),
-        assignment: Assignment { expires_at, ..picked.clone() },
+    let looked_up = if visit.query.get("role").is_some() { picked.members.len().min(1) } else { picked.members.len() };
+    let memberships = memberships(visit, slug, &picked.members[..looked_up]).await;
+    let own = memberships.first().and_then(Option::as_ref);
+    let chosen =
+        visit.query.get("role").map(String::from).or(role_for_fix(visit, slug, &picked, own).await).or(present);
+    // A link that names someone begins with their present expiry.
+    let expiry = visit.query.all("expires_at").pop().unwrap_or(time_value(own.and_then(|member| member.expires_at)));
+    let picked = Assignment { runs: visit.query.all("runs"), ..picked };
+    let change = parse_time("expires_at", Some(&expiry)).and_then(|expires_at| {
+        let (role, kept_expiry) = match chosen.clone() {
+            Some(role) => (role, None),
+            None if picked.agents.is_empty() => common_role(&memberships)?,
+            None if picked.members.is_empty() && only_agent.is_some() => (BuiltInRole::MEMBER.key.into(), None),
+            None => return Err(Code::BadInput.because("Pick the role that is to be the ceiling.")),
+        };
+        let assignment = Assignment { role: Some(role), expires_at: expires_at.or(kept_expiry), ..picked.clone() };
+        Ok(Change::Assignment { project: slug.clone(), assignment })
     });
+    let role = chosen.clone().unwrap_or(BuiltInRole::MEMBER.key.into());
     let preview =
         Preview::of(visit, (picked.members.len() + picked.agents.len() + picked.runs.len() > 0).then_some(change))
             .await;
 
-    let roles = role_options(visit).await?;
+    let mut roles = role_options(visit).await?;
     if let Some(agent) = only_agent.filter(|_| picked.agents.len() == 1) {
         let title = format!("The ceiling of {agent}");
         let warning = uncapped_warning(visit, project, &role);
@@ -126,6 +152,7 @@ async fn add(visit: &Visit, project: &Project, picked: Assignment) -> Result<Dia
             .into_any()
         }));
     }
+    roles.insert(0, (String::new(), "Keep their role".into(), "A newcomer gets the first one below".into()));
     let candidates = service.list_candidates(caller, Pool::Project(slug), &found, &picked.members).await?;
     let agents = async |wanted: bool, picked: &[String]| match wanted {
         true => service.list_ceilings(caller, slug, &found, picked).await.map(Some),
@@ -150,7 +177,7 @@ async fn add(visit: &Visit, project: &Project, picked: Assignment) -> Result<Dia
         let people = people_choices("People and groups", "checkbox", candidates, &picked.members);
         view! {
             <Finder>{people}{ceilings}</Finder>
-            {radios("Role", FieldName::of_page("role"), &role, roles)}
+            {radios("Role", FieldName::of_page("role"), &chosen.unwrap_or_default(), roles)}
             <div id="uncapped" data-region="">
                 {warning}
             </div>
@@ -165,10 +192,13 @@ async fn add(visit: &Visit, project: &Project, picked: Assignment) -> Result<Dia
                         </details>
                     }
                 })}
-            {expiry_field(
-                FieldName::of_page("expires_at"),
-                "Optional, for people and groups. A ceiling never expires.",
-            )}
+            <Field
+                label="Expires (UTC)"
+                name=FieldName::of_page("expires_at")
+                kind="datetime-local"
+                value=expiry
+                hint="Optional, for people and groups. A ceiling never expires."
+            />
         }
         .into_any()
     }))

@@ -129,7 +129,8 @@ async fn create_project(
 }
 
 pub fn slug_from(name: &str) -> String {
-    name.to_lowercase()
+    deunicode::deunicode(name)
+        .to_lowercase()
         .split(|c: char| !c.is_ascii_alphanumeric())
         .filter(|word| !word.is_empty())
         .collect::<Vec<_>>()

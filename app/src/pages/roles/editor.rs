@@ -6,8 +6,8 @@ use crate::pages::hub;
 use crate::pages::projects::slug_from;
 use crate::ui::Fill::Hidden;
 use crate::ui::{
-    Action, Buttons, Field, FieldName, Form, Heading, Mark, Modal, Tone, after, badge, notice, permission_chips,
-    submission,
+    Action, Buttons, Field, FieldName, Form, Heading, Mark, Modal, Tone, after, badge, hidden_fields, notice,
+    permission_chips, submission,
 };
 use crate::web::{Dialog, Page, Visit, current_visit};
 use api::{Problem, Role, RolePut, paths};
@@ -31,11 +31,12 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
         _ => visit.lacks_admin("change a role"),
     };
     let is_draft = visit.query.get("picked").is_some() && locked.is_none();
-    let ticked = match is_draft {
-        true => visit.query.all("grant").iter().filter_map(|name| Permission::parse(name)).collect(),
-        false => saved.as_ref().map(|role| role.permissions).unwrap_or_default(),
+    let present = saved.as_ref().map(|role| role.permissions).unwrap_or_default();
+    let ticked = if is_draft { with_own_ticks(&visit, present) } else { present };
+    let name = match &saved {
+        Some(role) if visit.query.get("name") == visit.query.get("was_name") => &role.name,
+        _ => visit.query.get("name").unwrap_or_default(),
     };
-    let name = visit.query.get("name").unwrap_or_default();
     let change = is_draft.then(|| match &saved {
         Some(role) => Change::Role { key: role.key.clone(), role: put(None, name, ticked) },
         None => Change::NewRole {
@@ -77,14 +78,27 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
     Ok(Page::new(title, body).with_dialog(dialog))
 }
 
+/// The ticks that were made since the editor showed `was`, on the role as it is now.
+fn with_own_ticks(visit: &Visit, present: PermissionSet) -> PermissionSet {
+    let ticked: PermissionSet = visit.query.all("grant").iter().filter_map(|name| Permission::parse(name)).collect();
+    let was = visit.query.get("was").map_or(present, |was| was.split(' ').filter_map(Permission::parse).collect());
+    (present - (was - ticked)) | (ticked - was)
+}
+
 fn put(key: Option<String>, name: &str, permissions: PermissionSet) -> RolePut {
     RolePut { key, name: name.into(), permissions: permissions.names() }
 }
 
 fn fields(saved: Option<Role>, ticked: PermissionSet) -> AnyView {
     let is_new = saved.is_none();
+    let was = saved.iter().flat_map(|role| {
+        // The field keeps what was typed, so it is compared with the name that it began with.
+        let name = current_visit().query.get("was_name").map_or(role.name.clone(), Into::into);
+        [("was", role.permissions.names().join(" ")), ("was_name", name)]
+    });
+    let hidden = hidden_fields(was.chain([("picked", "yes".into())]));
     view! {
-        <input type="hidden" name="picked" value="yes" />
+        {hidden}
         <Field
             label="Name"
             name=FieldName::of_page("name")

@@ -11,7 +11,7 @@ use crate::web::{Dialog, Page, Visit, current_visit};
 use api::{List, Problem, Secret, SecretPut, paths};
 use leptos::prelude::*;
 use policy::{Permission, ResourceName};
-use service::Ownership;
+use service::{Ownership, Precondition, Replaces};
 
 pub async fn page(visit: Visit) -> Result<Page, Problem> {
     let secrets = visit
@@ -87,7 +87,8 @@ pub fn dialog(visit: &Visit, ownership: Ownership) -> Option<Dialog> {
                 project: Hidden(project),
                 name: existing.clone().map_or(Typed, Hidden),
                 value: Typed,
-                personal: Hidden(personal)
+                personal: Hidden(personal),
+                is_new: Hidden(Some(existing.is_none()))
             });
             form_dialog(title, sends, "Save", move || {
                 let name = existing.is_none().then(|| {
@@ -124,12 +125,20 @@ pub fn back_to(project: &str, personal: bool, shared_page: &str, done: &str) -> 
 }
 
 #[server(prefix = "/fn", endpoint = "secrets/set")]
-async fn set_secret(project: String, name: String, value: String, personal: bool) -> Result<String, Fault> {
+async fn set_secret(
+    project: String,
+    name: String,
+    value: String,
+    personal: bool,
+    is_new: Option<bool>,
+) -> Result<String, Fault> {
     let visit = current_visit();
     // A pasted line often brings its line break along. Several lines, as of a PEM key, stay as they are.
     let value = value.replace("\r\n", "\n");
     let value = if value.trim_end_matches('\n').contains('\n') { value } else { value.trim_end_matches('\n').into() };
-    visit.service.set_secret(&visit.caller, &project, name.trim(), &SecretPut { value, personal }).await?;
+    let replaces = if is_new == Some(true) { Replaces::Nothing } else { Replaces::ItsNamesake };
+    let caller = visit.caller.provided(Precondition { replaces, ..Precondition::NONE });
+    visit.service.set_secret(&caller, &project, name.trim(), &SecretPut { value, personal }).await?;
     Ok(back_to(&project, personal, "secrets", "saved"))
 }
 

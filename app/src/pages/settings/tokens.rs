@@ -123,7 +123,8 @@ pub async fn dialog(visit: &Visit) -> Result<Option<Dialog>, Problem> {
                     name: Typed,
                     agents: Picked,
                     expires_at: Typed
-                }),
+                })
+                .only_once(),
                 "Create token",
                 move || {
                     let agents = choices("It may run", runnable, |agent: String| {

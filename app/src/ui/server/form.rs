@@ -5,6 +5,8 @@ use crate::ui::{FieldName, Submission, problem_notice, prose, textarea_html};
 use crate::web::{FUNCTION_FIELD, current_visit};
 use leptos::prelude::*;
 
+pub const TYPE_IT_AGAIN: &str = "Type it again. Beeuni never sends it back to a page.";
+
 #[component]
 pub fn Form(
     sends: Submission,
@@ -59,7 +61,12 @@ pub fn Field(
     let (problem, sent) =
         live.as_ref().map_or((visit.problem(), &visit.posted), |live| (live.0.as_ref(), &visit.query));
     let error = problem.filter(|problem| problem.field.as_deref() == Some(name));
-    let typed = sent.all(name).pop().filter(|_| !matches!(kind, "password" | "file" | "secret"));
+    let is_secret = matches!(kind, "password" | "secret");
+    let typed = sent.all(name).pop().filter(|_| !is_secret && kind != "file");
+    // Left empty, it would mean something else than what was sent.
+    let is_asked_again = is_secret && !required && problem.is_some() && sent.get(name).is_some();
+    let required = required || is_asked_again;
+    let hint = if is_asked_again { Some(TYPE_IT_AGAIN) } else { hint };
     let value = typed.unwrap_or(value);
     let id = format!("field-{name}");
     let note = format!("note-{name}");
@@ -128,20 +135,49 @@ pub fn Field(
 #[derive(Clone)]
 struct Live(Option<api::Problem>);
 
+/// In the address once **Show the effect** has been pressed.
+pub const SETTLED: &str = "settled";
+
 /// A form that is the state of its page: filling it in changes the address, and what the page shows for it.
+///
+/// Until the WASM runs, the effect beside it can't follow. So that effect can be confirmed only while this form is
+/// settled, and then it can't be changed.
 #[component]
 pub fn LiveForm(
     #[prop(optional_no_strip)] problem: Option<api::Problem>,
+    /// Whether there is something to confirm.
+    has_effect: bool,
     #[prop(optional)] hidden: Vec<(&'static str, String)>,
     children: Children,
 ) -> impl IntoView {
-    let state = hidden_fields(current_visit().page_state().0);
+    let visit = current_visit();
+    let state = hidden_fields(visit.page_state().0);
+    let is_settled = has_effect && visit.query.get(SETTLED).is_some();
+    let way_on = if is_settled {
+        let mut unsettled = visit.query.clone();
+        unsettled.0.retain(|(name, _)| name != SETTLED);
+        view! {
+            <a class="button until-hydrated" href=unsettled.url(visit.path())>
+                "Change this"
+            </a>
+        }
+        .into_any()
+    } else {
+        view! {
+            <button class="button until-hydrated" name=SETTLED value="yes">
+                "Show the effect"
+            </button>
+        }
+        .into_any()
+    };
     view! {
-        <form class="stack" data-live>
+        <form class="stack" data-live data-settled=is_settled>
             {state}
             {hidden_fields(hidden)}
-            <leptos::context::Provider value=Live(problem)>{children()}</leptos::context::Provider>
-            <button class="button until-hydrated">"Show the effect"</button>
+            <div class="stack" inert=is_settled>
+                <leptos::context::Provider value=Live(problem)>{children()}</leptos::context::Provider>
+            </div>
+            {way_on}
         </form>
     }
     .into_any()

@@ -34,6 +34,7 @@ pub fn CommitForm(
         }
         Ok(saved) => saved,
     };
+    let sends = sends.with_preview(service::digest_of_commit(&saved.effect));
     let errors: Vec<_> = saved.issues.iter().filter(|issue| issue.is_error()).cloned().collect();
     let remaining = (!errors.is_empty()).then(|| {
         view! {

@@ -1,6 +1,7 @@
 //! Binds a form to its server function. The compiler then checks the endpoint, the name of each field, the type
 //! of each hidden value, and that no argument is forgotten.
 
+use crate::web::{OPENED_FIELD, PREVIEWED_FIELD};
 use leptos::server_fn::ServerFn;
 use serde::Serialize;
 use serde_json::Value;
@@ -66,6 +67,18 @@ impl Submission {
         if matches!(fill, Fill::Typed | Fill::Copied(_)) {
             self.with_message.push(name);
         }
+        self
+    }
+
+    /// The save is refused if it would do anything but what this digest stands for.
+    pub fn with_preview(mut self, digest: String) -> Self {
+        self.hidden.push((PREVIEWED_FIELD, digest));
+        self
+    }
+
+    /// Sending it again, as a reload does, doesn't make a second credential.
+    pub fn only_once(mut self) -> Self {
+        self.hidden.push((OPENED_FIELD, jiff::Timestamp::now().as_microsecond().to_string()));
         self
     }
 

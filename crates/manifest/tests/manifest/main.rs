@@ -4,6 +4,7 @@ mod compare;
 mod edit;
 mod generated;
 mod limits;
+mod merge;
 mod read;
 
 use beeuni_manifest::{Edit, Parsed};

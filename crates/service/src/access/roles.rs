@@ -1,5 +1,6 @@
 //! Project roles: the two built-in ones, and custom ones.
 
+use crate::kernel::door::version_of;
 use crate::kernel::door::{Acting, Decided, Resource};
 use crate::kernel::input;
 use crate::kernel::paging::Pager;
@@ -67,6 +68,7 @@ impl Service {
     pub async fn update_role(&self, caller: &Caller, key: &str, put: &RolePut, mode: Mode) -> Result<SavedRole> {
         let saved = self.change_with_effect(caller, mode, |acting, plan| {
             let old = custom_role(acting, Operation::RoleUpdate, key)?;
+            caller.precondition.require_version(|| version_of(&view(old)))?;
             if put.key.as_deref().is_some_and(|given| given != key) {
                 return Err(Problem::bad_field("key", "A role's key can't change.").into());
             }

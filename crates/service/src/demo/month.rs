@@ -53,7 +53,8 @@ const ROUTINES: [Routine; 6] = [
 
 /// Moves the setting up of the account to before that work, and then records the work.
 pub async fn fill(service: &Service) -> Result<()> {
-    let filled = service.change(&Caller::OPERATOR, |acting, plan| {
+    let operator = Caller::OPERATOR;
+    let filled = service.change(&operator, |acting, plan| {
         let project = acting.project(PROJECT, Permission::Read)?;
         for earlier in [
             sql!("UPDATE events SET time = time - $1", (DAYS + 1) * DAY),

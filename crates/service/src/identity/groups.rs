@@ -3,6 +3,7 @@
 use super::departure::plan_departure;
 use crate::insight::access_of;
 use crate::kernel::audit::Event;
+use crate::kernel::door::version_of;
 use crate::kernel::door::{Acting, Plan};
 use crate::kernel::input;
 use crate::kernel::paging::Pager;
@@ -14,6 +15,7 @@ use itertools::Itertools;
 use policy::{GroupId, Operation, PersonId, ResourceName};
 use serde::Deserialize;
 use serde_json::json;
+use std::collections::BTreeSet;
 use std::collections::HashMap;
 
 impl Service {
@@ -28,9 +30,15 @@ impl Service {
     }
 
     pub async fn get_group(&self, caller: &Caller, name: &str) -> Result<api::Group> {
+        Ok(self.get_group_and_version(caller, name).await?.0)
+    }
+
+    /// The version also differs if one member has taken the place of another.
+    pub async fn get_group_and_version(&self, caller: &Caller, name: &str) -> Result<(api::Group, String)> {
         self.read(caller, |acting| {
             acting.require_admin(&acting.event(Operation::GroupList, ResourceName::Account))?;
-            Ok(view(acting, acting.snapshot.group_named(name)?))
+            let group = acting.snapshot.group_named(name)?;
+            Ok((view(acting, group), version(acting, group)))
         })
         .await
     }
@@ -84,6 +92,7 @@ impl Service {
             let operation = if belong { Operation::GroupAddMember } else { Operation::GroupRemoveMember };
             acting.require_admin(&acting.event(operation, ResourceName::Group(name.into())))?;
             let group = acting.snapshot.group_named(name)?;
+            caller.precondition.require_version(|| version(acting, group))?;
             input::at_once("emails", emails.len())?;
             let mut seen = std::collections::HashSet::new();
             for email in emails {
@@ -130,6 +139,11 @@ pub fn plan_new_group(plan: &mut Plan, name: &str, event: Event) -> GroupId {
 
 pub fn delete_membership(person: PersonId, group: GroupId) -> Statement {
     sql!("DELETE FROM group_members WHERE person_id = $1 AND group_id = $2", person, group)
+}
+
+fn version(acting: &Acting, group: &Group) -> String {
+    let members = acting.snapshot.people_of([group.id.into()]);
+    version_of(&(view(acting, group), BTreeSet::from_iter(members.iter().map(|person| &person.email))))
 }
 
 fn view(acting: &Acting, group: &Group) -> api::Group {

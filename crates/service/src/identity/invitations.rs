@@ -13,14 +13,16 @@ use crate::kernel::input;
 use crate::kernel::snapshot::{Part, Snapshot, now, timestamp};
 use crate::kernel::store::sql;
 use crate::{Caller, NewPerson, Result, Service};
-use api::{Invitation, NewInvitation, paths};
-use policy::{Account, Action, CredentialKind, Lapse, Operation, Person, ResourceName, Time};
+use api::{Code, Invitation, NewInvitation, paths};
+use policy::{Account, Action, Credential, CredentialKind, Lapse, Operation, Person, ResourceName, Time};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::json;
 use std::time::Duration;
 use tower_sessions::Session;
 
 const LIFETIME: Duration = Duration::from_secs(7 * 24 * 3600);
+const REPEATED: &str =
+    "A link for them has just been made, and it is shown only once. If you make another, that one stops working.";
 
 impl Service {
     /// Inviting someone again, before they have accepted, replaces their link.
@@ -37,6 +39,11 @@ impl Service {
             let invited = Person { invited: true, ..invited? };
             let id = match pending {
                 Some(person) => {
+                    let is_theirs =
+                        |link: &Credential| link.is(CredentialKind::Invitation) && link.person == Some(person.id);
+                    if caller.precondition.repeats(acting.snapshot, is_theirs) {
+                        return Err(Code::Replayed.because(REPEATED).into());
+                    }
                     plan.delete_credentials(acting.snapshot, |credential| credential.person == Some(person.id));
                     plan.write(
                         Part::Person(person.id),

@@ -57,7 +57,8 @@ impl Service {
             Some(password) => (Mode::Save, self.passwords.hash(password).await?),
             None => (Mode::Preview, String::new()),
         };
-        let effect = self.change_access(&Caller::OPERATOR, mode, |acting, plan| {
+        let operator = Caller::OPERATOR;
+        let effect = self.change_access(&operator, mode, |acting, plan| {
             let person = acting.snapshot.person_named(email)?;
             plan_new_password(acting.snapshot, plan, person, &hash);
             plan.revoke_where(acting.snapshot, "The password of whoever made it was reset.", |credential| {

@@ -59,6 +59,7 @@ impl Service {
             agents.iter().try_for_each(|agent| acting.authorize(Action::Run, Resource::Agent(project, agent)))?;
             let expires_at = tokens::expiry(acting, new.expires_at)?;
             tokens::check_room(acting, issuer)?;
+            tokens::refuse_repetition(acting, caller, CredentialKind::ProjectToken, &name)?;
 
             let secret = new_secret();
             let token = NewCredential {

@@ -42,6 +42,7 @@ impl Service {
             let name = input::name(&new.name)?;
             let expires_at = expiry(acting, new.expires_at)?;
             check_room(acting, person)?;
+            refuse_repetition(acting, caller, CredentialKind::PersonalToken, &name)?;
 
             let secret = new_secret();
             let token = NewCredential {
@@ -131,4 +132,15 @@ pub(crate) fn view(acting: &Acting, token: &Credential) -> Token {
         expired: token.has_expired(acting.now),
         made_with: token.made_with.map(Id::public),
     }
+}
+
+pub fn refuse_repetition(acting: &Acting, caller: &Caller, kind: CredentialKind, name: &str) -> Result<()> {
+    let is_alike = |token: &Credential| token.is(kind) && token.person == acting.person_id() && token.name == name;
+    if caller.precondition.repeats(acting.snapshot, is_alike) {
+        return Err(Code::Replayed.because(
+            "You have made this token already, and it is shown only once. \
+             If you didn't copy it, revoke it and make another.",
+        ));
+    }
+    Ok(())
 }

@@ -4,6 +4,7 @@
 mod app_agents;
 mod app_reviews;
 mod decisions;
+mod digest;
 pub mod effect;
 mod explain;
 mod findings;
@@ -21,6 +22,7 @@ mod widenings;
 
 pub use app_agents::AppOffer;
 pub use decisions::Sought;
+pub use digest::{digest_of_commit, digest_of_effect};
 pub use names::is_known_to_exist;
 pub use person_access::{access_of, person_view};
 pub use target::Target;

@@ -1,6 +1,6 @@
 //! A change of access, with who gains and who loses by it.
 
-use super::effect;
+use super::{digest_of_effect, effect};
 use crate::kernel::door::{Acting, Decided, Difference, Plan};
 use crate::kernel::snapshot::now;
 use crate::{Caller, Mode, Result, Service, blocking};
@@ -29,18 +29,28 @@ impl Service {
         mode: Mode,
         operation: impl FnOnce(&Acting, &mut Plan) -> Decided<T>,
     ) -> Result<Changed<T>> {
-        let (answer, difference) = self.change_and_compare(caller, mode, operation).await?;
-        let Some(Difference { before, after, endings }) = difference else {
+        let digest_of = |difference: &Difference| digest_of_effect(&effect_of(difference));
+        let (answer, difference) = self.change_and_compare(caller, mode, digest_of, operation).await?;
+        let Some(difference) = difference else {
             return Ok(Changed { answer, effect: Effect::default() });
         };
+        let before = difference.before.clone();
+        let after = difference.after.clone();
         // On this thread it would keep the connection from going back to its pool, and so hold up every decision.
-        let sides = (before.clone(), after.clone());
-        let mut effect = blocking(move || Ok(effect::between(&sides.0, &sides.1, now()))).await?;
+        let mut effect = blocking(move || Ok(effect_of(&difference))).await?;
         for agents in effect.agents.chunk_by_mut(|a, b| a.project == b.project).filter(|_| mode == Mode::Preview) {
             if let [Some(old), Some(new)] = [&*before, &after].map(|side| side.projects.find(&agents[0].project)) {
                 self.replay(caller, agents, [(&before, old), (&after, new)]).await?;
             }
         }
-        Ok(Changed { answer, effect: Effect { endings, ..effect } })
+        Ok(Changed { answer, effect })
+    }
+}
+
+fn effect_of(difference: &Difference) -> Effect {
+    Effect {
+        endings: difference.endings.clone(),
+        overwritten: difference.overwritten.clone(),
+        ..effect::between(&difference.before, &difference.after, now())
     }
 }

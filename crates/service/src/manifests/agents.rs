@@ -4,7 +4,7 @@ use crate::kernel::door::{Acting, Decided};
 use crate::kernel::input;
 use crate::kernel::snapshot::timestamp;
 use crate::manifests::Draft;
-use crate::{Caller, Mode, Result, Service};
+use crate::{Caller, Mode, Precondition, Result, Service};
 use api::{AgentPatch, AgentRename, Code, CommitOptions, NewAgent, Problem, RunnerPut, Saved};
 use manifest::Edit;
 use policy::Permission;
@@ -45,6 +45,7 @@ impl Service {
                 )
                 .await?;
             if let Some((who, grant)) = runner {
+                let caller = caller.provided(Precondition::NONE);
                 service.set_runners(&caller, &slug, new.name.trim(), &[who], Some(grant), Mode::Save).await?;
             }
             Ok(saved)

@@ -52,11 +52,23 @@ pub struct Pipeline<'a, E> {
 
 impl<E: Entrance> Pipeline<'_, E> {
     pub async fn prepare(&self, candidate: Candidate) -> Result<Arc<Prepared>> {
+        Ok(self.prepare_and(candidate, |_| ()).await?.0)
+    }
+
+    /// Like `prepare`. `study` runs on the same thread, while the new manifest is still in that core's cache.
+    pub async fn prepare_and<T: Send + 'static>(
+        &self,
+        candidate: Candidate,
+        study: impl FnOnce(&Prepared) -> T + Send + 'static,
+    ) -> Result<(Arc<Prepared>, T)> {
         let tip = self.landing.project.tip.clone();
         let kind = self.committer.kind;
-        self.landing
-            .with_repository(move |repository| Prepared::new(repository, &tip, candidate, kind).map(Arc::new))
-            .await
+        let work = self.landing.with_repository(move |repository| {
+            let prepared = Prepared::new(repository, &tip, candidate, kind)?;
+            let studied = study(&prepared);
+            Ok((Arc::new(prepared), studied))
+        });
+        work.await
     }
 
     /// Refuses early, before anything is written. `then` may look further, and what it refuses is logged alike.

@@ -2,6 +2,7 @@
 
 use super::landing::Landing;
 use super::{Candidate, Committer, Draft, Entrance, Outlook, Pipeline, Prepared, Succession, describe};
+use crate::insight::digest_of_commit;
 use crate::kernel::audit::Event;
 use crate::kernel::door::{Acting, Decided};
 use crate::kernel::snapshot::{Project, Snapshot};
@@ -56,13 +57,14 @@ impl Service {
         let pipeline = Pipeline { caller, committer, entrance, landing: Landing::begin(self, &project).await? };
         let project = pipeline.landing.project.clone();
 
-        let prepared = pipeline.prepare(candidate).await?;
-        let outlook = outlook(pipeline.landing.snapshot.clone(), project.clone(), prepared.clone()).await;
+        let look_ahead = outlook_from(pipeline.landing.snapshot.clone(), project.clone());
+        let (prepared, outlook) = pipeline.prepare_and(candidate, look_ahead).await?;
         let describe = |acting: &Acting| Ok(answer(acting, &project, &prepared, &outlook?, message));
         if prepared.files == project.tip.files {
             return self.read(caller, |acting| pipeline.check(acting, &prepared).and_then(|()| describe(acting))).await;
         }
         let saved = pipeline.authorize(Ok(prepared.clone()), |acting, _| describe(acting)).await?;
+        caller.precondition.require_as_previewed(|| digest_of_commit(&saved.effect))?;
         if pipeline.committer.kind == WrittenBy::Agent {
             self.reserve_space(caller, &project, prepared.new_bytes(&project.tip)).await?;
         }
@@ -80,9 +82,12 @@ impl Service {
         let (candidate, message) = wanted?;
         let folder = self.repositories.folder(&project);
         let tip = project.tip.clone();
-        let prepare = move || Prepared::new(&Repository::open(&folder).map_err(unavailable)?, &tip, candidate, kind);
-        let prepared = Arc::new(blocking(prepare).await?);
-        let outlook = outlook(snapshot, project.clone(), prepared.clone()).await;
+        let look_ahead = outlook_from(snapshot, project.clone());
+        let work = blocking(move || {
+            let prepared = Prepared::new(&Repository::open(&folder).map_err(unavailable)?, &tip, candidate, kind)?;
+            Ok((look_ahead(&prepared), prepared))
+        });
+        let (outlook, prepared) = work.await?;
         let check = self.read(caller, |acting| {
             acting.project(slug, Permission::AgentRead)?;
             prepared.check_content(acting, &project)?;
@@ -98,12 +103,11 @@ impl Service {
 type DraftOrProblem = Result<(Candidate, Option<String>)>;
 
 /// If it fails, that is told only after the caller's authority has been checked.
-async fn outlook(snapshot: Arc<Snapshot>, project: Arc<Project>, prepared: Arc<Prepared>) -> Result<Outlook> {
-    blocking(move || {
+fn outlook_from(snapshot: Arc<Snapshot>, project: Arc<Project>) -> impl FnOnce(&Prepared) -> Result<Outlook> {
+    move |prepared| {
         let succession = Succession::of(&snapshot, &project, &prepared.manifest, prepared.rename.as_ref())?;
         Ok(Outlook::new(&snapshot, &project, &prepared.manifest, &succession))
-    })
-    .await
+    }
 }
 
 fn answer(

@@ -3,10 +3,16 @@
 use super::Draft;
 use super::commits::files_at_base;
 use crate::{Caller, Result, Service, unavailable};
-use api::{Code, CommitOptions, Issue, ManifestFile, ManifestPut, Saved};
+use api::{CommitOptions, Issue, ManifestFile, ManifestPut, Saved};
 use manifest::Manifest;
 use policy::Permission;
 use repo::Repository;
+
+pub struct Rebased {
+    pub put: ManifestPut,
+    /// How many places in its text are marked, because someone else has changed them too.
+    pub conflicts: usize,
+}
 
 impl Service {
     pub async fn get_manifest(&self, caller: &Caller, slug: &str) -> Result<ManifestFile> {
@@ -41,27 +47,28 @@ impl Service {
     }
 
     /// Turns what a browser sent for the whole file into a write on the present tip. Changes that
-    /// others made since `base` are merged in, unless they touch the same lines.
+    /// others made since `base` are merged in, and those of the same lines are marked as conflicts.
     pub async fn rebase_typed(
         &self,
         caller: &Caller,
         slug: &str,
         typed: String,
         base: Option<String>,
-    ) -> Result<ManifestPut> {
+    ) -> Result<Rebased> {
         let project = self.read(caller, |acting| Ok(acting.project(slug, Permission::AgentRead)?.clone())).await?;
         let folder = self.repositories.folder(&project);
         self.heavy(caller, move || {
             let repository = Repository::open(&folder).map_err(unavailable)?;
             let original = files_at_base(&repository, &project.tip, base.as_deref())?;
-            let mut text = yaml::restore_line_ends(original.root(), &typed);
-            if original != project.tip.files {
-                let overlap = || Code::EditConflict.because("Someone else has changed the same lines since you began.");
-                text = repo::merge_text(original.root(), project.tip.files.root(), &text)
-                    .map_err(unavailable)?
-                    .ok_or_else(overlap)?;
-            }
-            Ok(ManifestPut { text, base: project.tip.commit.clone(), ..ManifestPut::default() })
+            let draft = yaml::restore_line_ends(original.root(), &typed);
+            let yaml::Merged { text, conflicts } = match original == project.tip.files {
+                true => yaml::Merged { text: draft, conflicts: 0 },
+                false => yaml::merge(original.root(), &draft, project.tip.files.root()),
+            };
+            Ok(Rebased {
+                put: ManifestPut { text, base: project.tip.commit.clone(), ..ManifestPut::default() },
+                conflicts,
+            })
         })
         .await
     }

@@ -1,8 +1,8 @@
 //! What secrets and connectors have in common: each is the project's or one person's own.
 
-use crate::Result;
 use crate::kernel::door::{Acting, Decided};
 use crate::kernel::snapshot::Project;
+use crate::{Caller, Replaces, Result};
 use api::{Code, Problem};
 use policy::{GrantKind, OwnerId, Permission, ResourceName};
 
@@ -73,4 +73,14 @@ pub fn check_value(field: &str, value: &str) -> Result<()> {
         _ if value.contains('\0') => Err(Problem::bad_field(field, "It can't hold a NUL character.")),
         _ => Ok(()),
     }
+}
+
+/// `field` is the input that holds `name`.
+pub fn require_may_replace(caller: &Caller, exists: bool, field: &str, name: &str) -> Result<()> {
+    if exists && caller.precondition.replaces == Replaces::Nothing {
+        return Err(Code::AlreadyExists
+            .because(format!("`{name}` exists already. Pick another name, or change that one from the list."))
+            .at(field));
+    }
+    Ok(())
 }

@@ -1,7 +1,7 @@
 //! Secrets, the project's and people's own. Only a session's environment ever holds a value.
 
 use super::Ownership;
-use super::ownership::{check_value, granted_to};
+use super::ownership::{check_value, granted_to, require_may_replace};
 use crate::kernel::door::{Acting, Decided, Resource};
 use crate::kernel::paging::Pager;
 use crate::kernel::snapshot::{Ids, Loader, Part, Project, Secret, owned_by, timestamp};
@@ -57,6 +57,7 @@ impl Service {
             let (project, owner) = authorize_write(acting, slug, name, Ownership::from_personal(put.personal))?;
             check(name, &put.value)?;
             let existed = project.secrets.contains_key(&(owner, name.into()));
+            require_may_replace(caller, existed, "name", name)?;
             let sealed = self.vault.seal(&seal_context(project.id, owner, name), &put.value)?;
             let held = owned_by(&project.secrets, owner).map(|(name, secret)| (name, secret.sealed.len()));
             check_room("secrets", held, name, sealed.len())?;

@@ -1,6 +1,7 @@
 //! People, groups and roles.
 
-use super::{Answer, Call, Created, Done, DryRun, Routes, created};
+use super::versions::{Tagged, tagged, tagged_as};
+use super::{Answer, Call, Created, Done, DryRun, Failed, Routes, created};
 use api::{
     Effect, Group, GroupMembers, Invitation, List, ListQuery, NewGroup, NewInvitation, Person, PersonAccess,
     PersonPatch, Role, RolePut, SavedRole,
@@ -148,8 +149,8 @@ async fn create_role(Call(service, caller): Call, Json(new): Json<RolePut>) -> C
 
 /// One role
 #[utoipa::path(get, path = "/v1/roles/{key}", tag = "Roles", responses((status = 200, body = Role)))]
-async fn get_role(Call(service, caller): Call, Path(key): Path<String>) -> Answer<Role> {
-    Ok(Json(service.get_role(&caller, &key).await?))
+async fn get_role(Call(service, caller): Call, Path(key): Path<String>) -> Result<Tagged<Role>, Failed> {
+    Ok(tagged(service.get_role(&caller, &key).await?))
 }
 
 /// Change a custom role
@@ -190,8 +191,9 @@ async fn invite(Call(service, caller): Call, Json(new): Json<NewInvitation>) -> 
 
 /// One group, and what its members get
 #[utoipa::path(get, path = "/v1/groups/{name}", tag = "Groups", responses((status = 200, body = Group)))]
-async fn get_group(Call(service, caller): Call, Path(name): Path<String>) -> Answer<Group> {
-    Ok(Json(service.get_group(&caller, &name).await?))
+async fn get_group(Call(service, caller): Call, Path(name): Path<String>) -> Result<Tagged<Group>, Failed> {
+    let (group, version) = service.get_group_and_version(&caller, &name).await?;
+    Ok(tagged_as(&version, group))
 }
 
 /// A group's members

@@ -1,4 +1,5 @@
-use super::{Answer, Call, Created, Done, DryRun, Routes, created};
+use super::versions::{Tagged, tagged};
+use super::{Answer, Call, Created, Done, DryRun, Failed, Routes, created};
 use api::{App, AppAccess, AppAgent, AppPatch, Effect, List, ListQuery, NewApp};
 use axum::Json;
 use axum::extract::{Path, Query};
@@ -38,8 +39,11 @@ async fn create_app(Call(service, caller): Call, Path(slug): Path<String>, Json(
 
 /// One App
 #[utoipa::path(get, path = "/v1/projects/{slug}/apps/{app}", tag = "Apps", responses((status = 200, body = App)))]
-async fn get_app(Call(service, caller): Call, Path((slug, app)): Path<(String, String)>) -> Answer<App> {
-    Ok(Json(service.get_app(&caller, &slug, &app).await?))
+async fn get_app(
+    Call(service, caller): Call,
+    Path((slug, app)): Path<(String, String)>,
+) -> Result<Tagged<App>, Failed> {
+    Ok(tagged(service.get_app(&caller, &slug, &app).await?))
 }
 
 /// Rename an App, change its URL, or hand it over

@@ -22,6 +22,7 @@ mod secrets;
 mod sessions;
 mod tokens;
 mod triggers;
+mod versions;
 
 pub(super) use gate::cookie;
 
@@ -118,11 +119,12 @@ impl FromRequestParts<Service> for Call {
 
     async fn from_request_parts(parts: &mut Parts, service: &Service) -> Result<Self, Failed> {
         let caller = bearer(&parts.headers, "authorization").map_or(Caller::ANONYMOUS, Caller::with_token);
-        // A stranger's body is never parsed, and their request never takes the writers' lock.
-        if !parts.method.is_safe() {
-            service.authenticate(&caller).await?;
+        if parts.method.is_safe() {
+            return Ok(Self(service.clone(), caller));
         }
-        Ok(Self(service.clone(), caller))
+        // A stranger's body is never parsed, and their request never takes the writers' lock.
+        service.authenticate(&caller).await?;
+        Ok(Self(service.clone(), caller.provided(versions::precondition(&parts.headers))))
     }
 }
 

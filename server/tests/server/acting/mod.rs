@@ -23,6 +23,7 @@ mod transfers;
 mod triggers;
 mod upstream;
 mod usage;
+mod versions;
 
 use crate::app::{Reply, TestApp};
 use policy::AccountRole;

@@ -36,7 +36,7 @@ impl Service {
     pub async fn get_app(&self, caller: &Caller, slug: &str, app: &str) -> Result<api::App> {
         self.read(caller, |acting| {
             let project = acting.project_with_apps(slug, Permission::AppRead)?;
-            Ok(view(acting, project, project.app_named(app)?, &acting.snapshot.accesses(project).collect::<Vec<_>>()))
+            Ok(view_alone(acting, project, project.app_named(app)?))
         })
         .await
     }
@@ -200,6 +200,10 @@ fn recorded(acting: &Acting, app: &App) -> serde_json::Value {
         "owner": owner_email(acting, app),
         "people": listed(acting, app),
     })
+}
+
+fn view_alone(acting: &Acting, project: &Project, app: &App) -> api::App {
+    view(acting, project, app, &acting.snapshot.accesses(project).collect::<Vec<_>>())
 }
 
 fn view(acting: &Acting, project: &Project, app: &App, agents: &[(&String, Access)]) -> api::App {

@@ -1,6 +1,6 @@
 //! From what a request presented to who that is.
 
-use super::{Acting, Agent, Decided, Failure, Principal};
+use super::{Acting, Agent, Decided, Failure, Precondition, Principal};
 use crate::Service;
 use crate::kernel::credentials::digest;
 use crate::kernel::limits::Slot;
@@ -11,7 +11,10 @@ use std::sync::{Arc, OnceLock};
 
 /// What one request presented. It says nothing yet of who that is: each operation finds out anew.
 #[derive(Clone, Debug)]
-pub struct Caller(Presented);
+pub struct Caller {
+    presented: Presented,
+    pub(crate) precondition: Precondition,
+}
 
 #[derive(Clone, Debug)]
 enum Presented {
@@ -34,17 +37,25 @@ enum Presented {
 }
 
 impl Caller {
-    pub const ANONYMOUS: Self = Self(Presented::Nothing);
+    pub const ANONYMOUS: Self = Self::presenting(Presented::Nothing);
     /// Whoever runs `beeuni admin`. They have the store itself, so nothing is closed to them.
-    pub const OPERATOR: Self = Self(Presented::StoreAccess);
+    pub const OPERATOR: Self = Self::presenting(Presented::StoreAccess);
+
+    const fn presenting(presented: Presented) -> Self {
+        Self { presented, precondition: Precondition::NONE }
+    }
+
+    pub fn provided(&self, precondition: Precondition) -> Self {
+        Self { presented: self.presented.clone(), precondition }
+    }
 
     pub fn with_token(token: &str) -> Self {
-        Self(Presented::Token { digest: digest(token), slot: Some(Arc::default()) })
+        Self::presenting(Presented::Token { digest: digest(token), slot: Some(Arc::default()) })
     }
 
     /// For finding out who is calling, apart from the request itself.
     pub fn uncounted(mut self) -> Self {
-        if let Presented::Token { slot, .. } = &mut self.0 {
+        if let Presented::Token { slot, .. } = &mut self.presented {
             *slot = None;
         }
         self
@@ -55,29 +66,29 @@ impl Caller {
     }
 
     pub fn with_session_id(id: tower_sessions::session::Id) -> Self {
-        Self(Presented::SignIn { digest: digest(&id.to_string()), has_read: None })
+        Self::presenting(Presented::SignIn { digest: digest(&id.to_string()), has_read: None })
     }
 
     /// For a request that changes nothing and is answered at once. It sees all that was answered before it came.
     pub fn for_one_page(mut self) -> Self {
-        if let Presented::SignIn { has_read, .. } = &mut self.0 {
+        if let Presented::SignIn { has_read, .. } = &mut self.presented {
             *has_read = Some(Arc::default());
         }
         self
     }
 
     pub(crate) fn with_sign_in(id: CredentialId) -> Self {
-        Self(Presented::SignInById(id))
+        Self::presenting(Presented::SignInById(id))
     }
 
     pub(crate) fn with_password_of(app: AppId) -> Self {
-        Self(Presented::AppPassword(app))
+        Self::presenting(Presented::AppPassword(app))
     }
 }
 
 impl Service {
     pub(super) async fn snapshot_for(&self, caller: &Caller) -> crate::Result<Arc<Snapshot>> {
-        let Presented::SignIn { has_read: Some(has_read), .. } = &caller.0 else {
+        let Presented::SignIn { has_read: Some(has_read), .. } = &caller.presented else {
             return self.snapshot().await;
         };
         match self.door.snapshots.at_hand().filter(|_| has_read.load(Ordering::Relaxed)) {
@@ -89,7 +100,7 @@ impl Service {
     /// Refuses a caller without a valid credential.
     pub(crate) fn acting<'s>(&'s self, snapshot: &'s Snapshot, caller: &Caller) -> Decided<Acting<'s>> {
         let acting = Acting::new(snapshot, identify(snapshot, caller)?, self.public_url());
-        if let Presented::Token { slot: Some(slot), .. } = &caller.0
+        if let Presented::Token { slot: Some(slot), .. } = &caller.presented
             && acting.principal.is_autonomous()
             && slot.get().is_none()
         {
@@ -105,13 +116,13 @@ impl Service {
         if !matches!(known, Err(Failure::Refusal(_))) {
             return known;
         }
-        let knows_password_of = if let Presented::AppPassword(app) = caller.0 { Some(app) } else { None };
+        let knows_password_of = if let Presented::AppPassword(app) = caller.presented { Some(app) } else { None };
         Ok(Acting::new(snapshot, Principal::Stranger { knows_password_of }, self.public_url()))
     }
 }
 
 fn identify<'s>(snapshot: &'s Snapshot, caller: &Caller) -> Decided<Principal<'s>> {
-    match &caller.0 {
+    match &caller.presented {
         Presented::Nothing | Presented::AppPassword(_) => {
             Err(Failure::unauthenticated("Send a token, as `Authorization: Bearer TOKEN`."))
         }

@@ -6,7 +6,7 @@ use crate::kernel::audit::Event;
 use crate::kernel::authority;
 use crate::kernel::snapshot::Snapshot;
 use crate::kernel::store::Statement;
-use crate::{Result, Service, unavailable};
+use crate::{Result, Service, blocking, unavailable};
 use api::Ending;
 use policy::Session;
 use sqlx::{Any, Transaction};
@@ -24,10 +24,13 @@ struct Open {
 }
 
 /// The snapshots on both sides of a change, and what it ends.
+#[derive(Clone)]
 pub struct Difference {
     pub before: Arc<Snapshot>,
     pub after: Snapshot,
     pub endings: Vec<Ending>,
+    /// A digest of what it changed, as that was before.
+    pub overwritten: String,
 }
 
 impl Service {
@@ -42,16 +45,21 @@ impl Service {
     }
 
     /// Like `change`, and also answers what differs afterwards, unless there was nothing to do. A preview makes
-    /// the change too and then rolls it back, so it can't differ from the real thing.
+    /// the change too and then rolls it back, so it can't differ from the real thing. If the caller has seen a
+    /// preview, the change is saved only if `digest_of` gives what it gave then.
     pub(crate) async fn change_and_compare<T>(
         &self,
         caller: &Caller,
         mode: Mode,
+        digest_of: fn(&Difference) -> String,
         operation: impl FnOnce(&Acting, &mut Plan) -> Decided<T>,
     ) -> Result<(T, Option<Difference>)> {
         let _turn = self.limits.changes.wait(self.party(caller), 1).await?;
-        let ((answer, noted), open) =
-            self.carry_out(|snapshot, plan| self.plan(snapshot, caller, plan, operation)).await?;
+        let planned = self.carry_out(|snapshot, plan| {
+            let (answer, noted) = self.plan(snapshot, caller, plan, operation)?;
+            Ok((answer, noted, plan.overwritten()))
+        });
+        let ((answer, noted, overwritten), open) = planned.await?;
         let Some(Open { mut transaction, before, after, ended_credentials, ended_sessions }) = open else {
             return Ok((answer, None));
         };
@@ -59,6 +67,19 @@ impl Service {
             Some(after) => after,
             None => self.door.snapshots.uncommitted(&before, &mut transaction).await.map_err(unavailable)?,
         };
+        let mut endings = ended_credentials;
+        if let Ok(acting) = self.acting(&before, caller) {
+            endings.extend(ended_sessions.iter().map(|(session, reason)| acting.session_ending(session, reason)));
+        }
+        let difference = Difference { before, after, endings, overwritten };
+        if caller.precondition.previewed.is_some() {
+            let precondition = caller.precondition.clone();
+            let difference = difference.clone();
+            if let Err(problem) = blocking(move || precondition.require_as_previewed(|| digest_of(&difference))).await {
+                transaction.rollback().await.map_err(unavailable)?;
+                return Err(problem);
+            }
+        }
         match mode {
             Mode::Save => transaction.commit().await.map_err(unavailable)?,
             Mode::Preview => {
@@ -66,11 +87,7 @@ impl Service {
                 self.door.recorder.record(noted).await?;
             }
         }
-        let mut endings = ended_credentials;
-        if let Ok(acting) = self.acting(&before, caller) {
-            endings.extend(ended_sessions.iter().map(|(session, reason)| acting.session_ending(session, reason)));
-        }
-        Ok((answer, Some(Difference { before, after, endings })))
+        Ok((answer, Some(difference)))
     }
 
     /// For the traffic between the server and a program that polls it, such as when that was last seen. It comes

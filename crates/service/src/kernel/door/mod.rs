@@ -10,6 +10,7 @@ mod changing;
 mod failure;
 mod find;
 mod plan;
+mod precondition;
 mod reading;
 mod refusal;
 
@@ -19,6 +20,7 @@ pub use caller::Caller;
 pub use changing::Difference;
 pub use failure::{Decided, Failure};
 pub use plan::Plan;
+pub use precondition::{Precondition, Replaces, version_of};
 pub use refusal::{code_of, refused_operation};
 
 use crate::kernel::audit::Recorder;

@@ -1,5 +1,6 @@
 //! What a change writes.
 
+use super::version_of;
 use crate::kernel::audit::{self, Event, Rows};
 use crate::kernel::authority::Revoked;
 use crate::kernel::snapshot::Part;
@@ -74,6 +75,13 @@ impl Plan {
 
     pub fn record(&mut self, event: Event) {
         self.events.push(event);
+    }
+
+    /// A digest of what its events say was there before.
+    pub(super) fn overwritten(&self) -> String {
+        let events =
+            self.events.iter().map(|event| (event.operation.name(), event.resource.to_string(), &event.before));
+        version_of(&BTreeSet::from_iter(events))
     }
 
     /// About how many bytes it stores.

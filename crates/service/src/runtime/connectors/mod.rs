@@ -3,7 +3,8 @@
 mod call;
 
 use super::Ownership;
-use super::ownership::{check_value, granted_to};
+use super::ownership::{check_value, granted_to, require_may_replace};
+use crate::Replaces;
 use crate::kernel::door::{Acting, Decided, Plan};
 use crate::kernel::input;
 use crate::kernel::paging::Pager;
@@ -14,6 +15,7 @@ use crate::{Caller, Result, Service};
 use api::{Code, ConnectionKind, ConnectionPut, ConnectorPut, HeaderCredential, List, ListQuery, Problem, excerpt};
 use http::{HeaderName, HeaderValue};
 use policy::{GrantKind, Id, Operation, OwnerId, Permission, ProjectId, ResourceName};
+use secrecy::ExposeSecret;
 use serde_json::json;
 use sqlx::FromRow;
 
@@ -56,10 +58,15 @@ impl Service {
             let old = project.connectors.get(&(OwnerId::PROJECT, connector.into()));
             let mut new =
                 self.checked_connector(project, OwnerId::PROJECT, connector, None, &put.url, put.credential.as_ref())?;
+            require_may_replace(caller, old.is_some(), "slug", connector)?;
             match old {
-                // A credential is bound to the URL that it was saved for.
-                Some(old) if old.url == new.url && put.credential.is_none() => new = old.clone(),
-                Some(old) if old.url != new.url => drop_accounts(plan, project, connector, &old.url),
+                Some(old) if !is_same_place(&old.url, &new.url) => {
+                    require_may_move(caller, project, connector, old, &new)?;
+                    drop_accounts(plan, project, connector, &old.url);
+                }
+                Some(old) if put.credential.is_none() => {
+                    new = self.keeping_credential(project, connector, old, new.url)?
+                }
                 _ => {}
             }
             plan_connector(acting, plan, project, OwnerId::PROJECT, connector, &new)
@@ -77,6 +84,12 @@ impl Service {
         self.change(caller, |acting, plan| {
             let project = acting.project(slug, Permission::Read)?;
             let owner = acting.person()?.id.into();
+            require_may_replace(
+                caller,
+                project.connectors.contains_key(&(owner, connector.into())),
+                "slug",
+                connector,
+            )?;
             let shared = project
                 .connectors
                 .get(&(OwnerId::PROJECT, connector.into()))
@@ -128,6 +141,17 @@ impl Service {
             Ok(())
         })
         .await
+    }
+
+    /// A credential is sealed to the URL that it was saved for, as that was spelled.
+    fn keeping_credential(&self, project: &Project, slug: &str, old: &Connector, url: String) -> Result<Connector> {
+        if old.header.is_none() || old.url == url {
+            return Ok(Connector { url, ..old.clone() });
+        }
+        let context = |url| seal_context(project.id, OwnerId::PROJECT, slug, url);
+        let value = self.vault.unseal(&context(&old.url), &old.sealed)?;
+        let sealed = self.vault.seal(&context(&url), value.expose_secret())?;
+        Ok(Connector { url, sealed, ..old.clone() })
     }
 
     fn checked_connector(
@@ -220,15 +244,35 @@ fn plan_connector(
     Ok(view(acting, project, slug, new))
 }
 
+/// Calls go below a URL in the same way, with or without a `/` at its end.
+fn is_same_place(url: &str, other: &str) -> bool {
+    url.trim_end_matches('/') == other.trim_end_matches('/')
+}
+
+/// Refuses another URL for a caller who hasn't agreed to what that deletes.
+fn require_may_move(caller: &Caller, project: &Project, slug: &str, old: &Connector, new: &Connector) -> Result<()> {
+    let accounts = project.connectors.iter().filter(|((_, name), connector)| {
+        name == slug && connector.kind == Some(ConnectionKind::Account) && is_same_place(&connector.url, &old.url)
+    });
+    let accounts = Some(accounts.count()).filter(|count| *count > 0);
+    let accounts = accounts.map(|count| format!("{} there", api::count(count, "personal account")));
+    let credential = (old.header.is_some() && new.header.is_none()).then(|| "its credential".to_owned());
+    let deleted: Vec<_> = credential.into_iter().chain(accounts).collect();
+    if deleted.is_empty() || caller.precondition.replaces == Replaces::Anything {
+        return Ok(());
+    }
+    Err(Code::InUse.because(format!("Another URL deletes {}. Nothing is saved yet.", deleted.join(" and "))).at("url"))
+}
+
 /// People's accounts at a connector go when its URL does.
 fn drop_accounts(plan: &mut Plan, project: &Project, slug: &str, url: &str) {
     plan.write(
         Part::Connectors(project.id),
         sql!(
-            "DELETE FROM connectors WHERE project_id = $1 AND slug = $2 AND url = $3 AND kind = 'account'",
+            "DELETE FROM connectors WHERE project_id = $1 AND slug = $2 AND rtrim(url, '/') = $3 AND kind = 'account'",
             project.id,
             slug,
-            url
+            url.trim_end_matches('/')
         ),
     );
 }

@@ -212,7 +212,7 @@ pub const FUNCTIONS: &[(Kind, &str, &str)] = &[
     (Orders, "/fn/blueprints/control", "project=p&agent=a&control=pause"),
     (Writes, "/fn/secrets/set", "project=p&name=a&value=v&personal=false"),
     (Writes, "/fn/secrets/remove", "project=p&name=a&personal=false"),
-    (Writes, "/fn/connectors/set", "project=p&slug=a&url=http://api.test&header=X-Key&value=v"),
+    (Writes, "/fn/connectors/set", "project=p&slug=new&url=http://api.test&header=X-Key&value=v"),
     (Writes, "/fn/connectors/remove", "project=p&slug=a&personal=false"),
     (Writes, "/fn/backends/create", "project=p&name=new&url=http://127.0.0.1:1&admin_key=k"),
     (Writes, "/fn/backends/delete", "project=p&name=a"),

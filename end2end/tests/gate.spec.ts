@@ -79,6 +79,15 @@ test("a person signs in, comes back to the page, and holds a cookie for that App
   await demo.api("PATCH", APP, { owner: "manager@example.com" });
   await demo.api("PUT", `${APP}/access`, { mode: "private" });
   expect((await page.reload()).status()).toBe(403);
+  await expect(page.getByRole("alert")).toContainText("Ask the App's owner.");
+
+  await demo.api("PATCH", "/projects/reports", { features: { apps: false } });
+  expect((await stranger.goto(`${gated}/charts`)).status()).toBe(403);
+  await expect(stranger.getByRole("alert")).toContainText("This project has Apps switched off.");
+
+  expectedStatuses.push(400);
+  await stranger.goto(`${gated}/.beeuni/callback?code=stale`);
+  await expect(stranger.getByRole("alert")).toContainText("This sign-in took too long");
 });
 
 test("a password App asks for its password, and again when that changes", async ({ demo, gated, newWindow }) => {

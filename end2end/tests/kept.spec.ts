@@ -1,6 +1,7 @@
 // Nothing is destroyed or ignored under "Saved", and no dialog is a dead end.
 
-import { expect, hydrated, press, row, test } from "./fixtures";
+import { AGENTS, expect, hydrated, press, row, test, tick } from "./fixtures";
+import { connectRuntime } from "./runtime";
 
 const CONNECTORS = "/projects/reports/connectors";
 
@@ -138,4 +139,43 @@ test("inviting a pending admin again says so before it changes their role", asyn
   await press(page, "Make the link");
   await expect(page.getByLabel("Invitation link")).toBeVisible();
   expect((await demo.api("GET", "/users/new@example.com")).role).toBe("member");
+});
+
+test("unticking a permission takes away what it brought, unless that is ticked", async ({ demo, signIn }) => {
+  await demo.api("POST", "/roles", { key: "merger", name: "Merger", permissions: ["project.gitops.merge"] });
+  const page = await signIn("Admin", "/access/roles/merger");
+  await expect(page.getByText("Held, with project.gitops.merge")).toHaveCount(4);
+  await tick(page, "project.gitops.merge").uncheck();
+  await tick(page, "project.trigger.create").check();
+  await expect(page.getByText("Held, with")).toHaveCount(0);
+  await press(page, "Save");
+  await expect(page.getByText("Saved.")).toBeVisible();
+  expect((await demo.api("GET", "/roles/merger")).permissions).toEqual(["project.read", "project.trigger.create"]);
+});
+
+test("a new agent takes over a removed one's runners only when told to", async ({ demo, signIn, expectedStatuses }) => {
+  expectedStatuses.push(409);
+  await demo.api("DELETE", "/projects/reports/agents/chart-builder");
+  const page = await signIn("Manager", `${AGENTS}?dialog=new`);
+  await page.getByLabel("Name").fill("chart-builder");
+  await press(page, "Create agent");
+  await expect(page.getByRole("alert")).toContainText("still has people who may run it and a ceiling");
+  await page.getByLabel("Yes, the new agent takes that over").check();
+  await press(page, "Create agent");
+  await expect(page.getByText("2 people can run it")).toBeVisible();
+});
+
+test("Pause keeps the settings that are not applied yet, and Enter applies them", async ({ demo, signIn }) => {
+  const runtime = await connectRuntime(demo);
+  const page = await signIn("Manager", `${AGENTS}/support-digest/blueprint`);
+  await page.getByLabel("Sign-off").fill("Unapplied");
+  await press(page, "Pause");
+  await expect(page.getByRole("region", { name: "Runtime" })).toContainText("Paused");
+  await expect(page.getByLabel("Sign-off")).toHaveValue("Unapplied");
+  expect(Object.values((await runtime.report()).values)).not.toContain("Unapplied");
+  await page.getByLabel("Sign-off").press("Enter");
+  await expect(page).toHaveURL(/done=ordered/);
+  expect(await runtime.report()).toMatchObject({ state: "paused" });
+  expect(Object.values((await runtime.report()).values)).toContain("Unapplied");
+  await runtime.stop();
 });

@@ -47,6 +47,11 @@ const PAGES = {
   "agent-off": `${AGENTS}/report-writer/settings?dialog=off`,
   blueprint: `${AGENTS}/support-digest/blueprint`,
   check: "/projects/reports/check?subject=chart-builder&target=project.file.write",
+  "check-person": "/projects/reports/check?subject=member@example.com&target=secret:REPORTS_API_KEY",
+  "check-slip": "/projects/reports/check?subject=reprot-writer&target=warehouse",
+  "listed-in-vain": `${AGENTS}/report-writer/secrets?secrets=pick&secret=TICKET_HOOK&secret=GONE&secret=REPORTS_API_KEY`,
+  "audit-slip": "/access/audit?resource=dashboard",
+  "account-role": "/access/members/manager@example.com?dialog=role&role=owner",
   trim: `${AGENTS}/ops-assistant/connectors?connectors=pick&connector=helpdesk&dialog=review`,
   "own-settings": "/settings",
   members: "/access/members",
@@ -81,7 +86,11 @@ async function endedStates(demo) {
   await project("PUT", "apps/data-dictionary/access", { mode: "password", password: "hidden-password" });
   const token = await project("POST", "tokens", { name: "Nightly job", agents: ["report-writer"] });
   await project("POST", "sessions", { agent: "report-writer" });
+  const conflicting = await project("PATCH", "agents/legacy-exporter", { enabled: true, propose: true });
+  await project("DELETE", "agents/legacy-exporter");
   return {
+    "conflicting-request": `/projects/reports/change-requests/${conflicting.number}`,
+    "removed-agent": `${AGENTS}/legacy-exporter/history`,
     "revoke-token": `/settings?dialog=revoke&id=${(await project("GET", "tokens?q=Nightly+job")).items[0].made_with}`,
     "take-over": `/projects/reports/settings?dialog=take-over&id=${token.id}`,
     "closed-request": `/projects/reports/change-requests/${closed.number}`,

@@ -107,6 +107,61 @@ for (const javaScriptEnabled of [true, false]) {
       expect((await demo.api("GET", "/groups/Analysts")).members).toBe(6);
     });
 
+    test("two proposals for one agent both merge, and Back and Propose opens no second", async ({ demo, signIn }) => {
+      await page.goto(demo.printed(/Demo Member +(\S+)/));
+      for (const [item, number] of [
+        ["connector:warehouse", 3],
+        ["secret:RELEASE_SIGNING_KEY", 4],
+      ]) {
+        await open(`${WRITER}?allow=${item}&dialog=review`);
+        await press(page, "Propose");
+        await expect(page.getByText("Proposed.")).toBeVisible();
+        await page.goBack();
+        await press(page, "Propose");
+        await expect(page).toHaveURL(new RegExp(`change-requests/${number}`));
+      }
+      for (const number of [3, 4]) {
+        const manager = await signIn("Manager", `/projects/reports/change-requests/${number}`);
+        await press(manager, "Merge");
+        await expect(manager.getByText("Merged. It applies")).toBeVisible();
+      }
+      expect((await demo.api("GET", WRITER_API)).declared).toMatchObject({
+        connectors: ["reports-dashboard-api", "warehouse"],
+        secrets: ["REPORTS_API_KEY", "RELEASE_SIGNING_KEY"],
+      });
+    });
+
+    test("a merge that would now give more than its review showed is shown again", async ({
+      demo,
+      expectedStatuses,
+    }) => {
+      expectedStatuses.push(409);
+      await demo.api("PUT", `${WRITER_API}/ceiling`, { role: "reader" });
+      const { number } = await demo.api("PATCH", WRITER_API, { permissions: "all", propose: true });
+      await open(`/projects/reports/change-requests/${number}`);
+      await demo.api("DELETE", `${WRITER_API}/ceiling`);
+      await press(page, "Merge");
+      await expect(page.getByRole("alert")).toContainText(CHANGED);
+      await expect(page.getByRole("alert")).toBeInViewport();
+      await expect(page.getByRole("region", { name: "Change of access" })).toContainText("+ project.delete");
+    });
+
+    test("an App's and a connector's forms don't put a former URL back", async ({ demo, expectedStatuses }) => {
+      expectedStatuses.push(409);
+      const app = "/projects/reports/apps/reports-dashboard";
+      await open("/projects/reports/apps?app=reports-dashboard&dialog=edit");
+      await demo.api("PATCH", app, { url: "https://moved.test/" });
+      await page.getByLabel("Name").fill("Board");
+      await press(page, "Save");
+      expect(await demo.api("GET", app)).toMatchObject({ name: "Board", url: "https://moved.test/" });
+
+      await open("/projects/reports/connectors?dialog=connector&id=warehouse");
+      await demo.api("PUT", "/projects/reports/connectors/warehouse", { url: "https://moved.test/" });
+      await page.getByLabel("Credential value").fill("hidden-new");
+      await press(page, "Save");
+      await expect(page.getByRole("alert")).toContainText("changed its URL to https://moved.test/");
+    });
+
     test("a reload of what is shown once makes no second one", async ({ newWindow, expectedStatuses }) => {
       expectedStatuses.push(409);
       for (const path of ["/settings", "/projects/reports/settings"]) {

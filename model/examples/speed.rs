@@ -127,8 +127,8 @@ impl ProjectFacts for OneProject {
         ProjectId::default()
     }
 
-    fn declared(&self, agent: &str, ceiling: Option<PermissionSet>) -> Option<Access<'_>> {
-        Some(self.manifest.agents.get(agent)?.access(ceiling))
+    fn declared(&self, agent: &str) -> Option<Access<'_>> {
+        Some(self.manifest.agents.get(agent)?.access(None))
     }
 
     fn own_ceiling(&self, agent: &str) -> Option<&str> {

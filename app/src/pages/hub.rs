@@ -1,5 +1,6 @@
 //! What the pages of the Access hub share.
 
+use crate::ui::two_lines;
 use crate::ui::{Heading, Table, Tone, badge, cell, crumb, named, some_of, tabs, utc, who_in_words};
 use crate::web::current_visit;
 use api::{AccessSource, ProjectAccess, paths};
@@ -60,8 +61,13 @@ pub fn access_table(projects: Vec<ProjectAccess>) -> AnyView {
                 Vec::new(),
                 Some(api::count(access.permissions.len(), "permission")),
             ),
-            view! { <ul>{access.sources.into_iter().map(source).collect_view()}</ul> }.into_any(),
+            if access.sources.is_empty() {
+                two_lines(cell("None"), Some("The rest counts only together with a role here.".into()))
+            } else {
+                view! { <ul>{access.sources.into_iter().map(source).collect_view()}</ul> }.into_any()
+            },
             cell(some_of(&access.runs, 5)),
+            cell(some_of(&access.picked_for_apps, 5)),
             cell(some_of(&access.owns_apps, 5)),
         ]
     };
@@ -69,10 +75,10 @@ pub fn access_table(projects: Vec<ProjectAccess>) -> AnyView {
     view! {
         <Table
             of="projects"
-            columns=&["Project", "Role", "May run", "Owns the Apps"]
+            columns=&["Project", "Role", "May run", "Picked for the Apps", "Owns the Apps"]
             rows=rows
             next=None
-            empty="No role in any project."
+            empty="Nothing in any project."
             searched_by="none"
         />
     }

@@ -34,7 +34,7 @@ async fn read_parts(request: Request, fields: &mut Params) -> Result<(), Problem
             return Err(too_many_fields());
         }
         let name = part.name().unwrap_or_default().to_owned();
-        let bytes = part.bytes().await.map_err(|error| unreadable(error.status()).at(&name))?;
+        let bytes = part.bytes().await.map_err(|error| unreadable_part(error.status()).at(&name))?;
         // The only file that the panel takes is a manifest.
         match yaml::decode(&bytes) {
             Ok(text) => fields.push(&name, text),
@@ -44,14 +44,22 @@ async fn read_parts(request: Request, fields: &mut Params) -> Result<(), Problem
     outcome
 }
 
+fn unreadable_part(status: StatusCode) -> Problem {
+    match status {
+        StatusCode::PAYLOAD_TOO_LARGE => {
+            Code::TooLarge.because(format!("A manifest is at most {} MB.", yaml::MAX_BYTES >> 20))
+        }
+        _ => unreadable(status),
+    }
+}
+
 fn too_many_fields() -> Problem {
     Code::TooLarge.because(format!("A form has at most {MOST_FIELDS} fields."))
 }
 
 fn unreadable(status: StatusCode) -> Problem {
     match status {
-        StatusCode::PAYLOAD_TOO_LARGE => Code::TooLarge
-            .because(format!("That is too much to send. A manifest is at most {} MB.", yaml::MAX_BYTES >> 20)),
+        StatusCode::PAYLOAD_TOO_LARGE => Code::TooLarge.because("That is too much to send in one form."),
         _ => Code::BadInput.because("The form didn't arrive whole. Send it again."),
     }
 }

@@ -2,6 +2,7 @@
 
 use super::{Visit, current_visit};
 use crate::fault::Fault;
+use crate::ui::unshown_problem;
 use crate::ui::{Done, Form, submission};
 use api::paths;
 use leptos::prelude::*;
@@ -11,6 +12,9 @@ use service::Viewer;
 #[component]
 pub fn Shell(inert: bool, children: Children) -> impl IntoView {
     let visit = current_visit();
+    let page = children();
+    // Under a dialog it would be out of reach, so the dialog shows it.
+    let problem = if inert { None } else { unshown_problem() };
     match visit.viewer() {
         Some(viewer) => view! {
             <div class="shell" inert=inert>
@@ -20,7 +24,8 @@ pub fn Shell(inert: bool, children: Children) -> impl IntoView {
                 {sidebar(&visit, viewer)}
                 <main id="main" tabindex="-1">
                     <Done />
-                    {children()}
+                    {problem}
+                    {page}
                 </main>
             </div>
         }
@@ -28,7 +33,8 @@ pub fn Shell(inert: bool, children: Children) -> impl IntoView {
         None => view! {
             <main class="alone">
                 <p class="brand">"Beeuni"</p>
-                {children()}
+                {problem}
+                {page}
             </main>
         }
         .into_any(),

@@ -10,6 +10,8 @@ use service::{Caller, IpNet, Precondition, Service, Viewer};
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::ops::Deref;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use tower_cookies::Cookies;
 use tower_sessions::Session;
 
@@ -61,6 +63,7 @@ pub struct Facts {
     /// `None` on a public page.
     viewer: Option<Result<Arc<Viewer>, Problem>>,
     problem: Option<Problem>,
+    is_problem_shown: Arc<AtomicBool>,
     answer: serde_json::Value,
 }
 
@@ -92,6 +95,7 @@ impl Visit {
             in_path: Params(in_path.collect()),
             viewer: None,
             problem: None,
+            is_problem_shown: Arc::default(),
             answer: serde_json::Value::Null,
         };
         Ok((Self(Arc::new(facts)), Request::from_parts(parts, body)))
@@ -178,6 +182,17 @@ impl Visit {
     /// Why the form that was just sent failed.
     pub fn problem(&self) -> Option<&Problem> {
         self.problem.as_ref()
+    }
+
+    /// Answers whether this is why the form that was just sent failed.
+    pub fn note_shown(&self, problem: &Problem) -> bool {
+        let is_of_the_form = self.problem() == Some(problem);
+        self.is_problem_shown.fetch_or(is_of_the_form, Relaxed);
+        is_of_the_form
+    }
+
+    pub fn unshown_problem(&self) -> Option<&Problem> {
+        self.problem().filter(|_| !self.is_problem_shown.load(Relaxed))
     }
 
     pub fn in_path(&self, name: &str) -> &str {

@@ -31,6 +31,9 @@ wire! {
         /// The agents that they may run.
         pub runs: Vec<String>,
         pub owns_apps: Vec<String>,
+        /// The restricted Apps that list them, or a group of theirs.
+        #[serde(default)]
+        pub picked_for_apps: Vec<String>,
     }
 
     pub struct AccessSource {

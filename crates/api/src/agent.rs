@@ -1,4 +1,5 @@
 use crate::wire;
+use policy::{AppGate, Item};
 use policy::{CeilingSource, Declared, Grant, GrantKind, PermissionSet};
 
 wire! {
@@ -23,6 +24,9 @@ wire! {
         pub blocked: PermissionSet,
         /// Listed as permissions, but impossible to grant.
         pub ignored: Vec<String>,
+        /// The first 30 of its other keys. They belong to its runtime, and Beeuni enforces none.
+        #[serde(default)]
+        pub runtime_keys: Vec<String>,
         /// Where `beeuni.yaml` declares it.
         pub line: usize,
         pub errors: usize,
@@ -104,6 +108,12 @@ wire! {
     }
 }
 
+impl Agent {
+    pub fn can_start(&self) -> bool {
+        self.enabled && !self.suspended
+    }
+}
+
 impl AgentPatch {
     pub fn grants(&self) -> Vec<(GrantKind, Grant)> {
         let given = [&self.permissions, &self.connectors, &self.secrets, &self.apps];
@@ -114,4 +124,17 @@ impl AgentPatch {
 /// The name and email of an agent's commits.
 pub fn agent_signature(agent: &str) -> (String, String) {
     (format!("{agent} (agent)"), format!("{agent}@agents.beeuni.invalid"))
+}
+
+/// What an agent's grants can name in its project, as far as the viewer may know. Only the panel uses it.
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
+pub struct Surroundings {
+    pub has_apps_on: bool,
+    /// Every App, by its slug. `None` while the viewer sees no Apps.
+    pub gates: Option<Vec<(String, AppGate)>>,
+    /// The kinds of which the viewer may not learn what exists.
+    pub hidden: Vec<GrantKind>,
+    /// Listed names that name nothing.
+    pub missing: Vec<Item>,
+    pub webhook_secrets: Vec<String>,
 }

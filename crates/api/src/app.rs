@@ -82,6 +82,11 @@ wire! {
         pub gone_agents: Vec<String>,
         pub new_people: Crowd,
         pub gone_people: Crowd,
+        /// People who newly get in themselves, and who no longer do.
+        #[serde(default)]
+        pub new_visitors: Crowd,
+        #[serde(default)]
+        pub gone_visitors: Crowd,
         /// If the mode has changed since.
         pub former_mode: Option<AppMode>,
     }
@@ -126,6 +131,8 @@ impl LastReview {
             ("Agents that no longer get in", &Crowd::of(&self.gone_agents)),
             ("People who newly reach it through an agent", &self.new_people),
             ("People who no longer do", &self.gone_people),
+            ("People who newly get in themselves", &self.new_visitors),
+            ("People who no longer get in themselves", &self.gone_visitors),
         ];
         let listed = crowds.into_iter().filter(|(_, crowd)| crowd.count > 0);
         let mode = self.former_mode.map(|mode| format!("Its mode was {}.", mode.label()));

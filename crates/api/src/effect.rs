@@ -1,11 +1,15 @@
 //! Who gains and who loses what.
 
+use crate::in_a_row;
 use crate::wire;
+use policy::AccountRole;
 use policy::{AccessChange, Item, PermissionSet};
 
 wire! {
     #[derive(Default)]
     pub struct Effect {
+        #[serde(default)]
+        pub account: Vec<AccountChange>,
         pub people: Vec<PersonChange>,
         pub agents: Vec<AgentChange>,
         pub runs: Vec<RunChange>,
@@ -58,6 +62,14 @@ wire! {
         pub agent: Option<String>,
         pub expires_at: Option<jiff::Timestamp>,
         pub lasts_longer: bool,
+    }
+
+    /// A person whose role in the account changes. Null stands for deactivated or deleted.
+    pub struct AccountChange {
+        pub email: String,
+        pub name: String,
+        pub from: Option<AccountRole>,
+        pub to: Option<AccountRole>,
     }
 
     pub struct PersonChange {
@@ -132,6 +144,17 @@ wire! {
     }
 }
 
+impl AccountChange {
+    pub fn widens(&self) -> bool {
+        let rank = |role| {
+            [None, Some(AccountRole::Member), Some(AccountRole::Admin), Some(AccountRole::Owner)]
+                .iter()
+                .position(|other| *other == role)
+        };
+        rank(self.to) > rank(self.from)
+    }
+}
+
 impl Inheritance {
     /// `None` if there is no restriction to take along.
     pub fn in_words(&self) -> Option<String> {
@@ -144,14 +167,6 @@ impl Inheritance {
         (!parts.is_empty()).then(|| {
             format!("It takes the place of `{}`, so it starts with {}.", self.from.join("`, `"), in_a_row(&parts))
         })
-    }
-}
-
-/// "a, b and c".
-fn in_a_row(parts: &[String]) -> String {
-    match parts.split_last() {
-        Some((last, others)) if !others.is_empty() => format!("{} and {last}", others.join(", ")),
-        _ => parts.concat(),
     }
 }
 

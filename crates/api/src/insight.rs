@@ -21,7 +21,11 @@ wire! {
     pub struct Explanation {
         pub subject: String,
         pub target: String,
+        /// For a person and a secret or a connector: whether they get it by running an agent.
         pub allowed: bool,
+        /// For a person: the agents that hold it and that they may run.
+        #[serde(default)]
+        pub through: Vec<String>,
         /// The answer as a sentence.
         pub summary: String,
         /// What the request would be refused with.
@@ -40,13 +44,13 @@ wire! {
         pub url: Option<String>,
     }
 
-    /// An agent or a person that holds something.
+    /// An agent, a project token or a person that holds something.
     pub struct Holder {
-        /// `agent:NAME` or `user:EMAIL`.
+        /// `agent:NAME`, `token:ID` or `user:EMAIL`.
         pub who: String,
         pub name: String,
         pub directly: bool,
-        /// For a person: the agents that hold it and that they may run.
+        /// The agents that hold it, and that this person or token may run.
         pub through: Vec<String>,
     }
 

@@ -57,6 +57,14 @@ pub fn count_people(number: usize) -> String {
     if number == 1 { "1 person".into() } else { format!("{number} people") }
 }
 
+/// "a, b and c".
+pub fn in_a_row(parts: &[String]) -> String {
+    match parts.split_last() {
+        Some((last, others)) if !others.is_empty() => format!("{} and {last}", others.join(", ")),
+        _ => parts.concat(),
+    }
+}
+
 /// A commit id as people read it.
 pub fn short_commit(commit: &str) -> &str {
     commit.get(..7).unwrap_or(commit)

@@ -31,6 +31,9 @@ wire! {
         pub source: CeilingSource,
         /// A ceiling stays with the name after the agent has left the manifest.
         pub in_manifest: bool,
+        /// The manifest switches it off.
+        #[serde(default)]
+        pub off: bool,
         pub suspended: bool,
         /// How many people may run it.
         pub runners: usize,

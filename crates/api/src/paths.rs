@@ -134,7 +134,8 @@ pub fn section(slug: &str, name: &str) -> String {
 
 /// Where a browser signs in to an App, or gives its password.
 pub fn app_entry(slug: &str, app: &str) -> String {
-    format!("/projects/{slug}/apps/{app}/enter")
+    // A proxy may ask about an App that isn't there, so these two can hold anything.
+    format!("{}/enter", below(&format!("{}/apps", below(PROJECTS, slug)), app))
 }
 
 pub fn change_request(slug: &str, number: i64) -> String {

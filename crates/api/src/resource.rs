@@ -13,6 +13,9 @@ wire! {
         pub signs_webhook: bool,
         /// The agents whose grant covers it.
         pub agents: Vec<String>,
+        /// Those of `agents` that are switched off or suspended.
+        #[serde(default)]
+        pub inactive_agents: Vec<String>,
     }
 
     #[serde(deny_unknown_fields)]
@@ -46,6 +49,9 @@ wire! {
         /// The header that carries its credential. Null if it has none.
         pub header: Option<String>,
         pub agents: Vec<String>,
+        /// Those of `agents` that are switched off or suspended.
+        #[serde(default)]
+        pub inactive_agents: Vec<String>,
     }
 
     #[serde(deny_unknown_fields)]

@@ -2,6 +2,8 @@
 
 use crate::{AgentPatch, Crowd, Issue, ManifestEffect, Problem, wire};
 use jiff::Timestamp;
+use policy::GrantKind;
+use policy::Item;
 use policy::{AccessChange, PermissionSet};
 
 wire! {
@@ -36,7 +38,7 @@ wire! {
     pub struct Review {
         #[serde(flatten)]
         pub request: ChangeRequest,
-        /// The commit of the default branch that it is compared with.
+        /// The commit of the default branch that it is compared with. If it conflicts, the one that it began from.
         pub base: Option<String>,
         #[serde(flatten)]
         pub effect: ManifestEffect,
@@ -151,12 +153,28 @@ wire! {
         pub author: String,
         pub time: Timestamp,
         pub subject: String,
+        /// If it merged a change request.
+        pub proposed: Option<Proposed>,
         /// Under the agent's present ceiling.
         pub change: AccessChange,
+        /// What it newly declared, and no longer did, without gaining or losing it. The first 50 of each.
+        #[serde(default)]
+        pub declared_in_vain: Vec<Item>,
+        #[serde(default)]
+        pub undeclared_in_vain: Vec<Item>,
         /// If the commit renamed it.
         pub former_name: Option<String>,
         /// The patch that takes this change back and keeps later ones. Null if none does.
         pub revert: Option<AgentPatch>,
+        /// The grants that `revert` leaves as they are, because a later commit replaced them whole.
+        #[serde(default)]
+        pub not_reverted: Vec<GrantKind>,
+    }
+
+    pub struct Proposed {
+        /// An actor, as the audit log names one.
+        pub by: String,
+        pub change_request: i64,
     }
 }
 

@@ -28,6 +28,16 @@ wire! {
         pub agent: String,
     }
 
+    /// How a session's command ended. It counts only from whoever started the session.
+    #[derive(Copy, Default)]
+    #[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
+    pub struct CommandEnd {
+        /// As a shell gives it.
+        pub exit_code: Option<u8>,
+        #[serde(default)]
+        pub never_started: bool,
+    }
+
     pub struct Session {
         pub id: String,
         pub agent: String,
@@ -120,5 +130,22 @@ wire! {
         pub ended_sessions: usize,
         /// The secrets that the agent's sessions were ever handed. Consider replacing them.
         pub secrets: Vec<String>,
+    }
+}
+
+impl CommandEnd {
+    pub const NEVER_STARTED: Self = Self { exit_code: None, never_started: true };
+
+    pub fn exited(code: u8) -> Self {
+        Self { exit_code: Some(code), never_started: false }
+    }
+
+    pub fn in_words(self) -> Option<String> {
+        Some(match self.exit_code {
+            Some(0) => "Its command finished.".into(),
+            Some(code) => format!("Its command failed, with exit code {code}."),
+            None if self.never_started => "Its command could not be started.".into(),
+            None => return None,
+        })
     }
 }

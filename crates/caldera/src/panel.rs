@@ -2,6 +2,7 @@
 
 use crate::request::{Inbox, Reply, Request};
 use crate::{Result, environment};
+use api::CommandEnd;
 use api::{Code, Identity, NewSession, StartedSession};
 use blueprint::{Answer, Call, Waiting};
 use client::{Client, Method};
@@ -138,10 +139,10 @@ impl Session {
         (&mut self.keeper).await.unwrap_or_default()
     }
 
-    pub async fn end(session: Option<Self>) {
+    pub async fn end(session: Option<Self>, end: CommandEnd) {
         if let Some(Self { panel, project, session, keeper, .. }) = session {
             keeper.abort();
-            panel.client.end_session(&project, &session).await;
+            panel.client.end_session(&project, &session, end).await;
         }
     }
 }

@@ -106,7 +106,9 @@ impl Process {
         Ok(kill_process(pid(&self.child).ok_or("it has just ended")?, Signal::USR1)?)
     }
 
-    pub async fn stop(mut self) {
+    /// Answers how it ended, if it had already done so by itself.
+    pub async fn stop(mut self) -> Option<ExitStatus> {
+        let own_end = self.child.try_wait().ok().flatten();
         _ = kill_process_group(self.group, Signal::TERM);
         let all_ended = async {
             _ = self.child.wait().await;
@@ -117,6 +119,7 @@ impl Process {
         _ = tokio::time::timeout(client::GRACE, all_ended).await;
         _ = kill_process_group(self.group, Signal::KILL);
         _ = self.child.wait().await;
+        own_end
     }
 }
 

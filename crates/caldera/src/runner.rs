@@ -7,6 +7,7 @@ use crate::request::{Reply, Request};
 use crate::secrets::{self, Secrets};
 use crate::trial::Trial;
 use crate::{Result, adapter, state, status};
+use api::CommandEnd;
 use blueprint::{Control, Order, Report, RunState, RuntimeKind, Values, as_typed};
 use std::process::Stdio;
 use std::time::Duration;
@@ -187,7 +188,7 @@ impl Runner {
                 Ok(Running { process, session, variables, since: Instant::now() })
             }
             Err(error) => {
-                Session::end(session).await;
+                Session::end(session, CommandEnd::NEVER_STARTED).await;
                 Err(error)
             }
         }
@@ -345,7 +346,7 @@ impl Runner {
 
 impl Running {
     async fn stop(self) {
-        self.process.stop().await;
-        Session::end(self.session).await;
+        let exit_code = self.process.stop().await.map(client::exit_code);
+        Session::end(self.session, CommandEnd { exit_code, never_started: false }).await;
     }
 }

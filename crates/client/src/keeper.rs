@@ -2,11 +2,13 @@
 //! the session when the command does.
 
 use crate::{Client, Method, Result};
+use api::CommandEnd;
 use api::{Code, Environment, Problem, Session, StartedSession};
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use secrecy::ExposeSecret;
 use std::ffi::OsString;
 use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
 use std::time::{Duration, Instant};
 use tokio::process::{Child, Command};
 use tokio::signal::unix::{SignalKind, signal};
@@ -57,12 +59,14 @@ impl Client {
             self.supervise(project, &started.session, self.spawn(project, &started, command).await?, signals).await
         }
         .await;
-        self.end_session(project, &started.session).await;
+        let end = outcome.as_ref().map_or(CommandEnd::NEVER_STARTED, |code| CommandEnd::exited(*code));
+        self.end_session(project, &started.session, end).await;
         outcome
     }
 
-    pub async fn end_session(&self, project: &str, session: &Session) {
-        let request = self.request(Method::DELETE, &["projects", project, "sessions", &session.id]).timeout(GRACE);
+    pub async fn end_session(&self, project: &str, session: &Session, end: CommandEnd) {
+        let request =
+            self.request(Method::DELETE, &["projects", project, "sessions", &session.id]).query(&end).timeout(GRACE);
         let Err(error) = self.answer(request).await else { return };
         // A session ends by itself with the token that started it.
         if error.downcast_ref::<Problem>().is_none_or(|problem| problem.code != Code::Unauthenticated) {
@@ -151,7 +155,7 @@ impl Client {
         if has_ended.get() && !shares_terminal {
             send(Signal::KILL);
         }
-        Ok(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8)
+        Ok(exit_code(status))
     }
 
     /// Answers why it ended. While the server is out of reach the command goes on, with a token that does nothing.
@@ -177,6 +181,18 @@ impl Client {
             }
         }
     }
+}
+
+/// As a shell gives it.
+pub fn exit_code(status: ExitStatus) -> u8 {
+    status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8
+}
+
+/// For before a session is started or a queued run is taken up, which a mistyped command would waste.
+pub fn check_command(command: &[OsString]) -> Result<()> {
+    let program = command.first().ok_or("no command")?;
+    which::which(program).map_err(|_| format!("can't run {}: there is no such executable", program.display()))?;
+    Ok(())
 }
 
 /// A command that may read the terminal must stay in its foreground group. Any other gets a group of its

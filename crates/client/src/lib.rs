@@ -2,7 +2,7 @@
 
 mod keeper;
 
-pub use keeper::{GRACE, Signals, inherited};
+pub use keeper::{GRACE, Signals, check_command, exit_code, inherited};
 
 use api::{Code, List, ListQuery, Problem};
 use reqwest::{RequestBuilder, Url};

@@ -77,7 +77,7 @@ impl Edit {
             }
             (Self::RenameAgent { to, .. }, Some(_)) => return rename::apply(document, name, to),
             (Self::RemoveAgent { .. }, Some(_)) => {
-                changes.push((vec![keys::AGENTS, name], Change::RemoveWithComments));
+                changes.push((vec![keys::AGENTS, name], Change::Remove));
                 if is_default(document, name) {
                     changes.push((vec![keys::DEFAULT_AGENT], Change::Remove));
                 }

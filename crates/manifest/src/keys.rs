@@ -45,6 +45,40 @@ pub const IN_TRIGGER: Known = Known {
     synonyms: &[("schedule", "cron"), ("tz", "timezone"), ("secret", "secret_env"), ("disabled", ENABLED)],
 };
 
+/// Keys with which other tools restrict an agent, in lower case and without `_` or `-`.
+const RESTRICTIONS: [&str; 12] = [
+    "tools",
+    "allowedtools",
+    "disallowedtools",
+    "deniedtools",
+    "allow",
+    "deny",
+    "approval",
+    "requireapproval",
+    "requiresapproval",
+    "ratelimit",
+    "ratelimits",
+    "limits",
+];
+
+/// The first of an agent's keys that are not ours. One that reads like a restriction gets a warning.
+pub fn of_the_runtime(entries: &[Entry], parent: &str, issues: &mut Issues) -> Vec<String> {
+    const MOST: usize = 30;
+    let mut keys = Vec::new();
+    for entry in entries.iter().filter(|entry| !IN_AGENT.keys.contains(&&*entry.name())) {
+        let key = excerpt(&entry.name());
+        if RESTRICTIONS.contains(&&*key.replace(['_', '-'], "").to_lowercase()) {
+            issues.warning(entry.key, format_args!("{parent}.{key}"), || {
+                format!("Beeuni doesn't enforce `{key}`. It holds only if the agent's runtime does.")
+            });
+        }
+        if keys.len() < MOST {
+            keys.push(key);
+        }
+    }
+    keys
+}
+
 impl Known {
     /// A slip would otherwise pass as a key of the runtime's, and silently do nothing.
     pub fn warn_of_slips(&self, entries: &[Entry], parent: &str, issues: &mut Issues) {

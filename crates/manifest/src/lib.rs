@@ -8,6 +8,7 @@ mod grant;
 mod keys;
 mod names;
 mod read;
+mod rebase;
 mod rename;
 mod revise;
 mod schema;
@@ -19,6 +20,7 @@ pub use edit::{Edit, EditError};
 pub use files::{ChangedFile, Files};
 pub use names::{NAME_RULE, SECRET_RULE, can_be_granted, is_valid_name, is_valid_secret_name, suggest_permission};
 pub use read::{Parsed, line_of};
+pub use rebase::{Proposal, rebase_grant};
 pub use revise::{Revised, Revision, WrittenBy, revise};
 pub use schema::json_schema;
 pub use trigger::{MAX_PROMPT_BYTES, Schedule, Trigger};
@@ -56,6 +58,8 @@ pub struct Agent {
     permissions: PermissionSet,
     /// Listed as permissions, but impossible to grant.
     pub ignored: Vec<String>,
+    /// The first 30 of its other keys, which belong to its runtime.
+    pub runtime_keys: Vec<String>,
     pub line: usize,
     pub errors: usize,
     pub warnings: usize,
@@ -107,6 +111,7 @@ impl Manifest {
 }
 
 impl Agent {
+    #[inline]
     pub fn access(&self, ceiling: Option<PermissionSet>) -> Access<'_> {
         Access {
             declared: &self.declared,

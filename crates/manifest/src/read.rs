@@ -133,6 +133,7 @@ fn read_agent(node: Node, path: &str, issues: &mut Issues) -> Agent {
             apps: apps.grant,
         },
         ignored: permissions.ignored,
+        runtime_keys: keys::of_the_runtime(&entries, path, issues),
         ..Agent::default()
     }
 }

@@ -116,6 +116,7 @@ impl<'d> Reader<'d, '_> {
             return Some(Schedule::Webhook { secret_env: self.required("secret_env", check)? });
         }
         let expression = self.required("cron", check_cron);
+        expression.iter().for_each(|expression| self.warn_if_never_due(expression));
         // A search of all the zones is slow, and nobody reads the hundredth suggestion.
         let is_worth_suggesting = self.issues.counts().0 < 100;
         let timezone = if self.value("timezone").is_some() {
@@ -124,6 +125,16 @@ impl<'d> Reader<'d, '_> {
             Some("UTC".into())
         };
         Some(Schedule::Cron { expression: expression?, timezone: timezone? })
+    }
+
+    /// Finding that out takes long, and nobody reads the hundredth warning.
+    fn warn_if_never_due(&mut self, expression: &str) {
+        if self.issues.counts().1 < 100 && parse_cron(expression).is_ok_and(|cron| !has_any_day(&cron)) {
+            let node = self.value("cron").unwrap_or(self.node);
+            self.issues.warning(node, format_args!("{}.cron", self.path), || {
+                format!("`{}` names a day that never comes, so it never fires.", excerpt(expression))
+            });
+        }
     }
 
     fn agent(&mut self, manifest: &Manifest) -> Option<String> {

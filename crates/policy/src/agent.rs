@@ -18,11 +18,17 @@ pub struct AgentPermissions {
 
 impl AgentPermissions {
     /// `ceiling` is the role that caps the agent. Without one the Default agent ceiling applies.
+    #[inline]
     pub fn new(declared: PermissionSet, ceiling: Option<PermissionSet>) -> Self {
-        Self {
-            declared: declared.with_included() & PermissionSet::GRANTABLE,
-            ceiling: ceiling.unwrap_or(PermissionSet::GRANTABLE).with_included(),
-        }
+        let declared = declared.with_included() & PermissionSet::GRANTABLE;
+        Self { declared, ceiling: PermissionSet::NONE }.under(ceiling)
+    }
+
+    /// With this ceiling in place of its own.
+    #[inline]
+    #[must_use]
+    pub fn under(self, ceiling: Option<PermissionSet>) -> Self {
+        Self { ceiling: ceiling.unwrap_or(PermissionSet::GRANTABLE).with_included(), ..self }
     }
 
     pub fn effective(self) -> PermissionSet {

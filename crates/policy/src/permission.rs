@@ -128,6 +128,11 @@ impl Permission {
         )
     }
 
+    /// It does nothing while its project has Apps off.
+    pub fn is_about_apps(self) -> bool {
+        matches!(self, Self::AppRead | Self::AppWrite)
+    }
+
     pub fn is_human_only(self) -> bool {
         !crate::PermissionSet::GRANTABLE.contains(self)
     }

@@ -23,6 +23,22 @@ impl AccountRole {
         }
     }
 
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Owner => "Owner",
+            Self::Admin => "Admin",
+            Self::Member => "Member",
+        }
+    }
+
+    pub fn meaning(self) -> &'static str {
+        match self {
+            Self::Owner => "Also makes and unmakes owners",
+            Self::Admin => "Manages people, roles, ceilings and every project",
+            Self::Member => "Only what their project roles allow",
+        }
+    }
+
     pub fn parse(key: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|role| role.key() == key)
     }

@@ -34,6 +34,7 @@ impl PermissionSet {
     }
 
     /// Adds what the members include: `backend.write` includes `backend.read`, and that is all.
+    #[inline]
     #[must_use]
     pub fn with_included(self) -> Self {
         if self.contains(Permission::BackendWrite) { self.with(Permission::BackendRead) } else { self }

@@ -102,6 +102,11 @@ impl Repository {
 
     /// Writes the objects and answers the commit's id. No ref moves.
     pub fn write(&self, commit: &FileCommit) -> Result<String> {
+        self.write_merging(commit, None)
+    }
+
+    /// Like `write`, with `merged` as the second parent.
+    pub fn write_merging(&self, commit: &FileCommit, merged: Option<&str>) -> Result<String> {
         let parent = commit.parent.map(|id| self.commit(id)).transpose()?;
         let before = parent.as_ref().map_or_else(|| self.0.find_tree(EMPTY_TREE.parse()?), git2::Commit::tree)?;
 
@@ -119,7 +124,8 @@ impl Repository {
         let tree = update.create_updated(&self.0, &before);
         let tree =
             tree.map_err(|error| if error.class() == git2::ErrorClass::Tree { Error::BadPath } else { error.into() })?;
-        self.write_commit(tree, &Vec::from_iter(&parent), commit.author, commit.message)
+        let merged = merged.map(|id| self.commit(id)).transpose()?;
+        self.write_commit(tree, &Vec::from_iter(parent.iter().chain(&merged)), commit.author, commit.message)
     }
 
     /// Like `write`, but the new objects go into a pack in place of the repository.

@@ -26,7 +26,7 @@ pub use demo::Demo;
 pub use gateway::IpNet;
 pub use identity::people::NewPerson;
 pub use identity::sign_in::{Callback, FLOW_LIFETIME, SIGN_IN_LIFETIME, SignIns, SingleSignOn};
-pub use insight::{AppOffer, Detail, Sought, digest_of_commit, digest_of_effect};
+pub use insight::{AppOffer, Detail, Sought, Wanted, digest_of_commit, digest_of_effect};
 pub use kernel::authority::Transfer;
 pub use kernel::door::{Caller, Mode, Precondition, Replaces, version_of};
 pub use kernel::limits::{Party, Slot};

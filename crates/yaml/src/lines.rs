@@ -26,6 +26,13 @@ pub(crate) fn next(text: &str, at: usize) -> usize {
     end + break_at(text, end).len()
 }
 
+/// Where the line before the one that begins at `line` does.
+pub(crate) fn previous(text: &str, line: usize) -> Option<usize> {
+    let above = &text[..line];
+    let above = above.strip_suffix("\r\n").or_else(|| above.strip_suffix(BREAKS))?;
+    Some(start(above, above.len()))
+}
+
 /// The line break to write near `at`: that line's own, else the file's first, else LF.
 pub(crate) fn line_break(text: &str, at: usize) -> &'static str {
     [at, 0].map(|at| break_at(text, end(text, at))).into_iter().find(|found| !found.is_empty()).unwrap_or("\n")

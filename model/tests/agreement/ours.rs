@@ -172,9 +172,9 @@ impl ProjectFacts for Project<'_> {
         self.members.get(&subject)
     }
 
-    fn declared(&self, agent: &str, ceiling: Option<PermissionSet>) -> Option<Access<'_>> {
+    fn declared(&self, agent: &str) -> Option<Access<'_>> {
         let agent = self.agents.get(index_of(agent))?;
-        Some(Access::new(&agent.declared, ceiling, agent.enabled))
+        Some(Access::new(&agent.declared, None, agent.enabled))
     }
 
     fn own_ceiling(&self, agent: &str) -> Option<&str> {

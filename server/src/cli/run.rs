@@ -41,6 +41,7 @@ impl Run {
     pub async fn run(self) -> Outcome {
         let client = self.remote.client()?;
         let project = self.remote.project()?;
+        client::check_command(&self.command)?;
         let mut signals = Signals::listen()?;
         let new = NewSession {
             agent: self.agent,
@@ -60,6 +61,7 @@ impl Worker {
         let mut signals = Signals::listen()?;
         let mut has_failed = false;
         let mut was_reachable = true;
+        client::check_command(&self.command)?;
         eprintln!("Waiting for runs of {}.", self.agent);
         let choice = AgentChoice { agent: self.agent.clone() };
         while !signals.has_received_any() {

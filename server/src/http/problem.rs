@@ -35,8 +35,11 @@ pub async fn from_rejection(response: Response) -> Response {
     let status = response.status();
     let text = to_bytes(response.into_body(), usize::MAX).await.unwrap_or_default();
     let problem = match status {
-        StatusCode::PAYLOAD_TOO_LARGE => Code::TooLarge
-            .because(format!("The request is too large. A manifest is at most {} MB.", yaml::MAX_BYTES >> 20)),
+        StatusCode::PAYLOAD_TOO_LARGE => Code::TooLarge.because(format!(
+            "The request's body is too large. One that carries a file or a manifest is at most {} MB, and a \
+             webhook's, a runtime's or a decision's 1 MB. Push a larger file with git.",
+            app::MAX_BODY >> 20
+        )),
         StatusCode::METHOD_NOT_ALLOWED => {
             Code::MethodNotAllowed.because("This route doesn't take that method. /v1/openapi.json lists them all.")
         }

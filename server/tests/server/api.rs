@@ -83,7 +83,7 @@ async fn bad_input_gets_a_json_error_that_names_the_cause() {
         ("GET /v1/nothing", "", 404, "no such route"),
         ("DELETE /v1/audit", "", 405, "method"),
         ("POST /v1/projects", &huge(5), 413, "4 MB"),
-        ("POST /v1/projects", &huge(17), 413, "4 MB"),
+        ("POST /v1/projects", &huge(17), 413, "16 MB"),
     ] {
         let (method, path) = route.split_once(' ').unwrap();
         let reply = app.json(&admin, method, path, body).await;

@@ -43,6 +43,7 @@ fn run_hands_over_the_sessions_token_alone_and_ends_the_session() {
     let mut terminal = with_path();
     let ran = terminal.feed(&["run", "report-writer", "--prompt", "$(id) it", "--", "sh", "-c", "env; exit 7"], "");
     ran.expect(7, &["BEEUNI_PROMPT=$(id) it\n", "BEEUNI_PROJECT=reports\n", "REPORTS_API_KEY="]);
+    assert_eq!(terminal.call("GET", "sessions", "")["items"][0]["ended"], "Its command failed, with exit code 7.");
     assert!(!ran.out.contains(terminal.variable("BEEUNI_TOKEN").as_str()) && !ran.out.contains("RELEASE_SIGNING_KEY"));
 
     let beeuni = env!("CARGO_BIN_EXE_beeuni");
@@ -89,6 +90,7 @@ fn a_worker_runs_each_queued_run_once() {
         terminal.call("POST", "triggers/weekly/fire", "");
     }
     *terminal.variable("BEEUNI_TOKEN") = token["token"].as_str().unwrap().into();
+    terminal.run("worker report-writer --once -- no-such-program").expect(1, &["no-such-program"]);
     assert_eq!([terminal.feed(&work, "").out, terminal.feed(&work, "").out], ["Write it.\nWrite it.\n", ""]);
 }
 

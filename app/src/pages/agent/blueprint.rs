@@ -9,12 +9,17 @@ use crate::ui::{
 };
 use crate::web::{Page, Visit, current_visit};
 use api::{Problem, excerpt, paths};
+use blueprint::Setting;
+use blueprint::Settings;
 use blueprint::{Blueprint, Control, Order, Report, RunState, as_typed};
 use leptos::prelude::*;
+use serde::Deserialize;
+use serde::Serialize;
 use service::AgentBlueprint;
 use std::collections::BTreeMap;
 
 const OFFLINE: &str = "No runtime is connected, so these are the defaults, and can't be changed here.";
+const KEPT: &str = "The runtime has done it. Your changes of the settings are not applied yet.";
 
 pub async fn page(visit: Visit) -> Result<Page, Problem> {
     let frame = Frame::load(&visit).await?;
@@ -22,10 +27,27 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
     let agent = frame.subject.agent.name.clone();
     let found = visit.service.get_blueprint(&visit.caller, &project, &agent).await?;
     let content = move || {
+        let (settings, shown) = shown_settings(&found);
+        let sends = submission!(GiveOrder {
+            project: Hidden(project),
+            agent: Hidden(agent.clone()),
+            shown: Hidden(serde_json::json!(BTreeMap::from_iter(shown.clone())).to_string()),
+            values: Picked,
+            control: Picked
+        });
+        let done = current_visit().answer().map(|SettingsKept {}| notice(Tone::Good, view! { <p>{KEPT}</p> }));
+        let bundle = bundle(&found);
+        let runtime = runtime(&found, &agent);
+        let settings = settings_section(&found, settings, shown);
         view! {
-            {bundle(&found)}
-            {runtime(&found, &project, &agent)}
-            {settings(&found, &project, &agent)}
+            {bundle}
+            <Form sends=sends>
+                // Enter presses a form's first button, and in a setting it must not use a control.
+                <button class="sr-only" tabindex="-1" aria-hidden="true"></button>
+                {done}
+                {runtime}
+                {settings}
+            </Form>
             {needs(found.blueprint)}
         }
         .into_any()
@@ -52,7 +74,7 @@ fn bundle(AgentBlueprint { folder, blueprint, issues, .. }: &AgentBlueprint) -> 
     .into_any()
 }
 
-fn runtime(found: &AgentBlueprint, project: &str, agent: &str) -> AnyView {
+fn runtime(found: &AgentBlueprint, agent: &str) -> AnyView {
     let Some(report) = &found.runtime else {
         let how = format!(
             "caldera init {} --dir DIR\nexport BEEUNI_URL={} BEEUNI_TOKEN=…\ncaldera run --dir DIR --agent {agent}",
@@ -109,7 +131,7 @@ fn runtime(found: &AgentBlueprint, project: &str, agent: &str) -> AnyView {
     let controls = report.controls.iter().filter(|control| applies(report, **control)).map(|control| {
         match found.cannot_control.clone() {
             None => view! {
-                <button class="button" name=field!(UseControl.control).as_str() value=control.word()>
+                <button class="button" name=field!(GiveOrder.control).as_str() value=control.word()>
                     {control.label()}
                 </button>
             }
@@ -122,21 +144,18 @@ fn runtime(found: &AgentBlueprint, project: &str, agent: &str) -> AnyView {
     });
     let controls = controls.collect_view();
     let state = badge(tone, report.state.label());
-    let sends =
-        submission!(UseControl { project: Hidden(project.into()), agent: Hidden(agent.into()), control: Picked });
+
     view! {
         <section class="card padded stack" aria-label="Runtime">
-            <Form sends=sends>
-                <div class="heading">
-                    <div>
-                        <div class="named">
-                            <h2>"Runtime"</h2>
-                            {state}
-                        </div>
+            <div class="heading">
+                <div>
+                    <div class="named">
+                        <h2>"Runtime"</h2>
+                        {state}
                     </div>
-                    <div class="actions">{controls}</div>
                 </div>
-            </Form>
+                <div class="actions">{controls}</div>
+            </div>
             {report.detail.as_deref().map(|detail| view! { <p class="muted">{prose(detail)}</p> })}
             {differs}
             {(!report.status.is_empty()).then(|| view! { <dl class="facts">{status}</dl> })}
@@ -150,43 +169,40 @@ fn applies(report: &Report, control: Control) -> bool {
     report.state == RunState::Adapted || (control == Control::Resume) == (report.state == RunState::Paused)
 }
 
-fn settings(found: &AgentBlueprint, project: &str, agent: &str) -> Option<AnyView> {
+/// The runtime's settings if one is connected, else the bundle's, with each value as its field shows it.
+fn shown_settings(found: &AgentBlueprint) -> (Settings, Vec<(String, String)>) {
     let own = &found.blueprint.settings;
     let (settings, values) =
         found.runtime.as_ref().map_or((own, &own.defaults), |report| (&report.settings, &report.values));
-    let shown: Vec<_> = settings
-        .schema
-        .iter()
-        .map(|setting| (setting.key.clone(), values.get(&setting.key).map(as_typed).unwrap_or_default()))
-        .collect();
+    let shown = |setting: &Setting| (setting.key.clone(), values.get(&setting.key).map(as_typed).unwrap_or_default());
+    (settings.clone(), settings.schema.iter().map(shown).collect())
+}
+
+fn settings_section(found: &AgentBlueprint, settings: Settings, shown: Vec<(String, String)>) -> Option<AnyView> {
+    if settings.schema.is_empty() {
+        return None;
+    }
     let posted = &current_visit().posted;
-    let typed = shown
-        .iter()
-        .map(|(key, value)| (key.clone(), posted.all(&format!("values[{key}]")).pop().unwrap_or(value.clone())))
-        .collect();
+    let sent = shown.iter().filter_map(|(key, _)| Some((key.clone(), posted.all(&format!("values[{key}]")).pop()?)));
+    let mut unapplied = changed(posted.get(field!(GiveOrder.shown).as_str()).unwrap_or_default(), sent.collect());
+    let typed =
+        shown.iter().map(|(key, value)| (key.clone(), unapplied.remove(key).unwrap_or(value.clone()))).collect();
     let unless = if found.runtime.is_none() { Some(OFFLINE.into()) } else { found.cannot_set.clone() };
-    let as_shown = serde_json::json!(shown.iter().cloned().collect::<BTreeMap<_, _>>()).to_string();
-    let sends = submission!(SetSettings {
-        project: Hidden(project.into()),
-        agent: Hidden(agent.into()),
-        shown: Hidden(as_shown),
-        values: Picked
-    });
-    let settings = Some(settings.clone()).filter(|settings| !settings.schema.is_empty())?;
-    let form = view! {
-        <Form sends=sends>
+    let section = view! {
+        <section class="card padded stack" aria-label="Its settings">
+            <h2>"Settings"</h2>
             <SettingsForm settings=settings shown=shown typed=typed unless=unless />
-        </Form>
+        </section>
     };
-    Some(
-        view! {
-            <section class="card padded stack" aria-label="Its settings">
-                <h2>"Settings"</h2>
-                {form}
-            </section>
-        }
-        .into_any(),
-    )
+    Some(section.into_any())
+}
+
+/// What differs from `shown`, which is JSON. Only that is sent, so that nobody undoes another's change.
+fn changed(shown: &str, typed: BTreeMap<String, String>) -> BTreeMap<String, String> {
+    let shown: BTreeMap<String, String> = serde_json::from_str(shown).unwrap_or_default();
+    let lines = |text: &String| text.replace("\r\n", "\n");
+    let typed = typed.into_iter().map(|(key, typed)| (key, lines(&typed)));
+    typed.filter(|(key, typed)| shown.get(key).map(lines).as_ref() != Some(typed)).collect()
 }
 
 fn needs(blueprint: Blueprint) -> AnyView {
@@ -235,28 +251,36 @@ fn needs(blueprint: Blueprint) -> AnyView {
     .into_any()
 }
 
-async fn give(project: &str, agent: &str, order: Order) -> Result<String, Fault> {
-    let visit = current_visit();
-    visit.service.give_order(&visit.caller, project, agent, &order).await?;
-    Ok(after(&paths::agent_tab(project, agent, "blueprint"), "ordered"))
+/// A control was used while settings were being changed, so the page stays, with what was typed.
+#[derive(Serialize, Deserialize)]
+pub struct SettingsKept {}
+
+#[derive(Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Ordered {
+    GoTo(String),
+    Stay(SettingsKept),
 }
 
-/// Only what differs from `shown` is sent, so that nobody undoes another's change of another setting.
-#[server(prefix = "/fn", endpoint = "blueprints/set")]
-async fn set_settings(
+/// Uses a control, or without one applies the settings.
+#[server(prefix = "/fn", endpoint = "blueprints/order")]
+async fn give_order(
     project: String,
     agent: String,
     shown: String,
     #[server(default)] values: BTreeMap<String, String>,
-) -> Result<String, Fault> {
-    let shown: BTreeMap<String, String> = serde_json::from_str(&shown).unwrap_or_default();
-    let lines = |text: &str| text.replace("\r\n", "\n");
-    let changed =
-        values.into_iter().filter(|(key, typed)| shown.get(key).map(|shown| lines(shown)) != Some(lines(typed)));
-    give(&project, &agent, Order::Set(changed.map(|(key, typed)| (key, lines(&typed).into())).collect())).await
-}
-
-#[server(prefix = "/fn", endpoint = "blueprints/control")]
-async fn use_control(project: String, agent: String, control: Control) -> Result<String, Fault> {
-    give(&project, &agent, Order::Control(control)).await
+    control: Option<Control>,
+) -> Result<Ordered, Fault> {
+    let visit = current_visit();
+    let changes = changed(&shown, values);
+    let leaves_changes = control.is_some() && !changes.is_empty();
+    let order = match control {
+        Some(control) => Order::Control(control),
+        None => Order::Set(changes.into_iter().map(|(key, typed)| (key, typed.into())).collect()),
+    };
+    visit.service.give_order(&visit.caller, &project, &agent, &order).await?;
+    Ok(match leaves_changes {
+        true => Ordered::Stay(SettingsKept {}),
+        false => Ordered::GoTo(after(&paths::agent_tab(&project, &agent, "blueprint"), "ordered")),
+    })
 }

@@ -3,6 +3,7 @@
 
 use crate::params::Params;
 use api::Agent;
+use api::Surroundings;
 use policy::{Access, AccessChange, AppGate, Declared, Grant, GrantKind, Permission, PermissionSet};
 use serde::{Deserialize, Serialize};
 
@@ -21,8 +22,7 @@ pub struct Subject {
     pub project: String,
     pub agent: Agent,
     pub ceiling: Option<PermissionSet>,
-    /// The Apps that it lists or is offered. `None` while the viewer sees no Apps.
-    pub gates: Option<Vec<(String, AppGate)>>,
+    pub surroundings: Surroundings,
     /// The commit that the draft started from.
     pub base: String,
     pub cannot_edit: Option<String>,
@@ -226,16 +226,20 @@ impl Subject {
     }
 
     pub fn access<'d>(&self, declared: &'d Declared) -> Access<'d> {
-        Access::new(declared, self.ceiling, self.agent.enabled && !self.agent.suspended)
+        Access::new(declared, self.ceiling, self.agent.can_start())
     }
 
     pub fn gate(&self, slug: &str) -> Option<AppGate> {
-        self.gates.iter().flatten().find(|(known, _)| known == slug).map(|(_, gate)| *gate)
+        self.gates().find(|(known, _)| *known == slug).map(|(_, gate)| gate)
+    }
+
+    pub fn gates(&self) -> impl Iterator<Item = (&str, AppGate)> {
+        self.surroundings.gates.iter().flatten().map(|(slug, gate)| (slug.as_str(), *gate))
     }
 
     /// What committing `draft` would do, by the functions that enforce it.
     pub fn preview(&self, draft: &Draft) -> Option<AccessChange> {
-        let gates = self.gates.iter().flatten().map(|(slug, gate)| (slug.as_str(), [*gate; 2]));
+        let gates = self.gates().map(|(slug, gate)| (slug, [gate; 2]));
         AccessChange::at_gates(
             &self.agent.name,
             Some(self.access(&self.agent.declared)),

@@ -17,6 +17,7 @@ pub mod page;
 pub mod people;
 mod permissions;
 mod picker;
+mod reach;
 #[cfg(feature = "ssr")]
 pub mod settings;
 mod settings_form;

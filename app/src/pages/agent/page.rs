@@ -18,11 +18,6 @@ use service::{AgentDetail, Detail, Ownership};
 /// How many names a picker offers at once, beside those that are picked.
 const OFFERED: usize = 100;
 
-pub async fn open(visit: Visit) -> Result<Page, Problem> {
-    let Frame { subject, .. } = Frame::load(&visit).await?;
-    Ok(Page::Elsewhere(paths::permissions(&subject.project, &subject.agent.name)))
-}
-
 pub async fn permissions(visit: Visit) -> Result<Page, Problem> {
     Frame::load(&visit).await?.show(visit, "permissions", None, || ().into_any()).await
 }
@@ -34,7 +29,7 @@ pub async fn apps(visit: Visit) -> Result<Page, Problem> {
         .service
         .list_app_offers(&visit.caller, &frame.subject.project, &frame.subject.agent.name, &found, &picked)
         .await?;
-    frame.subject.gates = Some(apps.items.iter().map(|app| (app.slug.clone(), app.gate)).collect());
+
     frame.offer(
         picked,
         apps.items.into_iter().map(|app| (app.slug, format!("{} · {}", app.name, app.gate.mode.label()))),
@@ -106,13 +101,20 @@ impl Frame {
         let detail = if visit.path().ends_with("/activity") { Detail::ByDay } else { Detail::Totals };
         let usage = visit.service.usage(&visit.caller, &project, &agent.name, detail).await?;
         let draft = draft_in_address(visit, &project, &agent, &commit).await?;
+        let [allowed, dropped] = [paths::GRANT, paths::TAKE].map(|field| visit.query.get(field).and_then(Item::parse));
+        let drafted = draft.declared().beyond(&agent.declared);
+        let listed =
+            GrantKind::OF_NAMES.map(|kind| Item::beyond(kind, agent.declared.grant(kind), &Grant::NONE)).concat();
+        let listed =
+            listed.into_iter().chain(drafted).chain(allowed.clone()).filter(|item| item.name != Grant::WILDCARD);
+        let surroundings = visit.service.surroundings(&visit.caller, &project, &agent.name, listed.collect()).await?;
         let base = commit.clone();
         let cannot_edit = visit.cannot_edit_agents();
         let subject = Subject {
             project,
             agent,
             ceiling,
-            gates: None,
+            surroundings,
             uses: Vec::new(),
             base,
             cannot_edit,
@@ -120,21 +122,6 @@ impl Frame {
             cannot_change_ceiling: visit.lacks_admin("change a ceiling"),
         };
         let mut frame = Self { subject, draft, commit, issues, offers: Offers::default(), usage };
-
-        let [allowed, dropped] = [paths::GRANT, paths::TAKE].map(|field| visit.query.get(field).and_then(Item::parse));
-        if visit.project().await?.features.apps && visit.holds(Permission::AppRead) {
-            let picked = frame
-                .picked(GrantKind::Apps)
-                .into_iter()
-                .chain(allowed.iter().map(|item| item.name.clone()))
-                .collect::<Vec<_>>();
-            let first = ListQuery { limit: Some(OFFERED), ..ListQuery::default() };
-            let apps = visit
-                .service
-                .list_app_offers(&visit.caller, &frame.subject.project, &frame.subject.agent.name, &first, &picked)
-                .await?;
-            frame.subject.gates = Some(apps.items.into_iter().map(|app| (app.slug, app.gate)).collect());
-        }
         frame.draft_fix(allowed, dropped);
         Ok(frame)
     }
@@ -221,7 +208,7 @@ impl Frame {
         };
         let all = [
             ("permissions", "Beeuni permissions", true),
-            ("apps", "Apps", subject.gates.is_some()),
+            ("apps", "Apps", subject.surroundings.gates.is_some()),
             ("connectors", "Connectors", true),
             ("secrets", "Secrets", true),
             ("people", "People", visit.holds(Permission::MembersRead)),
@@ -295,6 +282,7 @@ fn heading(
     };
     badges.push(badge(Tone::Plain, ceiling));
     let runners = if agent.runners == 0 { "Nobody".into() } else { count_people(agent.runners) };
+    let once = if agent.runners == 0 || agent.can_start() { "" } else { ", once it can start" };
     let lead = view! {
         {agent
             .description
@@ -305,7 +293,7 @@ fn heading(
                     " "
                 }
             })}
-        {format!("{runners} can run it. Declared in ")}
+        {format!("{runners} can run it{once}. Declared in ")}
         <a href=paths::manifest_line(project, agent.line)>
             <code>"beeuni.yaml"</code>
         </a>

@@ -156,7 +156,7 @@ async fn dialog(visit: &Visit, project: String, agent: String) -> Result<Option<
             let picker = move || {
                 view! {
                     <Finder>{people_choices("People and groups", "checkbox", candidates, &picked)}</Finder>
-                    {expiry_field(FieldName::of_page("expires_at"), "Optional.")}
+                    {expiry_field(FieldName::of_page("expires_at"), String::new(), "Optional.")}
                 }
                 .into_any()
             };

@@ -2,10 +2,11 @@
 
 use super::draft::Subject;
 use super::editor::Editing;
-use crate::ui::{Mark, Tone, badge, chips, permission_chips};
-use api::{count, paths};
+use super::reach::Reach;
+use crate::ui::{Mark, Tone, badge, chips, permission_chips, prose};
+use api::{count, in_a_row, paths};
 use leptos::prelude::*;
-use policy::{Access, CeilingSource, Declared, Grant, GrantKind, Item, PermissionSet};
+use policy::{CeilingSource, Grant, GrantKind, Permission, PermissionSet};
 
 /// A layer is drawn anew only when what it shows has changed.
 pub fn summary(editing: Editing) -> AnyView {
@@ -14,20 +15,23 @@ pub fn summary(editing: Editing) -> AnyView {
     let permissions = Memo::new(move |_| declared.read().permissions.clone());
     let blocked = Memo::new(move |_| verdicts().blocked());
     let effective = Memo::new(move |_| verdicts().effective());
-    let reached = Memo::new(move |_| reached(&subject.read_value(), &declared.read()));
+    let reach = Memo::new(move |_| Reach::of(&subject.read_value(), &declared.read()));
     view! {
         {move || declared_layer(&permissions.read())}
         {move || ceiling_layer(&subject.read_value(), blocked.get())}
         {layer("Human-only".into(), None, permission_chips(Mark::None, PermissionSet::ALL - PermissionSet::GRANTABLE))}
         {move || effective_layer(&subject.read_value(), effective.get())}
-        {move || reach_layer(reached.get())}
+        {move || reach_layers(&subject.read_value(), reach.get())}
+        {runtime_layer(&subject.read_value())}
     }
     .into_any()
 }
 
 fn effective_layer(subject: &Subject, effective: PermissionSet) -> AnyView {
     let before = subject.agent.effective;
-    let marked = (before | effective).iter().map(|permission| {
+    let is_idle = |permission: &Permission| permission.is_about_apps() && !subject.surroundings.has_apps_on;
+    let idle: PermissionSet = effective.iter().filter(is_idle).collect();
+    let marked = ((before | effective) - idle).iter().map(|permission| {
         let mark = match (before.contains(permission), effective.contains(permission)) {
             (false, _) => Mark::gained(permission.is_high_risk()),
             (_, false) => Mark::Lost,
@@ -38,10 +42,17 @@ fn effective_layer(subject: &Subject, effective: PermissionSet) -> AnyView {
     let is_off = !subject.access(&subject.agent.declared).enabled;
     let warning = "It is switched off or suspended, and can't start. These apply once it can.";
     let off = is_off.then(|| view! { <p class="warning-text">{warning}</p> });
+    let without_apps = (!idle.is_empty()).then(|| {
+        view! {
+            <p>"These do nothing while the project has Apps off."</p>
+            {permission_chips(Mark::Blocked, idle)}
+        }
+    });
     let body = view! {
         <p>"People who can run this agent act with these permissions."</p>
         {off}
         {chips(marked)}
+        {without_apps}
     };
     layer("Effective permissions".into(), Some(badge(Tone::Good, effective.len().to_string())), body.into_any())
 }
@@ -113,39 +124,49 @@ fn ceiling_layer(subject: &Subject, blocked: PermissionSet) -> AnyView {
     )
 }
 
-fn reached(subject: &Subject, declared: &Declared) -> Vec<(Mark, String)> {
-    let apps = subject.gates.as_ref().map(|_| GrantKind::Apps);
-    let kinds = apps.into_iter().chain([GrantKind::Connectors, GrantKind::Secrets]);
-    let saved = subject.access(&subject.agent.declared);
-    let access = subject.access(declared);
-    let mark = |item: Item| {
-        let is_closed = item.kind == GrantKind::Apps
-            && subject.gate(&item.name).map_or(!access.reach(item.kind).covers(&item.name), |gate| {
-                gate.admit(Access { enabled: true, ..access }, &item.name).is_err()
-            });
-        let mark = match saved.reach(item.kind).covers(&item.name) {
-            _ if is_closed => Mark::Blocked,
-            false => Mark::gained(item.is_high_risk()),
-            true => Mark::None,
-        };
-        (mark, item.label())
+fn reach_layers(subject: &Subject, Reach { reached, unreached }: Reach) -> AnyView {
+    const MOST_SHOWN: usize = 100;
+    let and_more =
+        |count: usize| (count > MOST_SHOWN).then(|| view! { <p>{format!("And {} more.", count - MOST_SHOWN)}</p> });
+    let text = if reached.is_empty() { "Nothing else." } else { "The ceiling doesn't limit connectors and secrets." };
+    let hidden =
+        subject.surroundings.hidden.iter().filter(|kind| **kind != GrantKind::Apps || subject.surroundings.has_apps_on);
+    let hidden: Vec<_> = hidden.map(|kind| format!("{}s", kind.noun())).collect();
+    let hidden = (!hidden.is_empty()).then(|| format!(" Your role can't see which {} exist.", in_a_row(&hidden)));
+    let more = and_more(reached.len());
+    let body = view! {
+        <p>{text}{hidden}</p>
+        {chips(reached.into_iter().take(MOST_SHOWN))}
+        {more}
     };
-    kinds.flat_map(|kind| Item::beyond(kind, declared.grant(kind), &Grant::NONE)).map(mark).collect()
+
+    let line =
+        |(label, why): (String, &'static str)| view! { <li>{chips([(Mark::Blocked, label)])}<p>{prose(why)}</p></li> };
+    let in_vain = (!unreached.is_empty()).then(|| {
+        let more = and_more(unreached.len());
+        let lines = unreached.into_iter().take(MOST_SHOWN).map(line).collect_view();
+        layer(
+            "Listed, but not reached".into(),
+            None,
+            view! {
+                <ul class="unreached">{lines}</ul>
+                {more}
+            }
+            .into_any(),
+        )
+    });
+    view! {
+        {layer("It also reaches".into(), None, body.into_any())}
+        {in_vain}
+    }
+    .into_any()
 }
 
-fn reach_layer(items: Vec<(Mark, String)>) -> AnyView {
-    let text = if items.is_empty() {
-        "No connector and no secret."
-    } else {
-        "The ceiling doesn't limit connectors and secrets."
+fn runtime_layer(subject: &Subject) -> Option<AnyView> {
+    let keys = Some(&subject.agent.runtime_keys).filter(|keys| !keys.is_empty())?;
+    let body = view! {
+        <p>"These keys are its runtime's. Beeuni doesn't enforce them."</p>
+        {chips(keys.iter().map(|key| (Mark::None, key.clone())))}
     };
-    layer(
-        "It also reaches".into(),
-        None,
-        view! {
-            <p>{text}</p>
-            {chips(items)}
-        }
-        .into_any(),
-    )
+    Some(layer("Other keys".into(), None, body.into_any()))
 }

@@ -3,6 +3,7 @@
 use crate::fault::Fault;
 use crate::pages::change::Change;
 use crate::ui::Fill::{Hidden, Picked, Typed};
+use crate::ui::agreement;
 use crate::ui::{
     Buttons, Choice, CommitForm, Field, FieldName, Form, Modal, Submission, after_commit, field, prose, submission,
 };
@@ -10,6 +11,7 @@ use crate::web::{Dialog, Visit, current_visit};
 use api::{CommitOptions, NewAgent, Problem, Project, Saved, paths};
 use leptos::prelude::*;
 use policy::Permission;
+use service::Replaces;
 
 pub async fn open(visit: &Visit, project: &Project) -> Option<Dialog> {
     let slug = project.slug.clone();
@@ -106,7 +108,13 @@ fn new_agent(slug: String) -> impl IntoView {
     let let_me_run = visit
         .holds(Permission::MembersManage)
         .then(|| view! { <Choice name=tick value="true".into() checked=is_ticked label="Let me run it".into() /> });
-    let sends = submission!(CreateAgent { project: Hidden(slug), name: Typed, description: Typed, let_me_run: Picked });
+    let sends = submission!(CreateAgent {
+        project: Hidden(slug),
+        name: Typed,
+        description: Typed,
+        let_me_run: Picked,
+        takes_over: Picked
+    });
     view! {
         <Modal title="New agent">
             <Form sends=sends>
@@ -117,6 +125,11 @@ fn new_agent(slug: String) -> impl IntoView {
                     required=true
                     autofocus=true
                 />
+                {agreement(
+                    field!(CreateAgent.takes_over),
+                    field!(CreateAgent.name),
+                    "Yes, the new agent takes that over",
+                )}
                 <Field
                     label="Description"
                     name=field!(CreateAgent.description)
@@ -134,22 +147,21 @@ fn new_agent(slug: String) -> impl IntoView {
     }
 }
 
+/// `takes_over` is the name whose leftovers, as they have been told, go to the new agent.
 #[server(prefix = "/fn", endpoint = "agents/create")]
 async fn create_agent(
     project: String,
     name: String,
     description: Option<String>,
     #[server(default)] let_me_run: bool,
+    takes_over: Option<String>,
 ) -> Result<String, Fault> {
     let visit = current_visit();
     let page = paths::permissions(&project, name.trim());
-    Ok(after_commit(
-        &page,
-        &visit
-            .service
-            .add_agent(&visit.caller, &project, NewAgent { name, description, let_me_run, ..NewAgent::default() })
-            .await?,
-    ))
+    let replaces = if takes_over.as_ref() == Some(&name) { Replaces::Anything } else { Replaces::Nothing };
+    let new = NewAgent { name, description, let_me_run, ..NewAgent::default() };
+    let saved = visit.service.add_agent(&visit.caller.replacing(replaces), &project, new).await?;
+    Ok(after_commit(&page, &saved))
 }
 
 #[server(prefix = "/fn", endpoint = "agents/remove")]

@@ -77,8 +77,13 @@ pub fn holdings(effective: policy::PermissionSet, blocked: policy::PermissionSet
     .into_any()
 }
 
-pub fn runners_link(slug: &str, agent: &str, runners: usize) -> AnyView {
-    let text = if runners == 0 { "Nobody".into() } else { api::count_people(runners) };
+/// `can_start` is false while the agent is off or suspended.
+pub fn runners_link(slug: &str, agent: &str, runners: usize, can_start: bool) -> AnyView {
+    let text = match runners {
+        0 => "Nobody".into(),
+        _ if can_start => api::count_people(runners),
+        _ => format!("{}, once it can start", api::count_people(runners)),
+    };
     view! {
         <a class="plain-link" href=paths::agent_tab(slug, agent, "people")>
             {text}
@@ -89,6 +94,7 @@ pub fn runners_link(slug: &str, agent: &str, runners: usize) -> AnyView {
 }
 
 fn row(visit: &Visit, slug: &str, agent: Agent) -> Vec<AnyView> {
+    let can_start = agent.can_start();
     let mut badges = state_badges(&agent);
     badges.extend((agent.errors > 0).then(|| badge(Tone::Danger, count(agent.errors, "error"))));
     badges.extend((agent.warnings > 0).then(|| badge(Tone::Warning, count(agent.warnings, "warning"))));
@@ -116,7 +122,7 @@ fn row(visit: &Visit, slug: &str, agent: Agent) -> Vec<AnyView> {
         named(agent.name.clone(), Some(paths::permissions(slug, &agent.name)), badges, agent.description),
         cell(agent.ceiling_name),
         holdings(agent.effective, agent.blocked),
-        runners_link(slug, &agent.name, agent.runners),
+        runners_link(slug, &agent.name, agent.runners, can_start),
         actions.into_any(),
     ]
 }

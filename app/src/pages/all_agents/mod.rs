@@ -64,6 +64,7 @@ fn finding_row(visit: &Visit, finding: Finding) -> Vec<AnyView> {
 }
 
 fn row(visit: &Visit, AgentInProject { project, agent }: AgentInProject) -> Vec<AnyView> {
+    let can_start = agent.can_start();
     let mut badges = state_badges(&agent);
     let unbounded = [
         ("All secrets", &agent.declared.secrets),
@@ -90,7 +91,7 @@ fn row(visit: &Visit, AgentInProject { project, agent }: AgentInProject) -> Vec<
             {cap}
         }
         .into_any(),
-        runners_link(&project, &agent.name, agent.runners),
+        runners_link(&project, &agent.name, agent.runners, can_start),
     ];
     first.into_iter().chain(Area::all().map(|area| area_cell(agent.effective & area.permissions().collect()))).collect()
 }

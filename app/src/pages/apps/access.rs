@@ -1,5 +1,6 @@
 //! An App's Access dialog. Its list of agents is exactly the set that the gate admits.
 
+use crate::ui::CURSOR;
 use crate::ui::{
     Action, Done, Modal, Search, Table, Tone, badge, cell, named, prose, relative, setting, some_of, who_in_words,
 };
@@ -59,7 +60,10 @@ pub async fn open(visit: &Visit, app: App) -> Result<Dialog, Problem> {
             setting("Owner", app.owner.as_deref().unwrap_or("Nobody"), action("Hand over", "owner", unless.clone())),
             setting("Address", &app.url, own.into_any()),
         ];
-        let close = visit.back().unwrap_or_else(|| visit.url_with(&[("app", ""), (SEARCH, "")]));
+        let close = visit.back().unwrap_or_else(|| {
+            let [admitted, kept_out] = [ADMITTED, KEPT_OUT].map(|list| format!("{CURSOR}{list}"));
+            visit.url_with(&[("app", ""), (SEARCH, ""), (&admitted, ""), (&kept_out, "")])
+        });
         let since = super::review::since(&review);
         let done = close.clone();
         view! {
@@ -84,7 +88,7 @@ pub async fn open(visit: &Visit, app: App) -> Result<Dialog, Problem> {
                     empty="No agent gets in."
                     searched_by=SEARCH
                 />
-                <h3>"Agents that list it and stay out"</h3>
+                <h3>"Agents that stay out: blocked, or listing it in vain"</h3>
                 <Table
                     of=KEPT_OUT
                     columns=&["Agent", "Why", ""]

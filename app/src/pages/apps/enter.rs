@@ -7,8 +7,14 @@ use leptos::prelude::*;
 use service::Entry;
 
 pub async fn page(visit: Visit) -> Result<Page, Problem> {
-    let state =
-        visit.query.get("state").ok_or_else(|| Code::BadInput.because("Open the App at its own address."))?.to_owned();
+    let state = visit
+        .query
+        .get("state")
+        .ok_or_else(|| {
+            Code::BadInput
+                .because("This sign-in took too long, or began in another browser. Open the App at its own address.")
+        })?
+        .to_owned();
     let project = visit.in_path("project").to_owned();
     let app = visit.in_path("app").to_owned();
     let password = visit.posted.get("password").map(|password| (password.into(), visit.from));

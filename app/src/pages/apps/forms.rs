@@ -2,6 +2,7 @@
 
 use crate::fault::Fault;
 use crate::pages::projects::slug_from;
+use crate::ui::FieldName;
 use crate::ui::Fill::{Copied, Hidden, Typed};
 use crate::ui::{Buttons, Field, Form, LiveForm, Modal, Tone, after, field, notice, prose, some_of, submission};
 use crate::web::{Dialog, Visit, current_visit};
@@ -70,7 +71,17 @@ pub async fn new_app(visit: &Visit) -> Result<Dialog, Problem> {
 
 pub fn edit(project: String, app: App) -> Dialog {
     Dialog::new(move || {
-        let sends = submission!(UpdateApp { project: Hidden(project), app: Hidden(app.slug), name: Typed, url: Typed });
+        // After a failure the fields keep what they had, and so must these.
+        let shown =
+            |field: FieldName, present: &str| current_visit().posted.get(field.as_str()).unwrap_or(present).into();
+        let sends = submission!(UpdateApp {
+            project: Hidden(project),
+            app: Hidden(app.slug),
+            name: Typed,
+            url: Typed,
+            shown_name: Hidden(Some(shown(field!(UpdateApp.shown_name), &app.name))),
+            shown_url: Hidden(Some(shown(field!(UpdateApp.shown_url), &app.url)))
+        });
         view! {
             <Modal title=format!("Edit {}", app.name)>
                 <Form sends=sends>
@@ -107,19 +118,20 @@ async fn create_app(project: String, name: String, slug: String, url: String) ->
     Ok(after(&paths::app_access(&project, &app.slug), "created"))
 }
 
+/// Only what differs from what was shown is saved, so that nobody undoes another's change of the other field.
 #[server(prefix = "/fn", endpoint = "apps/update")]
-async fn update_app(project: String, app: String, name: String, url: String) -> Result<String, Fault> {
+async fn update_app(
+    project: String,
+    app: String,
+    name: String,
+    url: String,
+    shown_name: Option<String>,
+    shown_url: Option<String>,
+) -> Result<String, Fault> {
     let visit = current_visit();
-    visit
-        .service
-        .update_app(
-            &visit.caller,
-            &project,
-            &app,
-            &AppPatch { name: Some(name), url: Some(url), owner: None },
-            Mode::Save,
-        )
-        .await?;
+    let if_changed = |typed: String, shown| Some(typed).filter(|typed| Some(typed) != Option::as_ref(shown));
+    let patch = AppPatch { name: if_changed(name, &shown_name), url: if_changed(url, &shown_url), owner: None };
+    visit.service.update_app(&visit.caller, &project, &app, &patch, Mode::Save).await?;
     Ok(after(&paths::app_access(&project, &app), "saved"))
 }
 

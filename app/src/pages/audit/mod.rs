@@ -1,6 +1,7 @@
 //! Access hub → Audit log. Its filters are its address.
 
 use super::hub;
+use crate::ui::Suggesting;
 use crate::ui::{Action, CURSOR, Table, Tone, badge, cell, parse_time, problem_notice, two_lines};
 use crate::web::{Page, Visit, current_visit};
 use api::{AuditQuery, Code, Event, ExportFormat, List, ListQuery, Outcome, Problem, paths};
@@ -8,6 +9,7 @@ use axum::body::Body;
 use axum::response::IntoResponse;
 use leptos::prelude::*;
 use policy::{Actor, Operation, Permission, ResourceName, Use};
+use service::Wanted;
 
 pub async fn page(visit: Visit) -> Result<Page, Problem> {
     let all = ListQuery { limit: Some(ListQuery::MAX_LIMIT), ..ListQuery::default() };
@@ -24,7 +26,12 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
         Err(problem) if problem.code != Code::BadInput => return Err(problem),
         events => events,
     };
+    let actor = Suggesting::load(&visit, project.as_deref(), Wanted::Actor).await?;
+    let action = Suggesting::load(&visit, project.as_deref(), Wanted::Action).await?;
+    let resource = Suggesting::load(&visit, project.as_deref(), Wanted::Resource).await?;
     Ok(Page::new("Audit log", move || {
+        let found_nothing = events.as_ref().map_or(true, |events| events.items.is_empty());
+        let meant = found_nothing.then(|| [&actor, &action, &resource].map(Suggesting::did_you_mean));
         let export = |label: &'static str, format: &str| {
             let mut query = visit.page_state();
             query.0.retain(|(name, _)| name != "project");
@@ -51,9 +58,9 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
             )}
             <form class="filters" role="search" data-live>
                 {select("Project", "project", project.as_deref(), scopes.collect())}
-                {filter("Actor", "actor", "search", "An email, or agent:NAME")}
-                {filter("Action", "action", "search", "Such as ceiling.set")}
-                {filter("Resource", "resource", "search", "Such as agent:NAME")}
+                {actor.field("Actor", "An agent or a person")}
+                {action.field("Action", "Such as ceiling.set")}
+                {resource.field("Resource", "Any name")}
                 {select(
                     "Outcome",
                     "outcome",
@@ -62,12 +69,13 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
                         .map(|(value, label)| (value.into(), label.into()))
                         .to_vec(),
                 )}
-                {filter("Since", "since", "datetime-local", "")}
-                {filter("Until", "until", "datetime-local", "")}
+                {time_filter("Since", "since")}
+                {time_filter("Until", "until")}
                 <button class="button until-hydrated">"Filter"</button>
             </form>
-            <div id="events" data-region="">
+            <div id="events" class="stack" data-region="">
                 {events.map_or_else(|problem| problem_notice(&problem), event_table)}
+                {meant}
             </div>
         }
     }))
@@ -99,12 +107,12 @@ fn query(visit: &Visit) -> Result<AuditQuery, Problem> {
     })
 }
 
-fn filter(label: &'static str, name: &'static str, kind: &'static str, example: &'static str) -> AnyView {
+fn time_filter(label: &'static str, name: &'static str) -> AnyView {
     let value = current_visit().query.get(name).map(String::from);
     view! {
         <label class="field">
             <span>{label}</span>
-            <input type=kind name=name value=value placeholder=example autocomplete="off" />
+            <input type="datetime-local" name=name value=value autocomplete="off" />
         </label>
     }
     .into_any()

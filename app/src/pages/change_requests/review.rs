@@ -147,9 +147,12 @@ fn access(project: &str, review: &Review) -> AnyView {
         .obstacle
         .as_ref()
         .is_some_and(|obstacle| obstacle.code.status() > 409 && review.effect.access.is_empty());
+    let conflicts = review.obstacle.as_ref().is_some_and(|obstacle| obstacle.code == Code::MergeConflict);
+    let as_asked = "It can't be merged as it is. This is what it asked for, against the commit that it began from.";
     view! {
         <section class="stack" aria-label="Access">
             <h2>"Access"</h2>
+            {conflicts.then(|| notice(Tone::Warning, view! { <p>{as_asked}</p> }))}
             {is_readable.then(|| manifest_effect(&review.effect))}
             {gainers}
             {uncapped.collect_view()}
@@ -167,9 +170,7 @@ fn landing(review: &Review, project: &str) -> AnyView {
             .merge_commit
             .as_ref()
             .map_or(format!("Closed by {by}."), |commit| format!("Merged by {by} as `{}`.", short_commit(commit)));
-        let why_bare =
-            (review.file_count == 0).then_some(" Against `main` as it is now, it changes nothing or conflicts.");
-        return view! { <p>{prose(&words)}{why_bare.map(prose)}</p> }.into_any();
+        return view! { <p>{prose(&words)}</p> }.into_any();
     }
     let errors = review.issues.iter().filter(|issue| issue.is_error()).count();
     let validation = match review.issues.len() {
@@ -204,6 +205,7 @@ fn landing(review: &Review, project: &str) -> AnyView {
         head_commit: Hidden(request.head_commit.clone()),
         base: Hidden(review.base.clone())
     });
+    let sends = sends.with_preview(service::digest_of_commit(&review.effect));
     let obstacle =
         review.obstacle.as_ref().filter(|obstacle| obstacle.code != Code::ProjectRoleInsufficient).map(problem_notice);
     let is_blocked = review.obstacle.is_some();

@@ -2,18 +2,18 @@
 #![expect(clippy::too_many_arguments, reason = "a server function has one for each field of its form")]
 
 use super::check::who_can_link;
-use super::secrets::back_to;
+use super::secrets::{agents_cell, back_to};
 use crate::fault::Fault;
 use crate::ui::Fill::{Hidden, Omitted, Picked, Typed};
 use crate::ui::{
-    Action, Choice, Field, Heading, Search, Table, Tone, badge, cell, crumb, field, form_dialog, named, notice,
-    question_dialog, radios, row_actions, some_of, submission,
+    Action, Field, Heading, Search, Submission, Table, Tone, agreement, badge, cell, crumb, field, form_dialog, named,
+    question_dialog, radios, row_actions, submission,
 };
 use crate::web::{Dialog, Page, Visit, current_visit};
-use api::{Code, ConnectionKind, ConnectionPut, Connector, ConnectorPut, HeaderCredential, List, Problem};
+use api::{ConnectionKind, ConnectionPut, Connector, ConnectorPut, HeaderCredential, List, Problem};
 use leptos::prelude::*;
 use policy::{Permission, ResourceName};
-use service::{Ownership, Precondition, Replaces};
+use service::{Ownership, Replaces};
 
 pub async fn page(visit: Visit) -> Result<Page, Problem> {
     let connectors = visit
@@ -63,7 +63,7 @@ pub fn table(of: &'static str, connectors: List<Connector>, unless: Option<Strin
                 Some(connector.url),
             ),
             credential,
-            cell(some_of(&connector.agents, 4)),
+            agents_cell(connector.agents, &connector.inactive_agents),
             actions,
         ]
     };
@@ -113,6 +113,8 @@ pub fn dialog(visit: &Visit, ownership: Ownership, listed: &List<Connector>) -> 
                 is_new: Hidden(Some(existing.is_none())),
                 deletes_for: Picked
             });
+            let shown_url = existing.as_ref().map(|connector| service::version_of(&connector.url));
+            let sends = shown_url.into_iter().fold(sends, Submission::with_preview);
             form_dialog(title, sends, "Save", move || fields(existing, ownership))
         }
         _ => return None,
@@ -121,15 +123,6 @@ pub fn dialog(visit: &Visit, ownership: Ownership, listed: &List<Connector>) -> 
 
 fn header_of(existing: Option<&Connector>) -> String {
     existing.and_then(|connector| connector.header.clone()).unwrap_or("Authorization".into())
-}
-
-/// Shown once a save was refused for what another URL would delete.
-fn agreement() -> Option<AnyView> {
-    let visit = current_visit();
-    visit.problem().filter(|problem| problem.code == Code::InUse)?;
-    let url = visit.posted.get("url")?.to_owned();
-    let name = field!(SetConnector.deletes_for).as_str();
-    Some(notice(Tone::Warning, view! { <Choice name=name value=url checked=false label="Yes, delete that".into() /> }))
 }
 
 fn fields(existing: Option<Connector>, ownership: Ownership) -> AnyView {
@@ -172,7 +165,7 @@ fn fields(existing: Option<Connector>, ownership: Ownership) -> AnyView {
             hint=url_hint
             required=!personal
         />
-        {agreement()}
+        {agreement(field!(SetConnector.deletes_for), field!(SetConnector.url), "Yes, delete that")}
         <Field label="Credential header" name=field!(SetConnector.header) value=header required=true />
         <Field
             label="Credential value"
@@ -209,7 +202,7 @@ async fn set_connector(
         _ if deletes_for.as_ref() == Some(&url) => Replaces::Anything,
         _ => Replaces::ItsNamesake,
     };
-    let caller = visit.caller.provided(Precondition { replaces, ..Precondition::NONE });
+    let caller = visit.caller.replacing(replaces);
     let credential = HeaderCredential { header, value };
     match kind {
         Some(kind) => {

@@ -38,7 +38,7 @@ pub async fn list(visit: Visit) -> Result<Page, Problem> {
             <Search label="Search groups" />
             <Table
                 of="groups"
-                columns=&["Group", "Members", "Has a role in"]
+                columns=&["Group", "Members", "Gives access in"]
                 rows=rows
                 next=groups.next
                 empty="There are no groups yet. Make one with New group."

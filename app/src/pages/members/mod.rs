@@ -21,8 +21,7 @@ pub async fn list(visit: Visit) -> Result<Page, Problem> {
     let body = move || {
         let invite =
             view! { <Action label="Invite" class="button primary" href=visit.url_with(&[("dialog", "invite")]) /> };
-        let rows =
-            people.items.into_iter().map(|person| vec![name_cell(&person), cell(role_label(person.role))]).collect();
+        let rows = people.items.into_iter().map(|person| vec![name_cell(&person), cell(person.role.label())]).collect();
         view! {
             {hub::heading(
                 "Members",
@@ -56,25 +55,16 @@ fn state_badges(person: &Person) -> Vec<AnyView> {
     states.into_iter().filter(|(applies, ..)| *applies).map(|(_, tone, label)| badge(tone, label)).collect()
 }
 
-fn role_label(role: AccountRole) -> &'static str {
-    match role {
-        AccountRole::Owner => "Owner",
-        AccountRole::Admin => "Admin",
-        AccountRole::Member => "Member",
-    }
-}
-
 fn role_radios(picked: &str) -> AnyView {
-    let meanings = [
-        (AccountRole::Member, "Only what their project roles allow"),
-        (AccountRole::Admin, "Manages people, roles, ceilings and every project"),
-        (AccountRole::Owner, "Also makes and unmakes owners"),
-    ];
     radios(
         "Account role",
         field!(InvitePerson.role),
         picked,
-        meanings.map(|(role, meaning)| (role.key().into(), role_label(role).into(), meaning.into())).to_vec(),
+        AccountRole::ALL
+            .iter()
+            .rev()
+            .map(|role| (role.key().into(), role.label().into(), role.meaning().into()))
+            .collect(),
     )
 }
 
@@ -127,7 +117,7 @@ async fn invite_person(email: String, role: AccountRole, may_change: Option<Stri
         && person.invited
         && person.role != role
     {
-        let present = role_label(person.role);
+        let present = person.role.label();
         let warning = format!("They are already invited, as {present}. Check the role below, and make the link again.");
         return Err(Code::InUse.because(warning).into());
     }

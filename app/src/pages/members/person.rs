@@ -1,6 +1,6 @@
 //! One person, and where each of their accesses comes from.
 
-use super::{InvitePerson, invitation_link, role_label, role_radios, state_badges};
+use super::{InvitePerson, invitation_link, role_radios, state_badges};
 use crate::pages::change::{Change, Preview};
 use crate::pages::hub;
 use crate::ui::Fill::{Hidden, Omitted};
@@ -59,7 +59,7 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
             true => view! { <p class="muted">"In no group."</p> }.into_any(),
             false => view! { <ul class="actions">{groups.into_iter().map(group).collect_view()}</ul> }.into_any(),
         };
-        let badges = [badge(Tone::Plain, role_label(person.role))].into_iter().chain(state_badges(&person)).collect();
+        let badges = [badge(Tone::Plain, person.role.label())].into_iter().chain(state_badges(&person)).collect();
         view! {
             <Heading
                 title=person.name

@@ -136,6 +136,7 @@ async fn new_token(visit: &Visit) -> Result<Dialog, Problem> {
                     {radios("Good for", field!(CreateToken.project), &picked, scopes)}
                     {expiry_field(
                         field!(CreateToken.expires_at),
+                        String::new(),
                         "Optional. Without one it works until you revoke it.",
                     )}
                     <Buttons confirm="Create token" />

@@ -1,5 +1,6 @@
 //! Access hub → Projects → one project: its people, groups and agents.
 
+mod add;
 mod dialogs;
 
 use super::agents::{holdings, runners_link};
@@ -98,7 +99,7 @@ fn member_row(visit: &Visit, member: Member) -> Vec<AnyView> {
 }
 
 fn agent_row(visit: &Visit, slug: &str, ceiling: Ceiling) -> Vec<AnyView> {
-    let notes = [(!ceiling.in_manifest, "Not in the manifest"), (ceiling.suspended, "Suspended")]
+    let notes = [(!ceiling.in_manifest, "Not in the manifest"), (ceiling.off, "Off"), (ceiling.suspended, "Suspended")]
         .into_iter()
         .filter(|(applies, _)| *applies);
     let badges =
@@ -115,14 +116,14 @@ fn agent_row(visit: &Visit, slug: &str, ceiling: Ceiling) -> Vec<AnyView> {
     vec![
         named(
             ceiling.agent.clone(),
-            ceiling.in_manifest.then(|| paths::permissions(slug, &ceiling.agent)),
+            Some(paths::agent_tab(slug, &ceiling.agent, if ceiling.in_manifest { "permissions" } else { "history" })),
             badges,
             None,
         ),
         cell(ceiling.label()),
         holdings(ceiling.effective, ceiling.blocked),
         if ceiling.in_manifest {
-            runners_link(slug, &ceiling.agent, ceiling.runners)
+            runners_link(slug, &ceiling.agent, ceiling.runners, !ceiling.off && !ceiling.suspended)
         } else {
             cell(api::count_people(ceiling.runners))
         },

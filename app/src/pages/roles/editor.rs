@@ -32,7 +32,7 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
     };
     let is_draft = visit.query.get("picked").is_some() && locked.is_none();
     let present = saved.as_ref().map(|role| role.permissions).unwrap_or_default();
-    let ticked = if is_draft { with_own_ticks(&visit, present) } else { present };
+    let ticked = if is_draft { with_own_ticks(&visit, ticks_of(present)) } else { ticks_of(present) };
     let name = match &saved {
         Some(role) if visit.query.get("name") == visit.query.get("was_name") => &role.name,
         _ => visit.query.get("name").unwrap_or_default(),
@@ -55,7 +55,7 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
         let content = match locked {
             Some(reason) => view! {
                 {notice(Tone::Plain, view! { <p>{reason}</p> })}
-                {catalogue(ticked, true)}
+                {catalogue(present, true)}
             }
             .into_any(),
             None => {
@@ -64,7 +64,7 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
                     confirm,
                     after(paths::ROLES, "saved"),
                     move || fields(saved, ticked),
-                    brought_along(ticked),
+                    brought_along(ticked, present),
                 )
             }
         };
@@ -76,6 +76,17 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
         }
     };
     Ok(Page::new(title, body).with_dialog(dialog))
+}
+
+/// What holding `permission` brings along.
+fn brought_by(permission: Permission) -> PermissionSet {
+    let own = PermissionSet::of(&[Permission::Read, permission]);
+    complete_custom_role(own) - own
+}
+
+/// A role without what its other permissions bring along, so that unticking one takes all of that away.
+fn ticks_of(role: PermissionSet) -> PermissionSet {
+    role.iter().fold(role, |ticks, permission| ticks - brought_by(permission))
 }
 
 /// The ticks that were made since the editor showed `was`, on the role as it is now.
@@ -94,7 +105,7 @@ fn fields(saved: Option<Role>, ticked: PermissionSet) -> AnyView {
     let was = saved.iter().flat_map(|role| {
         // The field keeps what was typed, so it is compared with the name that it began with.
         let name = current_visit().query.get("was_name").map_or(role.name.clone(), Into::into);
-        [("was", role.permissions.names().join(" ")), ("was_name", name)]
+        [("was", ticks_of(role.permissions).names().join(" ")), ("was_name", name)]
     });
     let hidden = hidden_fields(was.chain([("picked", "yes".into())]));
     view! {
@@ -122,11 +133,19 @@ fn fields(saved: Option<Role>, ticked: PermissionSet) -> AnyView {
 
 fn catalogue(ticked: PermissionSet, is_locked: bool) -> AnyView {
     let row = |permission: Permission| {
-        let own = PermissionSet::of(&[Permission::Read, permission]);
-        let brings = Some(complete_custom_role(own) - own)
+        let brings = Some(brought_by(permission))
             .filter(|more| !more.is_empty())
             .map(|more| format!(". Brings along {}", more.names().join(", ")));
         let is_fixed = permission == Permission::Read;
+        let comes_with = (!is_locked && !ticks_of(PermissionSet::ALL).contains(permission)).then(|| {
+            let bringer = ticked.iter().find(|other| brought_by(*other).contains(permission));
+            let mark = bringer.map(|bringer| badge(Tone::Good, format!("Held, with {bringer}")));
+            view! {
+                <span id=format!("with-{permission}") data-region="grant">
+                    {mark}
+                </span>
+            }
+        });
         view! {
             <label class="row">
                 <input
@@ -140,7 +159,7 @@ fn catalogue(ticked: PermissionSet, is_locked: bool) -> AnyView {
                 " "
                 <span class="meaning">{format!("{}{}", permission.meaning(), brings.unwrap_or_default())}</span>
                 <span class="marks">
-                    {is_fixed.then(|| badge(Tone::Plain, "Always held"))}
+                    {is_fixed.then(|| badge(Tone::Plain, "Always held"))} {comes_with}
                     {permission.is_high_risk().then(|| badge(Tone::Danger, "High risk"))}
                 </span>
             </label>
@@ -159,9 +178,9 @@ fn catalogue(ticked: PermissionSet, is_locked: bool) -> AnyView {
     view! { <div class="card picker">{Area::all().map(area).collect_view()}</div> }.into_any()
 }
 
-fn brought_along(ticked: PermissionSet) -> AnyView {
+fn brought_along(ticked: PermissionSet, present: PermissionSet) -> AnyView {
     let whole = complete_custom_role(ticked);
-    let extra = Some(whole - ticked.with(Permission::Read)).filter(|extra| !extra.is_empty());
+    let extra = Some(whole - present - ticked.with(Permission::Read)).filter(|extra| !extra.is_empty());
     view! {
         <p data-holds-draft>{format!("The role will hold {}.", api::count(whole.len(), "permission"))}</p>
         {extra

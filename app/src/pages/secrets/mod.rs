@@ -3,6 +3,7 @@
 use super::check::who_can_link;
 use crate::fault::Fault;
 use crate::ui::Fill::{Hidden, Typed};
+use crate::ui::two_lines;
 use crate::ui::{
     Action, Field, Heading, Search, Table, Tone, after, badge, cell, crumb, field, form_dialog, named, question_dialog,
     relative, row_actions, some_of, submission,
@@ -11,7 +12,7 @@ use crate::web::{Dialog, Page, Visit, current_visit};
 use api::{List, Problem, Secret, SecretPut, paths};
 use leptos::prelude::*;
 use policy::{Permission, ResourceName};
-use service::{Ownership, Precondition, Replaces};
+use service::{Ownership, Replaces};
 
 pub async fn page(visit: Visit) -> Result<Page, Problem> {
     let secrets = visit
@@ -52,7 +53,7 @@ pub fn table(secrets: List<Secret>, unless: Option<String>) -> AnyView {
                 badges,
                 None,
             ),
-            cell(some_of(&secret.agents, 4)),
+            agents_cell(secret.agents, &secret.inactive_agents),
             relative(secret.updated_at),
             actions,
         ]
@@ -68,6 +69,13 @@ pub fn table(secrets: List<Secret>, unless: Option<String>) -> AnyView {
         />
     }
     .into_any()
+}
+
+/// Both lists are sorted.
+pub fn agents_cell(mut agents: Vec<String>, inactive: &[String]) -> AnyView {
+    agents.retain(|agent| inactive.binary_search(agent).is_err());
+    let waiting = (!inactive.is_empty()).then(|| format!("Off or suspended: {}", some_of(inactive, 4)));
+    two_lines(cell(some_of(&agents, 4)), waiting)
 }
 
 pub fn dialog(visit: &Visit, ownership: Ownership) -> Option<Dialog> {
@@ -137,7 +145,7 @@ async fn set_secret(
     let value = value.replace("\r\n", "\n");
     let value = if value.trim_end_matches('\n').contains('\n') { value } else { value.trim_end_matches('\n').into() };
     let replaces = if is_new == Some(true) { Replaces::Nothing } else { Replaces::ItsNamesake };
-    let caller = visit.caller.provided(Precondition { replaces, ..Precondition::NONE });
+    let caller = visit.caller.replacing(replaces);
     visit.service.set_secret(&caller, &project, name.trim(), &SecretPut { value, personal }).await?;
     Ok(back_to(&project, personal, "secrets", "saved"))
 }

@@ -130,7 +130,7 @@ fn back_to(project: &str, session: &str) -> String {
 #[server(prefix = "/fn", endpoint = "sessions/stop")]
 async fn stop_session(project: String, session: String) -> Result<String, Fault> {
     let visit = current_visit();
-    visit.service.stop_session(&visit.caller, &project, &session).await?;
+    visit.service.stop_session(&visit.caller, &project, &session, api::CommandEnd::default()).await?;
     Ok(back_to(&project, &session))
 }
 

@@ -143,6 +143,7 @@ pub async fn dialog(visit: &Visit) -> Result<Option<Dialog>, Problem> {
                         <p class="hint">"Only agents that you may run, and only for as long as you may."</p>
                         {expiry_field(
                             field!(CreateProjectToken.expires_at),
+                            String::new(),
                             "Optional. Without one it works until it is revoked.",
                         )}
                     }

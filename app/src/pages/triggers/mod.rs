@@ -1,10 +1,12 @@
 use crate::fault::Fault;
 use crate::ui::Fill::Hidden;
+use crate::ui::linked_issues;
 use crate::ui::{
     Action, Heading, Search, Table, Tone, after, badge, cell, crumb, named, prose, question_dialog, relative,
     row_actions, submission, two_lines,
 };
 use crate::web::{Page, Visit, current_visit};
+use api::Issue;
 use api::{Problem, Trigger, count, paths};
 use jiff::{SignedDuration, Timestamp};
 use leptos::prelude::*;
@@ -30,6 +32,7 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
                 consequence,
             )
         });
+    let faults = faults(&visit).await?;
     let body = move || {
         let rows = triggers.items.into_iter().map(|trigger| row(&visit, &project, trigger)).collect();
         let lead = prose(
@@ -41,6 +44,7 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
             <Heading title="Triggers" trail=vec![crumb("Customize", None)] lead=lead>
                 <Action label="Edit in the manifest" href=edit unless=unless />
             </Heading>
+            {faults.map(|faults| left_out(&project, &faults))}
             <Search label="Search triggers" />
             <Table
                 of="triggers"
@@ -52,6 +56,26 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
         }
     };
     Ok(Page::new("Triggers", body).with_dialog(dialog))
+}
+
+/// The errors that keep triggers out of the list.
+async fn faults(visit: &Visit) -> Result<Option<Vec<Issue>>, Problem> {
+    if visit.project().await?.manifest_errors == 0 || !visit.holds(Permission::AgentRead) {
+        return Ok(None);
+    }
+    let mut issues = visit.service.get_manifest(&visit.caller, visit.in_path("project")).await?.issues;
+    issues.retain(|issue| issue.is_error() && issue.path.starts_with("triggers"));
+    Ok(Some(issues).filter(|issues| !issues.is_empty()))
+}
+
+fn left_out(project: &str, faults: &[Issue]) -> AnyView {
+    view! {
+        <section class="card padded stack" aria-label="Triggers with errors">
+            <p>"A trigger with an error never fires, and is not listed below."</p>
+            {linked_issues(project, faults)}
+        </section>
+    }
+    .into_any()
 }
 
 fn row(visit: &Visit, project: &str, trigger: Trigger) -> Vec<AnyView> {

@@ -1,6 +1,7 @@
 //! Who gains and who loses what. A change that widens looks like one.
 
 use crate::ui::{Mark, Tone, badge, chips, notice, permission_chips, prose};
+use api::AccountChange;
 use api::{
     AgentChange, AppChange, Crowd, Effect, Inheritance, ManifestEffect, PersonChange, RunChange, count, count_people,
 };
@@ -58,7 +59,8 @@ fn shown(effect: &Effect, more_agents: usize, across_projects: bool) -> AnyView 
             Some(view! { <p>{format!("{what} {when}.")}</p> }.into_any()),
         )
     });
-    let total = effect.ceilings.len()
+    let total = effect.account.len()
+        + effect.ceilings.len()
         + effect.expiries.len()
         + effect.apps.len()
         + effect.agents.len()
@@ -74,15 +76,27 @@ fn shown(effect: &Effect, more_agents: usize, across_projects: bool) -> AnyView 
             {super::replay::replay(&effect.agents)}
         }
         .into_any(),
-        apps.chain(runs).chain(agents).chain(people).chain(ceilings).chain(expiries).take(MOST_SHOWN).collect(),
+        effect
+            .account
+            .iter()
+            .map(account_entry)
+            .chain(apps)
+            .chain(runs)
+            .chain(agents)
+            .chain(people)
+            .chain(ceilings)
+            .chain(expiries)
+            .take(MOST_SHOWN)
+            .collect(),
         total,
     )
 }
 
 fn verdict(effect: &Effect) -> AnyView {
     let agents = effect.agents.iter().filter(|agent| agent.change.widens()).count();
-    let gaining: BTreeSet<_> =
-        effect.people.iter().filter(|person| !person.gains.is_empty()).map(|person| &person.email).collect();
+    let promoted = effect.account.iter().filter(|change| change.widens()).map(|change| &change.email);
+    let gaining = effect.people.iter().filter(|person| !person.gains.is_empty()).map(|person| &person.email);
+    let gaining: BTreeSet<_> = gaining.chain(promoted).collect();
     let crowds = effect.runs.iter().map(|run| run.gained.count).chain(effect.apps.iter().map(|app| app.gained.count));
     let people = crowds.fold(gaining.len(), usize::max);
     let gainers = [
@@ -91,7 +105,7 @@ fn verdict(effect: &Effect) -> AnyView {
         effect.apps.iter().any(|app| app.opens_to_outsiders).then(|| "people outside this account".into()),
     ];
     let anyone_loses = effect.agents.iter().any(|agent| !agent.change.losses.is_empty())
-        || effect.people.len() + effect.runs.len() + effect.apps.len() > 0;
+        || effect.account.len() + effect.people.len() + effect.runs.len() + effect.apps.len() > 0;
     let (tone, text) = match gainers.into_iter().flatten().collect::<Vec<_>>().join(", and for ") {
         gainers if !gainers.is_empty() => (Tone::Warning, format!("This widens access for {gainers}.")),
         _ if !effect.ceilings.is_empty() => {
@@ -153,6 +167,16 @@ fn agent_entry(AgentChange { change, runners, inherits, .. }: &AgentChange, proj
     }
     .into_any();
     entry(change.agent.clone(), badges, project, &change.gains, &change.losses, Some(extra))
+}
+
+fn account_entry(AccountChange { email, name, from, to }: &AccountChange) -> AnyView {
+    let words = match (from, to) {
+        (_, None) => "They can no longer sign in.".into(),
+        (None, Some(to)) => format!("They can sign in again, as {}.", to.label()),
+        (Some(from), Some(to)) => format!("From {} to {}: {}.", from.label(), to.label(), to.meaning().to_lowercase()),
+    };
+    let email = view! { <span class="muted">{email.clone()}</span> }.into_any();
+    entry(name.clone(), vec![email], None, &[], &[], Some(line("In the account", view! { <p>{words}</p> }.into_any())))
 }
 
 fn people_entry(first: &PersonChange, all: &Crowd, project: Option<String>) -> AnyView {

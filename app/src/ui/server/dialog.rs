@@ -19,6 +19,7 @@ pub fn Modal(
 ) -> impl IntoView {
     let close = close.unwrap_or_else(|| crate::web::current_visit().without_dialog());
     provide_context(CloseAt(close.clone()));
+    let content = children();
     view! {
         <div class="backdrop">
             <dialog open class:wide=wide aria-modal="true" aria-labelledby="dialog-title">
@@ -28,7 +29,7 @@ pub fn Modal(
                         "×"
                     </a>
                 </div>
-                <div class="dialog-body">{children()}</div>
+                <div class="dialog-body">{super::unshown_problem()} {content}</div>
             </dialog>
         </div>
     }

@@ -1,8 +1,11 @@
 //! Forms that post to their own page. After a failure each field shows what was typed, and the
 //! message stands at the field that it is about.
 
+use super::notice;
+use crate::ui::Tone;
 use crate::ui::{FieldName, Submission, problem_notice, prose, textarea_html};
 use crate::web::{FUNCTION_FIELD, current_visit};
+use api::Code;
 use leptos::prelude::*;
 
 pub const TYPE_IT_AGAIN: &str = "Type it again. Beeuni never sends it back to a page.";
@@ -71,8 +74,9 @@ pub fn Field(
     let id = format!("field-{name}");
     let note = format!("note-{name}");
     let described = note.clone();
-    let invalid = error.filter(|_| live.is_none()).map(|_| "true");
-    let autofocus = invalid.is_some() || autofocus && visit.problem().is_none_or(|problem| problem.field.is_none());
+    let has_just_failed = error.is_some_and(|problem| visit.note_shown(problem));
+    let invalid = has_just_failed.then_some("true");
+    let autofocus = has_just_failed || autofocus && visit.problem().is_none();
 
     let control = match kind {
         "textarea" | "secret" => view! {
@@ -205,4 +209,13 @@ pub fn Choice(
         </label>
     }
     .into_any()
+}
+
+/// A tick that is asked for once a save was refused for what it would take over or delete. It agrees only for the
+/// value that the field `about` had then, which is what it sends.
+pub fn agreement(name: FieldName, about: FieldName, label: &'static str) -> Option<AnyView> {
+    let visit = current_visit();
+    visit.problem().filter(|problem| problem.code == Code::InUse)?;
+    let value = visit.posted.get(about.as_str())?.to_owned();
+    Some(notice(Tone::Warning, view! { <Choice name=name.as_str() value=value checked=false label=label.into() /> }))
 }

@@ -1,6 +1,6 @@
 use crate::ui::{Tone, prose};
 use crate::web::current_visit;
-use api::{Problem, paths};
+use api::paths;
 use leptos::prelude::*;
 
 /// The top of a page. Its children are the page's actions.
@@ -57,29 +57,6 @@ pub fn notice(tone: Tone, content: impl IntoView + 'static) -> AnyView {
         </div>
     }
     .into_any()
-}
-
-/// A problem in the words that the API and the command line use for it.
-pub fn problem_notice(problem: &Problem) -> AnyView {
-    let visit = current_visit();
-    let fix = problem.fix.as_deref().map(|fix| {
-        let url = problem.fix_url.as_deref().and_then(|url| visit.local(url));
-        view! { <p>{prose(fix)}" "{url.map(|url| view! { <a href=url>"Open the page for it"</a> })}</p> }
-    });
-    let checked = problem
-        .action
-        .as_deref()
-        .map(|action| view! { <p class="small">{prose(&format!("`{}` for `{action}`", problem.code))}</p> });
-    let others = (problem.issues.len() > 1).then(|| crate::ui::issue_list(&problem.issues[1..], plain_line));
-    notice(
-        Tone::Danger,
-        view! {
-            <p>{prose(&problem.message)}</p>
-            {fix}
-            {checked}
-            {others}
-        },
-    )
 }
 
 pub fn plain_line(issue: &api::Issue) -> AnyView {

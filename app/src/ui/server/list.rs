@@ -34,8 +34,13 @@ pub fn Table(
     searched_by: &'static str,
 ) -> impl IntoView {
     let visit = current_visit();
+    let cursor = format!("{CURSOR}{of}");
     let content = if rows.is_empty() {
-        let message = visit.query.get(searched_by).map_or(empty, |q| format!("No {of} match “{q}”."));
+        let message = match visit.query.get(searched_by) {
+            _ if visit.query.get(&cursor).is_some() => format!("There are no further {of}."),
+            Some(q) => format!("No {of} match “{q}”."),
+            None => empty,
+        };
         view! { <p class="empty">{crate::ui::prose(&message)}</p> }.into_any()
     } else {
         let heading = |column: &&'static str| match *column {
@@ -68,7 +73,6 @@ pub fn Table(
         }
         .into_any()
     };
-    let cursor = format!("{CURSOR}{of}");
     let first = visit.query.get(&cursor).map(|_| {
         view! {
             <a class="button small" href=visit.url_with(&[(&cursor, "")])>

@@ -20,7 +20,7 @@ pub fn Finder(children: Children) -> impl IntoView {
             aria-label="Find by name"
             placeholder="Find by name"
             autocomplete="off"
-            autofocus
+            autofocus=current_visit().problem().is_none()
         />
         <div id="choices" class="stack" data-region="find">
             {children()}
@@ -107,8 +107,8 @@ pub fn who_in_words(who: &str) -> String {
     }
 }
 
-pub fn expiry_field(name: FieldName, hint: &'static str) -> AnyView {
-    view! { <Field label="Expires (UTC)" name=name kind="datetime-local" hint=hint /> }.into_any()
+pub fn expiry_field(name: FieldName, value: String, hint: &'static str) -> AnyView {
+    view! { <Field label="Expires (UTC)" name=name kind="datetime-local" value=value hint=hint /> }.into_any()
 }
 
 /// As a `datetime-local` field holds it.

@@ -49,7 +49,7 @@ fn adding_follows_the_style_of_the_list() {
 }
 
 #[test]
-fn removing_keeps_the_order_and_every_comment() {
+fn removing_keeps_the_order_and_the_comments_of_what_stays() {
     check_agent(
         &apps(only(&["r", "p"])),
         &[
@@ -57,7 +57,15 @@ fn removing_keeps_the_order_and_every_comment() {
             ("\n    apps: [ q, p, r, s, t ]", "\n    apps: [ p, r ]"),
             (
                 "\n    apps:\n      - p\n      # above\n      - q # beside\n      - r\n      - s",
-                "\n    apps:\n      - p\n      # above\n      # beside\n      - r",
+                "\n    apps:\n      - p\n      - r",
+            ),
+            (
+                "\n    apps:\n      # - old\n      - q\n      # of p\n      - p\n      - r",
+                "\n    apps:\n      # - old\n      # of p\n      - p\n      - r",
+            ),
+            (
+                "\n    apps: [\n      q, # of q\n      p, # of p\n      r\n    ]",
+                "\n    apps: [\n      p, # of p\n      r\n    ]",
             ),
             (
                 "\n    apps: [\n      p,\n      r, # stays\n      s\n    ]",
@@ -75,11 +83,8 @@ fn a_word_replaces_a_list_and_a_list_a_word() {
         &apps(Grant::All),
         &[
             ("\n    apps: [p] # why", "\n    apps: all # why"),
-            (
-                "\n    apps: # top\n    - p # one\n    - q\n    model: m",
-                "\n    apps: all # top\n    # one\n    model: m",
-            ),
-            ("\n    apps: [p, # one\n      q]", "\n    apps: all # one"),
+            ("\n    apps: # top\n    - p # one\n    - q\n    model: m", "\n    apps: all # top\n    model: m"),
+            ("\n    apps: [p, # one\n      q]", "\n    apps: all"),
             ("\n    apps:   # none yet", "\n    apps: all   # none yet"),
         ],
     );
@@ -176,7 +181,7 @@ fn an_edit_of_the_permissions_leaves_only_the_new_key() {
             ("\n    beeuni_cli: # old\n    - project.read", "\n    beeuni_permissions: # old\n    - project.write"),
             (
                 "\n    beeuni_cli: all # old\n    beeuni_permissions: [project.write]",
-                "\n    # old\n    beeuni_permissions: [project.write]",
+                "\n    beeuni_permissions: [project.write]",
             ),
             ("\n    <<: {model: m, beeuni_cli: []}", "\n    model: m\n    beeuni_permissions: [project.write]"),
         ],
@@ -206,7 +211,12 @@ fn an_agent_is_removed_with_its_own_lines_only() {
         "agents:\n  b:\n\n  a: # mine\n    apps: &l [p]\n    # mine too\n\n  # about c\n  c: {apps: *l}\n",
         "agents:\n  b:\n\n  # about c\n  c: {apps: &l [p]}\n",
     );
-    check(&remove, "default_agent: a # was\nagents: {b: , a: {model: m}}\n", "# was\nagents: {b: }\n");
+    check(&remove, "default_agent: a # was\nagents: {b: , a: {model: m}}\n", "agents: {b: }\n");
+    check(
+        &remove,
+        "# The file.\ndefault_agent: a\nagents:\n  b:\n\n  # about a\n  a:\n\n  c:\n",
+        "# The file.\nagents:\n  b:\n\n  c:\n",
+    );
     check(
         &Edit::MakeDefault { name: "a".into() },
         "default_agent: 'b' # why\nagents: {a: , b: }\n",

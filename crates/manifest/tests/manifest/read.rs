@@ -158,7 +158,12 @@ fn triggers_are_checked_field_by_field() {
 
 #[test]
 fn the_runtimes_keys_pass_but_slips_and_imports_get_a_warning() {
-    agent("model: large\ntools: [a]\nskills: !custom x\nfile: a.md\nname: x\nargs: y", &[]);
+    let others = agent("model: large\nskills: !custom x\nfile: a.md\nname: x\napps: all\nargs: y", &[]);
+    assert_eq!(others.runtime_keys, ["model", "skills", "file", "name", "args"]);
+    agent(
+        "tools: [a]\ndeny: [b]\nrequireApproval: true\nrate_limit: 5",
+        &["Warning agents.a.tools … doesn't enforce", "`deny`", "`requireApproval`", "`rate_limit`"],
+    );
     let slips = agent(
         "secret: [A]\npermissions: all\nApps: all",
         &["Warning agents.a.secret … `secrets`", "`beeuni_permissions`", "`apps`"],

@@ -42,6 +42,7 @@ pub trait Account {
         Membership { role: permissions_of(self.role(&member.role)), expires_at: member.expires_at }
     }
 
+    #[inline]
     fn ceiling(&self, project: &Self::Project, agent: &str) -> Ceiling<'_> {
         let (source, key) = match (project.own_ceiling(agent), project.default_ceiling()) {
             (Some(key), _) => (CeilingSource::Agent, Some(key)),
@@ -53,9 +54,11 @@ pub trait Account {
     }
 
     /// What an agent holds. `None` if the manifest doesn't declare it.
+    #[inline]
     fn access<'p>(&self, project: &'p Self::Project, agent: &str) -> Option<Access<'p>> {
-        let declared = project.declared(agent, self.ceiling(project, agent).permissions)?;
-        Some(Access { enabled: declared.enabled && !project.is_suspended(agent), ..declared })
+        let declared = project.declared(agent)?;
+        let permissions = declared.permissions.under(self.ceiling(project, agent).permissions);
+        Some(Access { enabled: declared.enabled && !project.is_suspended(agent), permissions, ..declared })
     }
 
     /// The session itself, then its parent, and so on up.
@@ -67,8 +70,8 @@ pub trait Account {
 pub trait ProjectFacts {
     fn id(&self) -> ProjectId;
     fn member(&self, subject: SubjectId) -> Option<&Member>;
-    /// What the manifest gives an agent under this ceiling.
-    fn declared(&self, agent: &str, ceiling: Option<PermissionSet>) -> Option<Access<'_>>;
+    /// What the manifest gives an agent, before any ceiling or suspension.
+    fn declared(&self, agent: &str) -> Option<Access<'_>>;
     /// The key of the role that an admin bound to this name.
     fn own_ceiling(&self, agent: &str) -> Option<&str>;
     fn default_ceiling(&self) -> Option<&str>;
@@ -148,6 +151,7 @@ impl CeilingSource {
 }
 
 /// A role that is in use can't be deleted. Should one be missing all the same, it holds nothing.
+#[inline]
 fn permissions_of(role: Option<&Role>) -> PermissionSet {
     role.map_or(PermissionSet::NONE, |role| role.permissions)
 }

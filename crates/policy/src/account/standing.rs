@@ -83,7 +83,7 @@ impl<A: Account> Facts<'_, A> {
         let parent = session.parent.and_then(|id| self.account.session(id));
         let running_parent = parent.filter(|parent| self.why_ended(parent).is_none());
         let works = |id| self.account.credential(id).is_some_and(|token| self.lapse(token).is_none());
-        Some(match project.declared(&session.agent, None) {
+        Some(match project.declared(&session.agent) {
             _ if session.expires_at <= self.now => "It expired.",
             None => "Its agent left the manifest.",
             Some(agent) if !agent.enabled => "Its agent was switched off.",

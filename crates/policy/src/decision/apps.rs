@@ -5,7 +5,9 @@ use crate::{Account, App, AppVisitor, Permission, ProjectFacts};
 
 impl<A: Account> Rules<'_, A> {
     pub(super) fn hold_for_apps(&mut self, project: &A::Project, permission: Permission) -> Outcome {
+        let start = self.trail.position();
         self.hold(project, Permission::Read)?;
+        self.trail.forget_passes_since(start);
         self.require_apps_on(project)?;
         self.hold(project, permission)
     }

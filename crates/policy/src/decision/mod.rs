@@ -52,7 +52,8 @@ struct Rules<'a, A: Account> {
 }
 
 impl<A: Account> Rules<'_, A> {
-    #[inline]
+    // Where the caller names the action and the resource, only that arm is left.
+    #[inline(always)]
     fn apply(&mut self, action: Action, resource: Resource<A::Project>) -> Outcome {
         match (action, resource) {
             (Action::Administer, Resource::Account) => self.administer(),

@@ -169,6 +169,7 @@ impl<'a, P: ProjectFacts> Principal<'a, P> {
     }
 
     /// The one project that they are limited to, if any.
+    #[inline]
     pub fn scope(self) -> Option<ProjectId> {
         match self {
             Self::Agent(agent) => Some(agent.project.id()),
@@ -178,6 +179,7 @@ impl<'a, P: ProjectFacts> Principal<'a, P> {
         }
     }
 
+    #[inline]
     pub fn is_in_scope(self, project: &P) -> bool {
         self.scope().is_none_or(|scope| scope == project.id())
     }
@@ -195,6 +197,7 @@ impl<'a, P: ProjectFacts> Principal<'a, P> {
 
 impl<'a, P: ProjectFacts> Agent<'a, P> {
     /// `None` if the manifest doesn't declare it.
+    #[inline]
     pub fn named(account: &impl Account<Project = P>, project: &'a P, name: &'a str) -> Option<Self> {
         Some(Self { project, name, access: account.access(project, name)?, session: None })
     }

@@ -19,7 +19,7 @@ impl<A: Account> Rules<'_, A> {
     }
 
     pub(super) fn run_when_active(&mut self, project: &A::Project, agent: &str) -> Outcome {
-        if project.declared(agent, None).is_none() {
+        if project.declared(agent).is_none() {
             return self.trail.stop(Check::Existence, Denial::NotFound);
         }
         let facts = self.facts;

@@ -13,6 +13,7 @@ pub struct Trail {
 }
 
 impl Trail {
+    #[inline]
     pub fn without_reasons() -> Self {
         Self { reasons: None, relied_on: PermissionSet::NONE }
     }
@@ -24,10 +25,7 @@ impl Trail {
     #[inline]
     pub fn report(&mut self, check: Check, outcome: Outcome) -> Outcome {
         let Some(reasons) = &mut self.reasons else { return outcome };
-        // Two parts of a rule may need the same thing. It is given once.
-        if !reasons.iter().any(|earlier| earlier.check == check && earlier.denial.is_some() == outcome.is_err()) {
-            reasons.push(Reason { check, denial: outcome.err() });
-        }
+        write_down(reasons, Reason { check, denial: outcome.err() });
         Ok(())
     }
 
@@ -78,5 +76,15 @@ impl Trail {
 
     pub fn into_decision(self, outcome: Outcome) -> Decision {
         Decision { verdict: self.verdict(outcome), reasons: self.reasons.unwrap_or_default() }
+    }
+}
+
+/// Two parts of a rule may need the same thing. It is given once. Kept out of line, so that a bare verdict stays small.
+#[inline(never)]
+fn write_down(reasons: &mut Vec<Reason>, reason: Reason) {
+    let is_alike =
+        |earlier: &Reason| earlier.check == reason.check && earlier.denial.is_some() == reason.denial.is_some();
+    if !reasons.iter().any(is_alike) {
+        reasons.push(reason);
     }
 }

@@ -11,6 +11,9 @@ macro_rules! operations {
         }
 
         impl Operation {
+            /// Those of all but the permissions.
+            pub const OWN_NAMES: &[&str] = &[$($name,)*];
+
             pub fn name(self) -> &'static str {
                 match self {
                     Self::Permission(permission) => permission.name(),

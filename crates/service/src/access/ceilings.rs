@@ -55,7 +55,7 @@ impl Service {
         self.change_access(caller, mode, |acting, plan| {
             let project = acting.project(slug, Permission::Read)?;
             let operation = if role.is_some() { Operation::DefaultCeilingSet } else { Operation::DefaultCeilingRemove };
-            let event = acting.event(operation, ResourceName::Project(slug.into())).within(project);
+            let event = acting.attempt(project, operation, ResourceName::Project(slug.into()));
             acting.require_admin(&event)?;
             role.map(|key| acting.snapshot.role_named(key)).transpose()?;
             if project.default_ceiling.as_deref() != role {
@@ -123,6 +123,7 @@ fn view(acting: &Acting, runners: &mut Runners, project: &Project, name: &str) -
         role: ceiling.role.map(roles::reference),
         source: ceiling.source,
         in_manifest: permissions.is_some(),
+        off: project.tip.manifest.agents.get(name).is_some_and(|agent| !agent.enabled),
         suspended: project.suspended.contains(name),
         runners: runners.of(project, name).len(),
         effective: permissions.map(|permissions| permissions.effective()).unwrap_or_default(),

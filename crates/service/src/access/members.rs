@@ -39,6 +39,24 @@ impl Service {
         .await
     }
 
+    /// The role that each of these people and groups holds now in their own right.
+    pub async fn memberships_of(
+        &self,
+        caller: &Caller,
+        slug: &str,
+        who: &[String],
+    ) -> Result<Vec<Option<api::Member>>> {
+        self.read(caller, |acting| {
+            let project = acting.project(slug, Permission::MembersManage)?;
+            let membership = |who: &String| {
+                let subject = acting.snapshot.subject_named(who).ok()?;
+                Some(view(acting, subject, project.members.get(&subject.id())?)).filter(|member| member.active)
+            };
+            Ok(who.iter().map(membership).collect())
+        })
+        .await
+    }
+
     /// The groups and active people that the caller may pick from.
     pub async fn list_candidates(
         &self,
@@ -174,7 +192,7 @@ fn plan_member(
     let side = |member: Option<&Member>| {
         member.map(|member| json!({ "role": member.role, "expires_at": member.expires_at.map(timestamp) }))
     };
-    plan.record(acting.event(operation, subject.resource_name()).within(project).changing(side(old), side(new)));
+    plan.record(acting.attempt(project, operation, subject.resource_name()).changing(side(old), side(new)));
     Ok(())
 }
 

@@ -79,8 +79,7 @@ impl Service {
                 );
                 plan.record(
                     acting
-                        .event(Operation::ProjectUpdate, ResourceName::Project(slug.into()))
-                        .within(old)
+                        .attempt(old, Operation::ProjectUpdate, ResourceName::Project(slug.into()))
                         .changing(settings(old), settings(&new)),
                 );
             }

@@ -83,9 +83,9 @@ impl Service {
                         role.permissions.names().join(" ")
                     ),
                 );
-                plan.record(
-                    acting.event(Operation::RoleUpdate, ResourceName::Role(key.into())).changing(view(old), &role),
-                );
+                let event = acting.event(Operation::RoleUpdate, ResourceName::Role(key.into()));
+                let users = acting.snapshot.projects.iter().filter(|project| use_in(project, key).is_some());
+                plan.record_also_in(users, event.changing(view(old), &role));
             }
             Ok(role)
         });
@@ -95,6 +95,7 @@ impl Service {
     pub async fn delete_role(&self, caller: &Caller, key: &str) -> Result<()> {
         self.change(caller, |acting, plan| {
             let role = custom_role(acting, Operation::RoleDelete, key)?;
+            caller.precondition.require_version(|| version_of(&view(role)))?;
             if let Some((project, used_as)) =
                 acting.snapshot.projects.iter().find_map(|project| Some((project, use_in(project, key)?)))
             {

@@ -159,9 +159,7 @@ pub(crate) fn plan(
     let side = |grant: Option<Option<Time>>| {
         grant.map(|expiry| json!({ "who": subject.who(), "expires_at": expiry.map(timestamp) }))
     };
-    plan.record(
-        acting.event(operation, ResourceName::Agent(agent.into())).within(project).changing(side(old), side(grant)),
-    );
+    plan.record(acting.attempt(project, operation, ResourceName::Agent(agent.into())).changing(side(old), side(grant)));
     Ok(())
 }
 

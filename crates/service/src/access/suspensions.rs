@@ -20,12 +20,11 @@ impl Service {
     ) -> Result<Suspension> {
         let changed = self.change_with_effect(caller, mode, |acting, plan| {
             let project = acting.project(slug, Permission::Read)?;
-            let event = acting
-                .event(
-                    if suspended { Operation::AgentSuspend } else { Operation::AgentResume },
-                    ResourceName::Agent(agent.into()),
-                )
-                .within(project);
+            let event = acting.attempt(
+                project,
+                if suspended { Operation::AgentSuspend } else { Operation::AgentResume },
+                ResourceName::Agent(agent.into()),
+            );
             acting.require_admin(&event)?;
             project.check_agent_is_known(agent)?;
             if project.suspended.contains(agent) != suspended {

@@ -198,7 +198,7 @@ async fn sessions(service: &Service, admin: &Caller, member: &Caller) -> Result<
         service.session_environment(&agent).await?;
         _ = service.read_file(&agent, PROJECT, None, manifest::FILE_NAME.into()).await;
         _ = service.gate(PROJECT, "reports-dashboard", Some(&run.token), |_| None).await;
-        service.stop_session(admin, PROJECT, &run.session.id).await?;
+        service.stop_session(admin, PROJECT, &run.session.id, api::CommandEnd::default()).await?;
     }
     Ok(())
 }

@@ -8,6 +8,7 @@ use crate::kernel::door::{Acting, Plan};
 use crate::kernel::input;
 use crate::kernel::paging::Pager;
 use crate::kernel::snapshot::{Group, Ids, Loader, Part, Subject, grouped, new_id};
+use crate::kernel::snapshot::{Project, Snapshot};
 use crate::kernel::store::{Statement, sql};
 use crate::{Caller, Mode, Result, Service};
 use api::{Code, Effect, List, ListQuery, Problem};
@@ -17,6 +18,7 @@ use serde::Deserialize;
 use serde_json::json;
 use std::collections::BTreeSet;
 use std::collections::HashMap;
+use std::sync::Arc;
 
 impl Service {
     pub async fn list_groups(&self, caller: &Caller, query: &ListQuery) -> Result<List<api::Group>> {
@@ -69,7 +71,8 @@ impl Service {
             plan_departure(acting.snapshot, plan, group.id.into());
             plan.write(Part::Group(group.id), sql!("DELETE FROM groups WHERE id = $1", group.id));
             let emails: Vec<_> = members.iter().map(|person| &person.email).collect();
-            plan.record(
+            plan.record_also_in(
+                projects_naming(acting.snapshot, group.id),
                 acting
                     .event(Operation::GroupDelete, ResourceName::Group(group.name.clone()))
                     .deleting(json!({ "name": group.name, "members": emails })),
@@ -94,10 +97,10 @@ impl Service {
             let group = acting.snapshot.group_named(name)?;
             caller.precondition.require_version(|| version(acting, group))?;
             input::at_once("emails", emails.len())?;
-            let mut seen = std::collections::HashSet::new();
+            let mut moved = BTreeSet::new();
             for email in emails {
                 let person = acting.snapshot.person_named(email)?;
-                if person.groups.contains(&group.id) == belong || !seen.insert(person.id) {
+                if person.groups.contains(&group.id) == belong || !moved.insert(&person.email) {
                     continue;
                 }
                 let statement = match belong {
@@ -115,10 +118,26 @@ impl Service {
                         .changing(side(!belong), side(belong)),
                 );
             }
+            // One event a project, however many people it names.
+            let side = |are_members: bool| are_members.then(|| json!({ "members": moved }));
+            for project in projects_naming(acting.snapshot, group.id).filter(|_| !moved.is_empty()) {
+                let event = acting.attempt(project, operation, ResourceName::Group(group.name.clone()));
+                plan.record_first(vec![event.changing(side(!belong), side(belong))]);
+            }
             Ok(())
         })
         .await
     }
+}
+
+/// The projects that give a group a role, an agent to run or an App.
+pub fn projects_naming(snapshot: &Snapshot, group: GroupId) -> impl Iterator<Item = &Arc<Project>> {
+    let id = group.into();
+    snapshot.projects.iter().filter(move |project| {
+        project.members.contains_key(&id)
+            || project.runners.values().any(|grants| grants.contains_key(&id))
+            || project.apps.values().any(|app| app.people.contains(&id))
+    })
 }
 
 pub fn checked_name(typed: &str) -> Result<String> {

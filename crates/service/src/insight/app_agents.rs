@@ -43,7 +43,8 @@ impl Service {
                     {
                         return None;
                     }
-                    let mut people = if verdict.is_ok() { crowd(runners.of(project, name)) } else { Crowd::default() };
+                    let is_a_way_in = verdict.is_ok() && access.enabled;
+                    let mut people = if is_a_way_in { crowd(runners.of(project, name)) } else { Crowd::default() };
                     people.emails.retain(|_| may_see_people);
                     Some(AppAgent {
                         name: name.clone(),

@@ -4,17 +4,21 @@ use super::app_agents::{Inspected, inspected};
 use super::log::csv;
 use crate::kernel::credentials::digest;
 use crate::kernel::door::{Acting, Decided};
+use crate::kernel::door::{Principal, Resource};
 use crate::kernel::paging::Pager;
+use crate::kernel::snapshot::Runners;
 use crate::kernel::snapshot::{Part, Project, timestamp};
 use crate::kernel::store::sql;
 use crate::{Caller, Result, Service, unavailable};
 use api::{AppChoice, AppReview, Code, Crowd, LastReview, List, ListQuery, Problem};
 use itertools::Itertools;
+use policy::Action;
 use policy::{Account, App, AppId, AppMode, Operation, Permission, Person, ResourceName, Time, explain_app_verdict};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use sqlx::FromRow;
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 #[derive(Serialize, Deserialize)]
 struct Seen {
@@ -22,6 +26,9 @@ struct Seen {
     agents: BTreeSet<String>,
     /// The emails of those who may run one of `agents`.
     people: BTreeSet<String>,
+    /// The emails of those who get in themselves, unless the App is public.
+    #[serde(default)]
+    visitors: BTreeSet<String>,
 }
 
 #[derive(FromRow)]
@@ -45,9 +52,11 @@ impl Seen {
         let snapshot = acting.snapshot;
         let admitted = snapshot
             .accesses(project)
-            .filter(|(name, access)| access.enabled && app.gate_for(name).admit(*access, &app.slug).is_ok());
-        let agents: BTreeSet<_> = admitted.map(|(name, _)| name.clone()).collect();
-        let grants = agents.iter().filter_map(|agent| project.runners.get(agent)).flatten();
+            .filter(|(name, access)| app.gate_for(name).admit(*access, &app.slug).is_ok())
+            .collect_vec();
+        let agents = admitted.iter().map(|(name, _)| (*name).clone()).collect();
+        let can_start = admitted.iter().filter(|(_, access)| access.enabled);
+        let grants = can_start.filter_map(|(agent, _)| project.runners.get(*agent)).flatten();
         let subjects: BTreeSet<_> = grants
             .filter(|(_, expiry)| policy::is_current(**expiry, acting.now))
             .map(|(subject, _)| *subject)
@@ -56,7 +65,16 @@ impl Seen {
             .people_of(subjects)
             .into_iter()
             .filter(|person| acting.facts().held_by(person, project).may_run([None], acting.now).is_ok());
-        Self { mode: app.mode, agents, people: able.map(|person| person.email.clone()).collect() }
+        let gets_in = |person: &&Arc<Person>| {
+            acting.as_if(Principal::of_person(person)).may(Action::Open, Resource::App(project, app))
+        };
+        let visitors = snapshot.people.iter().filter(|_| app.mode != AppMode::Public).filter(gets_in);
+        Self {
+            mode: app.mode,
+            agents,
+            people: able.map(|person| person.email.clone()).collect(),
+            visitors: visitors.map(|person| person.email.clone()).collect(),
+        }
     }
 
     fn version(&self) -> String {
@@ -130,7 +148,8 @@ impl Service {
                 json!(present.seen).to_string(),
             );
             plan.write(Part::Apps(project.id), upsert);
-            let seen = json!({ "mode": app.mode, "agents": present.seen.agents, "people": present.seen.people.len() });
+            let Seen { mode, agents, people, visitors } = &present.seen;
+            let seen = json!({ "mode": mode, "agents": agents, "people": people.len(), "visitors": visitors.len() });
             plan.record(
                 acting.attempt(project, Operation::AppReview, ResourceName::App(app.slug.clone())).creating(seen),
             );
@@ -169,7 +188,7 @@ impl Service {
                     .review
                     .agents
                     .iter()
-                    .map(|agent| details(acting, inspected, agent, &runners.of(project, agent)))
+                    .map(|agent| details(acting, inspected, agent, &mut runners))
                     .collect_vec();
                 (project.id, present, details)
             };
@@ -218,18 +237,22 @@ impl Service {
             return Ok(review);
         };
         let then: Seen = serde_json::from_str(&then).map_err(unavailable)?;
-        let [new_people, gone_people] = [(&seen, &then), (&then, &seen)].map(|(side, other)| {
-            let mut crowd = Crowd::of(side.people.difference(&other.people));
+        let beyond = |side: &BTreeSet<String>, other| {
+            let mut crowd = Crowd::of(side.difference(other));
             crowd.emails.retain(|_| may_see_people);
             crowd
-        });
+        };
+        // A public App has no list of visitors to compare.
+        let is_public = [seen.mode, then.mode].contains(&AppMode::Public);
         let last = LastReview {
             by,
             time: timestamp(time),
             new_agents: seen.agents.difference(&then.agents).cloned().collect(),
             gone_agents: then.agents.difference(&seen.agents).cloned().collect(),
-            new_people,
-            gone_people,
+            new_people: beyond(&seen.people, &then.people),
+            gone_people: beyond(&then.people, &seen.people),
+            new_visitors: if is_public { Crowd::default() } else { beyond(&seen.visitors, &then.visitors) },
+            gone_visitors: if is_public { Crowd::default() } else { beyond(&then.visitors, &seen.visitors) },
             former_mode: Some(then.mode).filter(|mode| *mode != seen.mode),
         };
         Ok(AppReview { last: Some(last), ..review })
@@ -245,12 +268,11 @@ fn owned<'s>(acting: &Acting<'s>) -> Decided<impl Iterator<Item = (&'s Project, 
 }
 
 /// Why an agent gets in, and who can run it.
-fn details(acting: &Acting, inspected: Inspected, agent: &str, runners: &[&Person]) -> [String; 2] {
+fn details(acting: &Acting, inspected: Inspected, agent: &str, runners: &mut Runners) -> [String; 2] {
     let Inspected { project, app, may_see_people } = inspected;
-    let why = acting
-        .snapshot
-        .access(project, agent)
-        .map(|access| explain_app_verdict(app.gate_for(agent).admit(access, &app.slug)));
+    let access = acting.snapshot.access(project, agent);
+    let runners = if access.is_some_and(|access| access.enabled) { runners.of(project, agent) } else { Vec::new() };
+    let why = access.map(|access| explain_app_verdict(app.gate_for(agent).admit(access, &app.slug)));
     let people = if may_see_people {
         runners.iter().map(|person| &person.email).sorted().join(" ")
     } else {

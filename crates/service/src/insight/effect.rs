@@ -3,6 +3,7 @@
 use super::loans::{entered_by, lent};
 use crate::kernel::door::{Principal, Resource};
 use crate::kernel::snapshot::{Project, Row, Runners, Snapshot, Table, timestamp};
+use api::AccountChange;
 use api::{AgentChange, AppChange, CeilingRise, Crowd, Effect, ExpiryChange, PersonChange, RunChange};
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
@@ -24,7 +25,8 @@ pub fn between(before: &Snapshot, after: &Snapshot, now: Time) -> Effect {
     let changed_people: Vec<SubjectId> =
         changed(&before.people, &after.people).map(|person| person.id.into()).collect();
     let changed_roles: Vec<_> = changed(&before.roles, &after.roles).map(|role| &role.key).collect();
-    let mut effect = Effect::default();
+    let account = changed(&before.people, &after.people).filter_map(|person| account_change(person, after)).collect();
+    let mut effect = Effect { account, ..Effect::default() };
     let mut runners = Runners::new(after, now);
 
     for old in before.projects.iter() {
@@ -58,6 +60,12 @@ pub fn between(before: &Snapshot, after: &Snapshot, now: Time) -> Effect {
         }
     }
     effect
+}
+
+fn account_change(person: &Person, after: &Snapshot) -> Option<AccountChange> {
+    let [from, to] =
+        [Some(person), after.person(person.id)].map(|side| side.filter(|side| side.active).map(|side| side.role));
+    (from != to).then(|| AccountChange { email: person.email.clone(), name: person.name.clone(), from, to })
 }
 
 fn changed<'s, T: Row>(before: &'s Table<T>, after: &Table<T>) -> impl Iterator<Item = &'s Arc<T>> {

@@ -1,6 +1,9 @@
 //! "Can this agent or person do this?" It asks what a real request would, and shows each reason as a layer.
 
+use super::holders::{Lenders, agents_that_can};
+use super::layers::a_few;
 use super::layers::{Binding, Layers, Sources};
+use super::spelling::{self, Wanted};
 use super::target::{Target, assuming_it_exists};
 use crate::kernel::door::{Acting, Agent, Decided, Principal, code_of};
 use crate::kernel::input;
@@ -28,7 +31,7 @@ impl Service {
             let target = Target::typed_by(asker, project, &query.target)?;
             let outsider = outsider(&query.subject);
             let subject = asker.as_if(principal.unwrap_or(Principal::of_person(&outsider)));
-            Ok(explanation(&Layers { asker, subject: &subject, project, target: &target, sources })?)
+            explanation(&Layers { asker, subject: &subject, project, target: &target, sources })
         })
         .await
     }
@@ -56,36 +59,60 @@ impl Service {
     }
 }
 
-fn explanation(layers: &Layers) -> Result<Explanation> {
+fn explanation(layers: &Layers) -> Decided<Explanation> {
     let Layers { asker, subject, project, target, .. } = *layers;
     let (action, resource) = target.question(project).map_err(|denial| code_of(denial).because("It isn't there."))?;
     let decision = subject.decide(action, resource);
+    let through = run_by_subject(layers)?;
+    let is_lent = target.is_for_sessions() && !through.is_empty();
     let is_hidden = target.is_hidden_from(asker, project);
     let refusal = match if is_hidden { assuming_it_exists(decision.verdict) } else { decision.verdict } {
         Verdict::Allow { .. } => None,
         Verdict::Ask(approver) => match approver {},
+        Verdict::Refuse(_) if is_lent => None,
         Verdict::Refuse(denial) => {
             Some(subject.refuse(denial, resource, subject.attempt_of(action, resource)).into_problem())
         }
     };
+
     let actor = subject.actor();
     let name = actor.email().or(actor.agent()).unwrap_or_default();
-    let can = if refusal.is_none() { "can" } else { "can't" };
+    let act = target.in_words();
+    let summary = match &refusal {
+        None if is_lent => format!("`{name}` can {act}, by running {}.", a_few(&through)),
+        None => format!("`{name}` can {act}."),
+        Some(_) if through.is_empty() => format!("`{name}` can't {act}."),
+        Some(_) => format!("`{name}` can't {act} directly, but can by running {}.", a_few(&through)),
+    };
     Ok(Explanation {
-        summary: format!("`{name}` {can} {}.", target.in_words()),
+        summary,
         subject: actor.to_string(),
         target: target.resource_name().to_string(),
         allowed: refusal.is_none(),
         code: refusal.as_ref().map(|refusal| refusal.code),
         fix: refusal.as_ref().and_then(|refusal| refusal.fix.clone()).map(Into::into),
         fix_url: refusal.and_then(|refusal| refusal.fix_url).map(Into::into),
-        layers: layers.of(&decision.reasons),
+        layers: if is_lent { vec![layers.of_running(&through)] } else { layers.of(&decision.reasons) },
+        through,
     })
+}
+
+/// The agents that hold the target, and that a person may run. Of another person, it takes the right to see agents.
+fn run_by_subject(&Layers { asker, subject, project, target, .. }: &Layers) -> Decided<Vec<String>> {
+    let Some(person) = subject.person_id() else { return Ok(Vec::new()) };
+    if asker.person_id() != Some(person) && !asker.holds(project, Permission::AgentRead) {
+        // Without those agents, the answer about a secret or a connector could be false.
+        if target.is_for_sessions() {
+            asker.require(project, Permission::AgentRead)?;
+        }
+        return Ok(Vec::new());
+    }
+    Ok(Lenders::new(asker, project, &agents_that_can(asker, project, target)).run_by(subject.principal))
 }
 
 /// `None` for someone outside the project, whether or not they have an account.
 fn subject<'s>(asker: &Acting<'s>, project: &'s Project, typed: &str) -> Decided<Option<Principal<'s>>> {
-    let name = match typed_subject(typed) {
+    let name = match typed_subject(&spelling::resolve(asker, Some(project), Wanted::Subject, typed)?) {
         ResourceName::Agent(name) if !name.is_empty() => name,
         ResourceName::User(email) => {
             let email = input::email(&email).map_err(|problem| problem.at("subject"))?;

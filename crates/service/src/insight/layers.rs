@@ -67,8 +67,19 @@ impl Layers<'_> {
         in_order.filter_map(|reason| self.layer(*reason)).collect()
     }
 
+    /// For a person, in place of the layer that says that only a session gets a secret or a connector.
+    pub fn of_running(&self, agents: &[String]) -> Layer {
+        let path = agents.first().map(|agent| paths::agent_tab(&self.project.slug, agent, "people"));
+        Layer {
+            name: "Right to run".into(),
+            passes: true,
+            detail: format!("They may run {}, and whoever runs an agent has all that its session gets.", a_few(agents)),
+            url: path.map(|path| format!("{}{path}", self.asker.public_url)),
+        }
+    }
+
     fn layer(&self, mut reason: Reason) -> Option<Layer> {
-        if reason.check == Check::Existence && self.target.is_hidden_from(self.asker, self.project) {
+        if reason.denial == Some(Denial::NotFound) && self.target.is_hidden_from(self.asker, self.project) {
             reason.denial = None;
         }
         let Words { name, detail, path } = self.words_for(reason)?;
@@ -94,7 +105,14 @@ impl Layers<'_> {
             Check::CeilingHasNoSay => words("Ceiling", "It doesn't limit connectors and secrets."),
             Check::Existence => words("Existence", self.existence(reason.denial)?),
             Check::KindOfPrincipal => {
-                words("Sessions only", format!("Only an agent's session gets a {}.", self.item()?.kind.noun()))
+                let noun = self.item()?.kind.noun();
+                words(
+                    "Sessions only",
+                    format!("Only an agent's session gets a {noun}, and they may run none that gets this one."),
+                )
+            }
+            Check::AppsOn => {
+                words("Apps", "This project has Apps switched off.").set_at(paths::settings(&self.project.slug))
             }
             Check::AppMode => {
                 let app = self.app()?;
@@ -122,7 +140,7 @@ impl Layers<'_> {
                 let agent = self.agent_to_run()?;
                 words(&format!("State of {agent}"), self.why_inactive(agent))
             }
-            Check::Scope | Check::AccountRole | Check::AppsOn | Check::SessionVisibility | Check::Ownership => {
+            Check::Scope | Check::AccountRole | Check::SessionVisibility | Check::Ownership => {
                 return None;
             }
         })
@@ -182,7 +200,7 @@ impl Layers<'_> {
     }
 
     fn existence(&self, denial: Option<Denial>) -> Option<String> {
-        if self.target.is_hidden_from(self.asker, self.project) {
+        if denial.is_none() && self.target.is_hidden_from(self.asker, self.project) {
             let noun = self.item()?.kind.noun();
             return Some(format!("Your role can't list {noun}s, so this is the verdict if it exists."));
         }
@@ -242,4 +260,14 @@ fn any_of(ways: impl Iterator<Item = Way>, passes: bool, if_none: &str) -> Strin
 
 fn day(time: Time) -> String {
     timestamp(time).strftime("%Y-%m-%d").to_string()
+}
+
+/// "`a`, `b` or 3 more".
+pub fn a_few(agents: &[String]) -> String {
+    const NAMED: usize = 5;
+    let named = agents.iter().take(NAMED).map(|agent| format!("`{agent}`"));
+    let more = (agents.len() > NAMED).then(|| format!("{} more", agents.len() - NAMED));
+    let mut parts = named.chain(more).collect_vec();
+    let last = parts.pop().unwrap_or_default();
+    if parts.is_empty() { last } else { format!("{} or {last}", parts.join(", ")) }
 }

@@ -1,6 +1,7 @@
 //! What running an agent lends a person.
 
 use crate::kernel::snapshot::{Project, Snapshot};
+use policy::ProjectFacts;
 use policy::{Account, App, AppVisitor, GrantKind, Item, Person, PersonPermissions};
 
 /// The Apps that an agent gets into.
@@ -20,7 +21,8 @@ pub fn lent(
     let held_by_all = people.iter().map(|(_, held)| held.held()).reduce(|a, b| a & b);
     let lends = held_by_all.zip(snapshot.access(project, agent)).map(|(own, access)| access.lends(own));
     let mut items = lends.unwrap_or_default();
-    items.retain(|item| item.kind != GrantKind::Apps);
+    let signs_a_webhook = |item: &Item| item.kind == GrantKind::Secrets && project.signs_a_webhook(&item.name);
+    items.retain(|item| item.kind != GrantKind::Apps && !signs_a_webhook(item));
     let keeps_any_out = |app: &&&App| {
         let mut visitors = people.iter().map(|(person, held)| AppVisitor::new(app, person, *held));
         visitors.any(|visitor| app.mode.admit_person(Some(visitor), false).is_err())

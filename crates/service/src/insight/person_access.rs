@@ -6,6 +6,8 @@ use crate::{Caller, Result, Service};
 use api::{AccessSource, PersonAccess, ProjectAccess};
 use itertools::Itertools;
 use policy::{Account, Action, BuiltInRole, Operation, Permission, Person, ResourceName, RunGrants};
+use policy::{App, AppMode, PermissionSet, SubjectId};
+use std::sync::Arc;
 
 impl Service {
     /// For admins, and for anyone about themselves.
@@ -39,67 +41,72 @@ impl Service {
     }
 }
 
-/// Each project in which a person or group has a role, in force or not.
+/// Each project in which a person or group has a role, in force or not, or is named for an agent or an App.
 pub fn access_of(acting: &Acting, subject: Subject) -> Vec<ProjectAccess> {
-    let snapshot = acting.snapshot;
-    let (ids, is_admin): (Vec<_>, _) = match subject {
-        Subject::Person(person) => (person.subjects().collect(), person.role.is_admin()),
-        Subject::Group(_) => (vec![subject.id()], false),
+    let ids: Vec<_> = match subject {
+        Subject::Person(person) => person.subjects().collect(),
+        Subject::Group(_) => vec![subject.id()],
     };
-    let in_project = |project: &Project| {
-        let as_admin = is_admin.then(|| AccessSource {
-            role_name: BuiltInRole::MANAGER.name.into(),
-            through: ResourceName::Account.to_string(),
-            expires_at: None,
-            active: true,
-        });
-        let by_role = ids.iter().filter_map(|id| {
-            let member = project.members.get(id)?;
-            let active = snapshot.membership(member).is_current(acting.now);
-            Some(AccessSource {
-                role_name: snapshot.role_name(&member.role),
-                through: snapshot.subject(*id)?.who(),
-                expires_at: member.expires_at.map(timestamp),
-                active,
-            })
-        });
-        let sources =
-            Some(as_admin.into_iter().chain(by_role).collect::<Vec<_>>()).filter(|sources| !sources.is_empty())?;
+    let in_project = |project: &Arc<Project>| {
         let (permissions, runs) = match subject {
             Subject::Person(person) => {
                 (acting.facts().held_by(person, project).held(), runnable(acting, person, project))
             }
-            Subject::Group(_) => {
-                let membership = project
-                    .members
-                    .get(&subject.id())
-                    .map(|member| snapshot.membership(member))
-                    .filter(|membership| membership.is_current(acting.now));
-                let granted = project.runners.iter().filter(|(_, grants)| {
-                    grants.get(&subject.id()).is_some_and(|expiry| policy::is_current(*expiry, acting.now))
-                });
-                (
-                    membership.map(|membership| membership.role).unwrap_or_default(),
-                    granted.map(|(agent, _)| agent.clone()).collect(),
-                )
-            }
+            Subject::Group(_) => given_to_group(acting, subject.id(), project),
         };
-        let owns_apps = project
-            .apps
-            .values()
-            .filter(|app| app.owner == Some(subject.id().as_person()))
-            .map(|app| app.slug.clone())
-            .collect();
-        Some(ProjectAccess {
+        let apps = |is_theirs: &dyn Fn(&App) -> bool| {
+            project.apps.values().filter(|app| is_theirs(app)).map(|app| app.slug.clone()).collect_vec()
+        };
+        let owns_apps = apps(&|app| app.owner == Some(subject.id().as_person()));
+        let picked_for_apps =
+            apps(&|app| app.mode == AppMode::Restricted && ids.iter().any(|id| app.people.contains(id)));
+        let sources = sources(acting, subject, &ids, project);
+        (sources.len() + runs.len() + owns_apps.len() + picked_for_apps.len() > 0).then(|| ProjectAccess {
             project: project.slug.clone(),
             project_name: project.name.clone(),
             permissions,
             sources,
             runs,
             owns_apps,
+            picked_for_apps,
         })
     };
-    snapshot.projects.iter().filter_map(|project| in_project(project)).collect()
+    acting.snapshot.projects.iter().filter_map(in_project).collect()
+}
+
+/// `ids` are the subject's own, and its groups'.
+fn sources(acting: &Acting, subject: Subject, ids: &[SubjectId], project: &Project) -> Vec<AccessSource> {
+    let snapshot = acting.snapshot;
+    let is_admin = matches!(subject, Subject::Person(person) if person.role.is_admin());
+    let as_admin = is_admin.then(|| AccessSource {
+        role_name: BuiltInRole::MANAGER.name.into(),
+        through: ResourceName::Account.to_string(),
+        expires_at: None,
+        active: true,
+    });
+    let by_role = ids.iter().filter_map(|id| {
+        let member = project.members.get(id)?;
+        Some(AccessSource {
+            role_name: snapshot.role_name(&member.role),
+            through: snapshot.subject(*id)?.who(),
+            expires_at: member.expires_at.map(timestamp),
+            active: snapshot.membership(member).is_current(acting.now),
+        })
+    });
+    as_admin.into_iter().chain(by_role).collect()
+}
+
+/// What its role holds, and the agents that its members may run if their own roles let them start sessions.
+fn given_to_group(acting: &Acting, group: SubjectId, project: &Project) -> (PermissionSet, Vec<String>) {
+    let membership = project.members.get(&group).map(|member| acting.snapshot.membership(member));
+    let role = membership.filter(|membership| membership.is_current(acting.now)).map(|membership| membership.role);
+    let is_granted =
+        |grants: &RunGrants| grants.get(&group).is_some_and(|expiry| policy::is_current(*expiry, acting.now));
+    let granted = project.runners.iter().filter(|(_, grants)| is_granted(grants)).map(|(agent, _)| agent);
+    (
+        role.unwrap_or_default(),
+        granted.filter(|agent| project.tip.manifest.agents.contains_key(*agent)).cloned().collect(),
+    )
 }
 
 /// The agents that a person may run, or could once they are on.

@@ -1,9 +1,9 @@
 //! A change of access, with who gains and who loses by it.
 
 use super::{digest_of_effect, effect};
-use crate::kernel::door::{Acting, Decided, Difference, Plan};
+use crate::kernel::door::{Acting, Decided, Difference, Plan, Study};
 use crate::kernel::snapshot::now;
-use crate::{Caller, Mode, Result, Service, blocking};
+use crate::{Caller, Mode, Result, Service};
 use api::Effect;
 
 /// What a change of access did, or would do.
@@ -29,15 +29,11 @@ impl Service {
         mode: Mode,
         operation: impl FnOnce(&Acting, &mut Plan) -> Decided<T>,
     ) -> Result<Changed<T>> {
-        let digest_of = |difference: &Difference| digest_of_effect(&effect_of(difference));
-        let (answer, difference) = self.change_and_compare(caller, mode, digest_of, operation).await?;
-        let Some(difference) = difference else {
+        let study = Study { effect_of, digest_of: digest_of_effect };
+        let (answer, compared) = self.change_and_compare(caller, mode, study, operation).await?;
+        let Some((Difference { before, after, .. }, mut effect)) = compared else {
             return Ok(Changed { answer, effect: Effect::default() });
         };
-        let before = difference.before.clone();
-        let after = difference.after.clone();
-        // On this thread it would keep the connection from going back to its pool, and so hold up every decision.
-        let mut effect = blocking(move || Ok(effect_of(&difference))).await?;
         for agents in effect.agents.chunk_by_mut(|a, b| a.project == b.project).filter(|_| mode == Mode::Preview) {
             if let [Some(old), Some(new)] = [&*before, &after].map(|side| side.projects.find(&agents[0].project)) {
                 self.replay(caller, agents, [(&before, old), (&after, new)]).await?;

@@ -1,7 +1,9 @@
 //! What Explain, Who can and the decision API ask about.
 
 use super::is_known_to_exist;
+use super::spelling::{self, Wanted};
 use crate::Result;
+use crate::kernel::door::Principal;
 use crate::kernel::door::{Acting, Decided, Resource};
 use crate::kernel::snapshot::Project;
 use api::{Problem, excerpt};
@@ -17,14 +19,14 @@ pub enum Target {
 impl Target {
     /// Reads a target as people type it, and refuses one that the asker may not know of.
     pub fn typed_by(asker: &Acting, project: &Project, typed: &str) -> Decided<Self> {
-        let target = Self::parse(typed.trim())?;
+        let target = Self::parse(&spelling::resolve(asker, Some(project), Wanted::Target, typed)?)?;
         match &target {
             Self::Run(agent) if !project.tip.manifest.agents.contains_key(agent) => {
                 asker.require(project, Permission::AgentRead)?;
                 project.agent_named(agent).map_err(|problem| problem.at("target"))?;
             }
             Self::Item(Item { kind: GrantKind::Apps, name }) => {
-                asker.project_with_apps(&project.slug, Permission::AppRead)?;
+                asker.require(project, Permission::AppRead)?;
                 project.app_named(name).map_err(|problem| problem.at("target"))?;
             }
             _ => {}
@@ -53,7 +55,10 @@ impl Target {
         };
         Ok(match item.kind {
             GrantKind::Permissions => {
-                (Action::Under(item.permission().ok_or(Denial::NoSuchAction)?), Resource::Project(project))
+                let permission = item.permission().ok_or(Denial::NoSuchAction)?;
+                let resource =
+                    if permission.is_about_apps() { Resource::Apps(project) } else { Resource::Project(project) };
+                (Action::Under(permission), resource)
             }
             GrantKind::Apps => {
                 let missing = if project.apps_enabled { Denial::NotFound } else { Denial::AppsOff };
@@ -64,12 +69,25 @@ impl Target {
         })
     }
 
+    /// Whether `principal` would be allowed, as far as the asker may know.
+    pub fn test<'a>(&'a self, asker: &'a Acting, project: &'a Project) -> impl Fn(Principal) -> bool + 'a {
+        let question = self.question(project);
+        let is_hidden = self.is_hidden_from(asker, project);
+        move |principal| {
+            let Ok((action, resource)) = question else { return false };
+            let verdict = policy::verdict(asker.facts(), principal, action, resource);
+            if is_hidden { assuming_it_exists(verdict) } else { verdict }.is_allowed()
+        }
+    }
+
+    /// Only a session gets a connector or a secret, so anyone else has one just by running an agent.
+    pub fn is_for_sessions(&self) -> bool {
+        matches!(self, Self::Item(Item { kind: GrantKind::Connectors | GrantKind::Secrets, .. }))
+    }
+
     /// Whether the asker may not learn that it exists.
     pub fn is_hidden_from(&self, asker: &Acting, project: &Project) -> bool {
-        let Self::Item(item @ Item { kind: GrantKind::Connectors | GrantKind::Secrets, .. }) = self else {
-            return false;
-        };
-        is_known_to_exist(asker, project, item).is_none()
+        self.is_for_sessions() && matches!(self, Self::Item(item) if is_known_to_exist(asker, project, item).is_none())
     }
 
     pub fn resource_name(&self) -> ResourceName {
@@ -98,7 +116,7 @@ impl Target {
 /// The verdict on a connector or a secret, had it been there. `policy` checks that last.
 pub fn assuming_it_exists(verdict: Verdict) -> Verdict {
     match verdict {
-        Verdict::Refuse(Denial::NotFound | Denial::SignsAWebhook) => Verdict::Allow { relied_on: PermissionSet::NONE },
+        Verdict::Refuse(Denial::NotFound) => Verdict::Allow { relied_on: PermissionSet::NONE },
         other => other,
     }
 }

@@ -111,6 +111,7 @@ fn view(acting: &Acting, runners: &mut Runners, project: &Project, name: &str, a
         effective: permissions.effective(),
         blocked: permissions.blocked(),
         ignored: agent.ignored.clone(),
+        runtime_keys: agent.runtime_keys.clone(),
         line: agent.line,
         errors: agent.errors,
         warnings: agent.warnings,

@@ -1,6 +1,7 @@
 //! The edits of one agent.
 
-use crate::kernel::door::{Acting, Decided};
+use super::succession;
+use crate::kernel::door::{Acting, Decided, Replaces};
 use crate::kernel::input;
 use crate::kernel::snapshot::timestamp;
 use crate::manifests::Draft;
@@ -32,6 +33,9 @@ impl Service {
             .and_then(|name| Ok(Draft::Edit(Edit::AddAgent { name, description: description.transpose()? })));
         let slug = slug.to_owned();
         self.detached(caller, move |service, caller| async move {
+            if caller.precondition.replaces == Replaces::Nothing {
+                service.peek(&caller, |acting| refuse_leftovers(acting, &slug, new.name.trim())).await?;
+            }
             let mut runner = None;
             if new.let_me_run && !new.dry_run {
                 runner = Some(service.peek(&caller, |acting| own_grant(acting, &slug)).await?);
@@ -77,6 +81,15 @@ impl Service {
         options: CommitOptions,
     ) -> Result<Saved> {
         self.save_manifest(caller, slug, Ok(Draft::Edit(Edit::MakeDefault { name: name.into() })), options).await
+    }
+}
+
+/// Refuses a name to which something is still bound from an earlier agent.
+fn refuse_leftovers(acting: &Acting, slug: &str, name: &str) -> Decided<()> {
+    let project = acting.project(slug, Permission::AgentWrite)?;
+    match succession::leftovers(project, name).filter(|_| !project.tip.manifest.agents.contains_key(name)) {
+        Some(sentence) => Err(Code::InUse.because(format!("{sentence} Nothing is saved yet.")).at("name").into()),
+        None => Ok(()),
     }
 }
 

@@ -1,13 +1,14 @@
 //! An agent's past, read from the default branch's commits.
 
 use super::commits::tip_at;
+use super::revert::{Revert, revert};
 use crate::kernel::paging;
 use crate::kernel::snapshot::locked;
-use crate::kernel::store::sql;
+use crate::kernel::store::{Arg, sql};
 use crate::{Caller, Result, Service, unavailable};
-use api::{AgentPatch, AgentVersion, List, ListQuery, Problem, excerpt};
+use api::{AgentVersion, List, ListQuery, Problem, Proposed, excerpt};
 use manifest::{Agent, FILE_NAME, Manifest};
-use policy::{Abridged, AccessChange, Account, Grant, GrantKind, Permission, Transition};
+use policy::{Abridged, AccessChange, Account, GrantKind, Item, Permission, PermissionSet, ProjectId, Transition};
 use repo::{Logged, Repository};
 use sqlx::FromRow;
 use std::collections::HashMap;
@@ -18,6 +19,7 @@ use std::time::{Duration, Instant};
 const LONGEST_SEARCH: Duration = Duration::from_millis(500);
 
 const LONGEST_SUBJECT: usize = 1_000;
+const MOST_IN_VAIN: usize = 50;
 
 /// One agent after a commit, and before it.
 type Sides = [Option<Agent>; 2];
@@ -67,7 +69,7 @@ impl ChangedAgents {
 fn sides(manifests: &[Arc<Manifest>; 2], name: &str) -> Sides {
     let access_alone = |agent: &Agent| {
         let mut agent = agent.clone();
-        (agent.description, agent.blueprint, agent.ignored) = Default::default();
+        (agent.description, agent.blueprint, agent.ignored, agent.runtime_keys) = Default::default();
         agent
     };
     manifests.each_ref().map(|manifest| manifest.agents.get(name).map(access_alone))
@@ -95,6 +97,13 @@ struct RenameRow {
     commit_id: String,
     agent: String,
     former: String,
+}
+
+#[derive(FromRow)]
+struct MergeRow {
+    merge_commit: String,
+    number: i64,
+    author: String,
 }
 
 impl Service {
@@ -127,7 +136,8 @@ impl Service {
         let former_tips = former_tips.await?.into_iter().collect();
         let service = self.clone();
         let folder = self.repositories.folder(&project);
-        self.heavy(caller, move || {
+        let project_id = project.id;
+        let search = self.heavy(caller, move || {
             let repository = Repository::open(&folder).map_err(unavailable)?;
             let began = Instant::now();
             let is_on_main = |cursor: &String| {
@@ -150,18 +160,9 @@ impl Service {
                 page.next.as_ref().filter(|_| page.items.len() < limit && began.elapsed() < LONGEST_SEARCH)
             {
                 let logged = repository.logged(commit, FILE_NAME, &former_tips).map_err(unavailable)?;
-                let version = |change, former_name, revert| AgentVersion {
-                    commit: logged.id.clone(),
-                    author: excerpt(&logged.author),
-                    time: jiff::Timestamp::from_second(logged.seconds).unwrap_or_default(),
-                    subject: logged.subject.chars().take(LONGEST_SUBJECT).collect(),
-                    change,
-                    former_name,
-                    revert,
-                };
                 if let Some(former) = former_names.get(&(logged.id.clone(), name.clone())) {
                     let renamed = AccessChange { transition: Transition::Renamed, ..AccessChange::nothing(&name) };
-                    page.items.push(version(renamed, Some(former.clone()), None));
+                    page.items.push(AgentVersion { former_name: Some(former.clone()), ..version(&logged, renamed) });
                     name.clone_from(former);
                 } else if logged.changes_file {
                     let sides = match service.changed_agents.recall(&logged, &name) {
@@ -172,11 +173,7 @@ impl Service {
                             sides(&manifests, &name)
                         }
                     };
-                    let [after, before] = sides.each_ref().map(Option::as_ref);
-                    let [old, new] = [before, after].map(|side| side.map(|agent| agent.access(ceiling)));
-                    let undo = || revert(before?, after?, present?);
-                    let change = Abridged::of(AccessChange::between(&name, old, new)).changes.pop();
-                    page.items.extend(change.map(|change| version(change, None, undo())));
+                    page.items.extend(version_between(&logged, &name, &sides, present, ceiling));
                 }
                 page.next = logged.parent;
             }
@@ -184,34 +181,75 @@ impl Service {
                 page.next = page.next.map(|commit| format!("{commit}-{name}"));
             }
             Ok(page)
-        })
-        .await
+        });
+        let mut page = search.await?;
+        self.name_proposers(project_id, &mut page.items).await?;
+        Ok(page)
+    }
+
+    async fn name_proposers(&self, project: ProjectId, versions: &mut [AgentVersion]) -> Result<()> {
+        let mut select =
+            sql!("SELECT merge_commit, number, author FROM change_requests WHERE project_id = $1", project);
+        select.push(" AND merge_commit IN (''", []);
+        select.push_all(versions.iter().map(|version| (", ?", [Arg::from(&version.commit)])));
+        select.push(")", []);
+        for MergeRow { merge_commit, number, author } in self.store.fetch(select).await? {
+            if let Some(version) = versions.iter_mut().find(|version| version.commit == merge_commit) {
+                version.proposed = Some(Proposed { by: author, change_request: number });
+            }
+        }
+        Ok(())
     }
 }
 
-fn revert(old: &Agent, new: &Agent, present: &Agent) -> Option<AgentPatch> {
-    let [permissions, connectors, secrets, apps] = GrantKind::ALL.map(|kind| {
-        let [old, new, now] = [old, new, present].map(|agent| agent.declared.grant(kind));
-        let mut reverted = match (old, new, now) {
-            (Grant::Only(had), Grant::Only(_), Grant::Only(has)) => {
-                let kept = has.iter().filter(|name| old.covers(name) || !new.covers(name));
-                Grant::Only(
-                    kept.chain(had.iter().filter(|name| !new.covers(name) && !now.covers(name))).cloned().collect(),
-                )
-            }
-            _ if new == now => old.clone(),
-            // A later commit replaced the whole grant, so nothing of this one is left to take back.
-            _ => return None,
-        };
-        if reverted == *now {
-            return None;
-        }
-        if let (GrantKind::Permissions, Grant::Only(names)) = (kind, &mut reverted) {
-            *names = names.iter().chain(&present.ignored).cloned().collect();
-        }
-        Some(reverted)
-    });
-    let enabled = (old.enabled != new.enabled && old.enabled != present.enabled).then_some(old.enabled);
-    Some(AgentPatch { permissions, connectors, secrets, apps, enabled, ..AgentPatch::default() })
-        .filter(|patch| *patch != AgentPatch::default())
+fn version(logged: &Logged, change: AccessChange) -> AgentVersion {
+    AgentVersion {
+        commit: logged.id.clone(),
+        author: excerpt(&logged.author),
+        time: jiff::Timestamp::from_second(logged.seconds).unwrap_or_default(),
+        subject: logged.subject.chars().take(LONGEST_SUBJECT).collect(),
+        proposed: None,
+        change,
+        declared_in_vain: Vec::new(),
+        undeclared_in_vain: Vec::new(),
+        former_name: None,
+        revert: None,
+        not_reverted: Vec::new(),
+    }
+}
+
+/// `None` if the commit left the agent's grants and its switch as they were.
+fn version_between(
+    logged: &Logged,
+    name: &str,
+    sides: &Sides,
+    present: Option<&Agent>,
+    ceiling: Option<PermissionSet>,
+) -> Option<AgentVersion> {
+    let [after, before] = sides.each_ref().map(Option::as_ref);
+    let [old, new] = [before, after].map(|side| side.map(|agent| agent.access(ceiling)));
+    let change = Abridged::of(AccessChange::between(name, old, new)).changes.pop();
+    let (Some(before), Some(after)) = (before, after) else { return Some(version(logged, change?)) };
+
+    let is_written_otherwise = |kind| {
+        let [old, new] = [before, after].map(|agent| agent.declared.grant(kind));
+        !Item::beyond(kind, old, new).is_empty() || !Item::beyond(kind, new, old).is_empty()
+    };
+    let change =
+        change.or_else(|| GrantKind::ALL.into_iter().any(is_written_otherwise).then(|| AccessChange::nothing(name)))?;
+    let in_vain = |agent: &Agent, other: &Agent| {
+        let access = agent.access(ceiling);
+        let items = agent.declared.beyond(&other.declared).into_iter().filter(move |item| !access.holds(item));
+        let is_shown_as_blocked =
+            |item: &Item| item.permission().is_some_and(|permission| change.blocked.contains(permission));
+        items.filter(|item| !is_shown_as_blocked(item)).take(MOST_IN_VAIN).collect()
+    };
+    let Revert { patch, skipped } = present.map(|present| revert(before, after, present)).unwrap_or_default();
+    Some(AgentVersion {
+        declared_in_vain: in_vain(after, before),
+        undeclared_in_vain: in_vain(before, after),
+        revert: patch,
+        not_reverted: skipped,
+        ..version(logged, change)
+    })
 }

@@ -20,6 +20,7 @@ mod propose;
 mod quota;
 mod rebase;
 mod repositories;
+mod revert;
 mod save;
 mod succession;
 mod text;

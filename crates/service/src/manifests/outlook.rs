@@ -1,6 +1,8 @@
 //! Who gains and who loses what by a change of the manifest.
 
 use super::Succession;
+use super::prepare::Prepared;
+use crate::Result;
 use crate::insight::effect::with_runners;
 use crate::kernel::door::Acting;
 use crate::kernel::snapshot::{Project, Runners, Snapshot, now};
@@ -64,5 +66,13 @@ impl Outlook {
         let may_end_any = self.more_agents > 0 || self.access.iter().any(stops);
         let endings = if may_end_any { acting.endings_under(&self.project) } else { Vec::new() };
         ManifestEffect { endings, ..self.of_access_alone() }
+    }
+}
+
+/// If it fails, that is told only after the caller's authority has been checked.
+pub fn outlook_from(snapshot: Arc<Snapshot>, project: Arc<Project>) -> impl FnOnce(&Prepared) -> Result<Outlook> {
+    move |prepared| {
+        let succession = Succession::of(&snapshot, &project, &prepared.manifest, prepared.rename.as_ref())?;
+        Ok(Outlook::new(&snapshot, &project, &prepared.manifest, &succession))
     }
 }

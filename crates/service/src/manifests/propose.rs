@@ -25,9 +25,13 @@ impl Service {
             let enter = service.peek(&caller, |acting| {
                 acting.project(&slug, needs)?;
                 // Its review spells out what the agent holds.
-                Ok((acting.project(&slug, Permission::AgentRead)?.clone(), Committer::of(acting).author))
+                Ok((
+                    acting.project(&slug, Permission::AgentRead)?.clone(),
+                    Committer::of(acting).author,
+                    acting.actor(),
+                ))
             });
-            let (project, author) = enter.await?;
+            let (project, author, actor) = enter.await?;
             let candidate = Candidate::Draft { draft: draft?, base: options.base };
             let message = describe::checked_message(options.message)?;
             let landing = Landing::begin(&service, &project).await?;
@@ -39,6 +43,9 @@ impl Service {
             prepared.refuse_new_errors()?;
             if prepared.files == project.tip.files {
                 return Err(Code::BadInput.because("This changes nothing, so there is nothing to propose."));
+            }
+            if let Some(open) = service.same_proposal(&landing, actor, prepared.files.clone()).await? {
+                return service.read(&caller, |acting| acting.project(&slug, needs).map(|_| open)).await;
             }
             service.reserve_space(&caller, &project, prepared.new_bytes(&project.tip)).await?;
             let message = message.unwrap_or(prepared.subject);

@@ -3,7 +3,7 @@
 use super::commits::files_at_base;
 use crate::{Caller, Result, Service, unavailable};
 use api::AgentPatch;
-use manifest::{Agent, Manifest};
+use manifest::Manifest;
 use policy::{Grant, GrantKind, Permission};
 use repo::Repository;
 
@@ -24,9 +24,8 @@ impl Service {
             else {
                 return Ok(patch);
             };
-            let rebased = |kind, edited: Option<Grant>| {
-                edited.map(|edited| as_listed(present, kind).with_edit(&as_listed(base, kind), &edited))
-            };
+            let rebased =
+                |kind, edited: Option<Grant>| edited.map(|edited| manifest::rebase_grant(kind, base, &edited, present));
             Ok(AgentPatch {
                 permissions: rebased(GrantKind::Permissions, patch.permissions),
                 connectors: rebased(GrantKind::Connectors, patch.connectors),
@@ -38,14 +37,4 @@ impl Service {
         })
         .await
     }
-}
-
-/// As a patch names a grant: with the permissions that are listed in vain.
-fn as_listed(agent: &Agent, kind: GrantKind) -> Grant {
-    let grant = agent.declared.grant(kind);
-    if kind != GrantKind::Permissions || agent.ignored.is_empty() {
-        return grant.clone();
-    }
-    let granted = if *grant == Grant::All { vec![Grant::WILDCARD.into()] } else { grant.listed().to_vec() };
-    Grant::only([granted, agent.ignored.clone()].concat())
 }

@@ -1,11 +1,12 @@
 //! A save from the panel, the API or the command line, and its dry run.
 
 use super::landing::Landing;
-use super::{Candidate, Committer, Draft, Entrance, Outlook, Pipeline, Prepared, Succession, describe};
+use super::outlook::outlook_from;
+use super::{Candidate, Committer, Draft, Entrance, Outlook, Pipeline, Prepared, describe};
 use crate::insight::digest_of_commit;
 use crate::kernel::audit::Event;
 use crate::kernel::door::{Acting, Decided};
-use crate::kernel::snapshot::{Project, Snapshot};
+use crate::kernel::snapshot::Project;
 use crate::{Caller, Result, Service, blocking, unavailable};
 use api::{CommitOptions, Saved};
 use manifest::WrittenBy;
@@ -101,14 +102,6 @@ impl Service {
 
 /// A draft and its commit message, or what is wrong with them.
 type DraftOrProblem = Result<(Candidate, Option<String>)>;
-
-/// If it fails, that is told only after the caller's authority has been checked.
-fn outlook_from(snapshot: Arc<Snapshot>, project: Arc<Project>) -> impl FnOnce(&Prepared) -> Result<Outlook> {
-    move |prepared| {
-        let succession = Succession::of(&snapshot, &project, &prepared.manifest, prepared.rename.as_ref())?;
-        Ok(Outlook::new(&snapshot, &project, &prepared.manifest, &succession))
-    }
-}
 
 fn answer(
     acting: &Acting,

@@ -128,21 +128,22 @@ fn inherited_ceiling(
 
 /// Otherwise a rename would put an agent under another's ceiling, or in the hands of another's runners.
 fn check_unbound(project: &Project, name: &str) -> Result<()> {
-    let bound = [
+    leftovers(project, name).map_or(Ok(()), |sentence| {
+        Err(Code::InUse.because(format!("{sentence} Pick another name, or have that removed first.")).at("name"))
+    })
+}
+
+/// All that is bound to a name, as a sentence. `None` if nothing is.
+pub fn leftovers(project: &Project, name: &str) -> Option<String> {
+    let kinds = [
+        (project.runners.contains_key(name), "people who may run it"),
         (project.ceilings.contains_key(name), "a ceiling"),
         (project.suspended.contains(name), "a suspension"),
-        (project.runners.contains_key(name), "people who may run it"),
         (project.apps.values().any(|app| app.blocked.contains(name)), "a block from an App"),
     ];
-    match bound.into_iter().find(|(is_bound, _)| *is_bound) {
-        Some((_, what)) => Err(Code::InUse
-            .because(format!(
-                "The name `{name}` still has {what}, from an earlier agent. \
-                 Pick another name, or have that removed first."
-            ))
-            .at("name")),
-        None => Ok(()),
-    }
+    let bound = kinds.into_iter().filter(|(is_bound, _)| *is_bound).map(|(_, what)| what.into()).collect_vec();
+    (!bound.is_empty())
+        .then(|| format!("The name `{name}` still has {}, from an earlier agent.", api::in_a_row(&bound)))
 }
 
 fn plan_restrictions(acting: &Acting, plan: &mut Plan, project: &Project, name: &str, inheritance: &Inheritance) {

@@ -4,6 +4,7 @@ use crate::kernel::door::{Acting, Decided};
 use crate::kernel::snapshot::Project;
 use crate::{Caller, Replaces, Result};
 use api::{Code, Problem};
+use policy::Account;
 use policy::{GrantKind, OwnerId, Permission, ResourceName};
 
 const MAX_VALUE_BYTES: usize = 64 << 10;
@@ -83,4 +84,10 @@ pub fn require_may_replace(caller: &Caller, exists: bool, field: &str, name: &st
             .at(field));
     }
     Ok(())
+}
+
+/// Those of `agents` that are switched off or suspended.
+pub fn inactive(acting: &Acting, project: &Project, agents: &[String]) -> Vec<String> {
+    let is_inactive = |name: &&String| acting.snapshot.access(project, name).is_some_and(|access| !access.enabled);
+    agents.iter().filter(is_inactive).cloned().collect()
 }

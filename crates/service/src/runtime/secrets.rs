@@ -1,7 +1,7 @@
 //! Secrets, the project's and people's own. Only a session's environment ever holds a value.
 
 use super::Ownership;
-use super::ownership::{check_value, granted_to, require_may_replace};
+use super::ownership::{check_value, granted_to, inactive, require_may_replace};
 use crate::kernel::door::{Acting, Decided, Resource};
 use crate::kernel::paging::Pager;
 use crate::kernel::snapshot::{Ids, Loader, Part, Project, Secret, owned_by, timestamp};
@@ -40,6 +40,7 @@ impl Service {
                     personal: ownership == Ownership::Personal,
                     updated_at: timestamp(secret.updated_at),
                     signs_webhook,
+                    inactive_agents: inactive(acting, project, &agents),
                     agents,
                 }
             };

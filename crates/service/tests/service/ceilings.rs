@@ -11,6 +11,7 @@ async fn a_ceiling_cuts_down_what_is_declared_and_its_preview_changes_nothing() 
     assert_eq!((world.agent("writer").await.ceiling, world.events("ceiling.set").await.len()), (None, 0));
 
     assert_eq!(preview.agents[0].replay.take(), Some(api::Replay::default()));
+    preview.overwritten.clear();
     assert_eq!(world.assign(&world.owner, "p", &cap("writer", Some("member"))).await.unwrap(), preview);
     let agent = world.agent("writer").await;
     assert_eq!(

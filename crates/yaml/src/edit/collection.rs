@@ -24,11 +24,11 @@ impl<'d> Patch<'d> {
     pub fn remove_items(&mut self, list: Node<'d>, positions: &[usize]) {
         let items: Vec<_> = list.children().map(Node::outer_span).collect();
         if list.is_flow() {
-            return self.remove_in_flow(list, &items, positions);
+            return self.remove_in_flow(&items, positions);
         }
         let dashes = self.dashes(list);
         for &position in positions {
-            self.cut(dashes[position]..items[position].end, list);
+            self.cut_entries(dashes[position]..items[position].end);
         }
     }
 
@@ -54,12 +54,12 @@ impl<'d> Patch<'d> {
         self.insert_lines(end, self.column(last.start), &new_lines);
     }
 
-    pub fn remove_in_flow(&mut self, collection: Node<'d>, parts: &[Range<usize>], positions: &[usize]) {
+    pub fn remove_in_flow(&mut self, parts: &[Range<usize>], positions: &[usize]) {
         let cut_comma_after = |patch: &mut Self, part: &Range<usize>| {
-            patch.find_next(part.end, ',').inspect(|&comma| patch.cut(comma..comma + 1, collection)).is_some()
+            patch.find_next(part.end, ',').inspect(|&comma| patch.cut(comma..comma + 1)).is_some()
         };
         for &position in positions {
-            self.cut(parts[position].clone(), collection);
+            self.cut_entries(parts[position].clone());
             // The last part has no comma of its own, so the one before it would be left trailing.
             if !cut_comma_after(self, &parts[position])
                 && let Some(kept) = (0..position).rfind(|kept| positions.binary_search(kept).is_err())

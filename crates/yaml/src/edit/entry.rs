@@ -15,7 +15,7 @@ impl<'d> Patch<'d> {
         let lead = if body.is_empty() || body.ends_with(['\n', '\r']) { "" } else { line_break };
         if !self.document.nodes.is_empty() {
             let null = self.document.node(0);
-            self.cut(null.outer_span(), null);
+            self.cut(null.outer_span());
         }
         self.insert(self.text.len(), format!("{lead}{}{line_break}", value.block_lines(key, 2).join(line_break)));
     }
@@ -34,7 +34,7 @@ impl<'d> Patch<'d> {
     pub fn set_block(&mut self, map: Node<'d>, entry: Entry<'d>, new_lines: &[String]) {
         let old = entry.value;
         for range in old.tag().into_iter().chain([old.span()]) {
-            self.cut(range, old);
+            self.cut(range);
         }
         self.insert_lines(self.after_marks(entry), self.column(map.span().start) + self.indent_step(), new_lines);
     }
@@ -43,13 +43,13 @@ impl<'d> Patch<'d> {
         let old = entry.value;
         let start = self.after_marks(entry);
         if let Some(tag) = old.tag() {
-            self.cut(tag, old);
+            self.cut(tag);
         }
         match old.data().content {
-            Content::List { flow: false } => self.cut(self.block_list_start(old)..old.span().end, old),
-            Content::Scalar { style: Style::Block, .. } => self.cut(self.next_token(start)..old.span().end, old),
-            Content::Map { flow: false } => self.cut(old.span(), old),
-            _ if self.text[old.span()].contains(['\n', '\r']) => self.cut(old.span(), old),
+            Content::List { flow: false } => self.cut_entries(self.block_list_start(old)..self.content_end(old)),
+            Content::Scalar { style: Style::Block, .. } => self.cut(self.next_token(start)..old.span().end),
+            Content::Map { flow: false } => self.cut_entries(old.span().start..self.content_end(old)),
+            _ if self.text[old.span()].contains(['\n', '\r']) => self.cut(old.span()),
             _ if old.span().is_empty() => {}
             _ => return self.replace(old.span(), written),
         }
@@ -81,16 +81,13 @@ impl<'d> Patch<'d> {
         self.insert_lines(self.end_with_comments(last, indent), indent, &written);
     }
 
-    pub fn remove_entry(&mut self, map: Node<'d>, entry: Entry<'d>, with_comments: bool) {
+    pub fn remove_entry(&mut self, map: Node<'d>, entry: Entry<'d>) {
         if map.is_flow() {
             let parts: Vec<_> = map.own_entries().map(|entry| self.entry_span(entry)).collect();
             let position = map.own_entries().position(|own| own.key.id == entry.key.id);
-            return self.remove_in_flow(map, &parts, position.as_slice());
+            return self.remove_in_flow(&parts, position.as_slice());
         }
-        let first_line = lines::start(self.text, entry.key.outer_span().start);
-        if !with_comments {
-            return self.cut(first_line..self.entry_span(entry).end, map);
-        }
+        let first_line = self.comments_above(entry.key.outer_span().start);
         let end = lines::next(self.text, self.end_with_comments(entry, self.column(map.span().start)));
         // Of the blank lines on its two sides, one is enough.
         let is_blank_below = is_blank(&self.text[end..lines::end(self.text, end)]);
@@ -129,10 +126,8 @@ impl<'d> Patch<'d> {
     fn blank_line_above(&self, entry: Entry<'d>) -> Option<usize> {
         let mut start = lines::start(self.text, entry.key.outer_span().start);
         loop {
-            let above = &self.text[..start];
-            let above = above.strip_suffix("\r\n").or_else(|| above.strip_suffix(['\n', '\r']))?;
-            start = lines::start(above, above.len());
-            match above[start..].trim_start() {
+            start = lines::previous(self.text, start)?;
+            match self.text[start..lines::end(self.text, start)].trim_start() {
                 "" => return Some(start),
                 line if line.starts_with('#') => {}
                 _ => return None,

@@ -23,12 +23,10 @@ pub enum Change {
     Set(Value),
     /// Adds to the end of a list that is there.
     Append(Vec<String>),
-    /// Takes the items at these positions, in rising order, out of a list. Their comments stay.
+    /// Takes the items at these positions, in rising order, out of a list, each with its comments.
     RemoveItems(Vec<usize>),
-    /// Removes the key and its value. Comments on their lines stay.
+    /// Removes the key and its value, with their comments.
     Remove,
-    /// Removes the key and its value, with the comments on their lines.
-    RemoveWithComments,
     RenameKey(String),
 }
 
@@ -112,8 +110,7 @@ impl Document<'_> {
                 missing(depth).inspect(|value| patch.add_entry(map, key, value));
                 break;
             };
-            let takes_key_away =
-                is_last && matches!(change, Change::Remove | Change::RemoveWithComments | Change::RenameKey(_));
+            let takes_key_away = is_last && matches!(change, Change::Remove | Change::RenameKey(_));
             if patch.own_merged_key(map, entry, takes_key_away) {
                 return Ok(Step::Prepared(patch.apply()));
             }
@@ -142,7 +139,7 @@ fn change_entry<'d>(mut patch: Patch<'d>, map: Node<'d>, entry: Entry<'d>, chang
         Change::RemoveItems(_) => patch.move_anchors(value.subtree(), 0..0),
         Change::Set(_) => patch.move_anchors(value.subtree(), value.subtree()),
         Change::RenameKey(_) => patch.move_anchors(key.subtree(), 0..0),
-        Change::Remove | Change::RemoveWithComments => {
+        Change::Remove => {
             let both = key.id..value.subtree().end;
             patch.move_anchors(both.clone(), both)
         }
@@ -157,8 +154,7 @@ fn change_entry<'d>(mut patch: Patch<'d>, map: Node<'d>, entry: Entry<'d>, chang
             patch.set(map, entry, &Value::List(Vec::new()))
         }
         Change::RemoveItems(positions) => patch.remove_items(value, positions),
-        Change::Remove => patch.remove_entry(map, entry, false),
-        Change::RemoveWithComments => patch.remove_entry(map, entry, true),
+        Change::Remove => patch.remove_entry(map, entry),
         Change::RenameKey(name) => patch.replace(key.span(), render::text(name, style_of(Some(key)))),
     }
     Ok(Step::Done(patch.apply()))

@@ -1,8 +1,7 @@
 //! Splices on a document's text, with the spaces and lines around a cut tidied.
 
-use crate::document::Content;
+use crate::Document;
 use crate::lines::{self, is_blank};
-use crate::{Document, Node};
 use std::ops::Range;
 
 pub(super) struct Patch<'d> {
@@ -34,28 +33,45 @@ impl<'d> Patch<'d> {
         self.insert(lines::end(self.text, at), added);
     }
 
-    /// Removes `range`, which lies within `node`, but not the comments in it.
-    pub fn cut(&mut self, range: Range<usize>, node: Node<'d>) {
-        let nodes = &self.document.nodes[node.subtree()];
-        let from_range = nodes.partition_point(|data| data.span.start < range.start);
-        let scalars = nodes[from_range..].iter().take_while(|data| data.span.start < range.end);
-        let scalars: Vec<_> =
-            scalars.filter(|data| matches!(data.content, Content::Scalar { .. })).map(|data| &data.span).collect();
-        let in_scalar = |at: usize| {
-            scalars.get(scalars.partition_point(|span| span.end <= at)).is_some_and(|span| span.contains(&at))
-        };
-
+    /// Removes `range`, with any comments in it.
+    pub fn cut(&mut self, range: Range<usize>) {
         let mut start = range.start;
         while start < range.end {
             let line_end = lines::end(&self.text[..range.end], start);
-            let mut hashes = self.text[start..line_end].match_indices('#').map(|(index, _)| start + index);
-            let comment = hashes.find(|at| self.text[..*at].ends_with(char::is_whitespace) && !in_scalar(*at));
-            let code = &self.text[start..comment.unwrap_or(line_end)];
-            if !is_blank(code) {
-                self.cuts.push(start + code.len() - code.trim_start().len()..start + code.trim_end().len());
+            let line = &self.text[start..line_end];
+            if !is_blank(line) {
+                self.cuts.push(start + line.len() - line.trim_start().len()..start + line.trim_end().len());
             }
             start = lines::next(&self.text[..range.end], line_end);
         }
+    }
+
+    /// Like `cut`, for entries. If they have their lines to themselves, the comment beside them and those right above
+    /// them go too, since these would otherwise be read as the next entry's.
+    pub fn cut_entries(&mut self, range: Range<usize>) {
+        self.cut(range.clone());
+        let line_end = lines::end(self.text, range.end);
+        let beside = self.text[range.end..line_end].trim_start_matches([' ', '\t', ',']);
+        if is_blank(lines::before(self.text, range.start)) && (beside.is_empty() || beside.starts_with('#')) {
+            self.cut(self.comments_above(range.start)..range.start);
+            self.cut(line_end - beside.len()..line_end);
+        }
+    }
+
+    /// The start of the comments that stand right above `at`, in its column. Without any, that of its own line.
+    pub fn comments_above(&self, at: usize) -> usize {
+        let own_line = lines::start(self.text, at);
+        let mark = format!("{}#", &self.text[own_line..at]);
+        let mut start = own_line;
+        while let Some(above) = lines::previous(self.text, start) {
+            match self.text[above..start].strip_prefix(&mark) {
+                // An item that is commented out is about no other.
+                Some(comment) if !comment.trim_start().starts_with("- ") => start = above,
+                _ => break,
+            }
+        }
+        // Those before the file's first key are about the whole file.
+        if self.document.node(0).span().start >= at { own_line } else { start }
     }
 
     /// The first byte at or after `from` that is neither space nor comment.

@@ -24,7 +24,7 @@ impl<'d> Patch<'d> {
         for (alias, target) in staying {
             if let Some(anchor) = target.anchor().filter(|_| moved.insert(target.id)) {
                 self.replace(alias.span(), format!("{} {}", &self.text[anchor.clone()], render::flow(target)));
-                self.cut(anchor, target);
+                self.cut(anchor);
             }
         }
         // These now stand before their anchor, and the file must parse until they have left.
@@ -68,7 +68,7 @@ impl<'d> Patch<'d> {
         if !copies.is_empty() {
             self.add_written(map, copies);
         } else if !self.move_anchors(merge.value.subtree(), merge.value.subtree()) {
-            self.remove_entry(map, merge, false);
+            self.remove_entry(map, merge);
         }
         true
     }

@@ -35,6 +35,10 @@ async fn gate(
     let token = bearer(&headers, OWN_HEADER).or(text(&headers, OWN_HEADER)).or(in_authorization);
     let actor = match service.gate(&slug, &app, token, |name| cookie(&headers, name)).await {
         Ok(actor) => actor,
+        // A 401 has the proxy send the browser to the panel, which shows a person the refusal as a page.
+        Err(problem) if problem.code.status() == 403 && token.is_none() && wants_a_page(&headers) => {
+            return refusal(Code::Unauthenticated.because(problem.message));
+        }
         Err(problem) => return refusal(problem),
     };
     let others = cookies(&headers).filter(|cookie| !cookie.trim_start_matches("__Host-").starts_with("beeuni"));
@@ -52,6 +56,10 @@ async fn gate(
             .filter_map(|(name, value)| Some((HeaderName::from_static(name), HeaderValue::try_from(value?).ok()?))),
     )
     .into_response()
+}
+
+fn wants_a_page(headers: &HeaderMap) -> bool {
+    text(headers, "accept").is_some_and(|accepted| accepted.contains("text/html"))
 }
 
 /// As a bearer token, or as the password of Basic authentication.
@@ -82,21 +90,22 @@ async fn start(
     State(service): State<Service>,
     Path((slug, app)): Path<(String, String)>,
     headers: HeaderMap,
-) -> Result<Response, Failed> {
-    if !text(&headers, "accept").is_some_and(|accepted| accepted.contains("text/html")) {
-        return Ok(refusal(Code::Unauthenticated.because("Sign in, or send a valid token.")));
+) -> Response {
+    if !wants_a_page(&headers) {
+        return refusal(Code::Unauthenticated.because("Sign in, or send a valid token."));
     }
-    let is_https = service.gated_url(&slug, &app).await?.starts_with("https:");
+    // If the App is not there, or Apps are off, the panel says so.
+    let is_https = service.gated_url(&slug, &app).await.is_ok_and(|url| url.starts_with("https:"));
     // Its tabs share one state, so that a second one doesn't spoil the first's sign-in.
     let known = cookie(&headers, STATE_COOKIE).and_then(|value| Some(value.split_once('/')?.0.to_owned()));
     let state = known.unwrap_or_else(|| tower_sessions::session::Id::default().to_string());
     let wanted = app::own_page(text(&headers, "x-original-uri").map(Into::into));
     let entry = paths::with_query(&paths::app_entry(&slug, &app), [("state", state.as_str())]);
-    Ok((
+    (
         set_cookie(STATE_COOKIE, &format!("{state}{wanted}"), 600, is_https),
         Redirect::to(&format!("{}{entry}", service.public_url())),
     )
-        .into_response())
+        .into_response()
 }
 
 #[derive(Deserialize, utoipa::IntoParams)]
@@ -123,7 +132,13 @@ async fn callback(
 ) -> Result<Response, Failed> {
     let remembered = cookie(&headers, STATE_COOKIE).unwrap_or_default();
     let (state, wanted) = remembered.split_at(remembered.find('/').unwrap_or(0));
-    let (name, value) = service.redeem_app_code(&slug, &app, &returned.code, state).await?;
+    let (name, value) = match service.redeem_app_code(&slug, &app, &returned.code, state).await {
+        Err(_) if wants_a_page(&headers) => {
+            let entry = paths::app_entry(&slug, &app);
+            return Ok(Redirect::to(&format!("{}{entry}", service.public_url())).into_response());
+        }
+        redeemed => redeemed?,
+    };
     let is_https = service.gated_url(&slug, &app).await?.starts_with("https:");
     Ok((
         set_cookie(&name, &value, SIGN_IN_LIFETIME.as_secs() as i64, is_https),

@@ -29,7 +29,7 @@ async fn explain(
     Ok(Json(service.explain(&caller, &slug, &query).await?))
 }
 
-/// Every agent that holds something, and every person who does, directly or by running an agent
+/// Every agent that holds something, and every project token and person that does, directly or by running an agent
 #[utoipa::path(
     get,
     path = "/v1/projects/{slug}/who-can",

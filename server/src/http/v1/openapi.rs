@@ -1,5 +1,7 @@
 //! What is true of every route, added to what the handlers say of themselves.
 
+use utoipa::PartialSchema;
+use utoipa::openapi::path::{ParameterBuilder, ParameterIn};
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme};
 use utoipa::openapi::{Content, Ref, ResponseBuilder};
 use utoipa::{OpenApi, openapi};
@@ -12,6 +14,14 @@ use utoipa::{OpenApi, openapi};
     components(schemas(api::Problem))
 )]
 struct Shared;
+
+/// The writes that take the `ETag` of a role, a group or an App.
+const CONDITIONAL: [&str; 4] = [
+    "/v1/roles/{key}",
+    "/v1/groups/{name}/members",
+    "/v1/groups/{name}/members/{email}",
+    "/v1/projects/{slug}/apps/{app}/access",
+];
 
 pub fn complete(routes: openapi::OpenApi) -> openapi::OpenApi {
     let mut document = Shared::openapi().merge_from(routes);
@@ -26,7 +36,17 @@ pub fn complete(routes: openapi::OpenApi) -> openapi::OpenApi {
         .description("An error. A 403 adds `action`, `fix` and `fix_url`; `manifest_invalid` adds `issues`.")
         .content("application/json", Content::new(Some(Ref::from_schema_name("Problem"))))
         .build();
-    for path in document.paths.paths.values_mut() {
+    let if_match = ParameterBuilder::new()
+        .name("If-Match")
+        .parameter_in(ParameterIn::Header)
+        .description(Some("The `ETag` of its `GET`. If it has changed since, the answer is 412."))
+        .schema(Some(String::schema()))
+        .build();
+    for (name, path) in &mut document.paths.paths {
+        let writes = [&mut path.post, &mut path.put, &mut path.delete].into_iter().flatten();
+        for operation in writes.filter(|_| CONDITIONAL.contains(&name.as_str())) {
+            operation.parameters.get_or_insert_default().push(if_match.clone().into());
+        }
         for operation in
             [&mut path.get, &mut path.post, &mut path.put, &mut path.patch, &mut path.delete].into_iter().flatten()
         {

@@ -1,4 +1,5 @@
 use super::{Answer, Call, Created, Done, Failed, Routes, created};
+use api::CommandEnd;
 use api::{
     AgentChoice, Environment, Identity, List, ListQuery, NewPrompt, NewSession, Prompt, Session, StartedSession,
 };
@@ -77,9 +78,19 @@ async fn switch_session(
 }
 
 /// Stop a session and its children
-#[utoipa::path(delete, path = "/v1/projects/{slug}/sessions/{id}", tag = "Sessions", responses((status = 204)))]
-async fn stop_session(Call(service, caller): Call, Path((slug, id)): Path<(String, String)>) -> Done {
-    service.stop_session(&caller, &slug, &id).await?;
+#[utoipa::path(
+    delete,
+    path = "/v1/projects/{slug}/sessions/{id}",
+    tag = "Sessions",
+    params(CommandEnd),
+    responses((status = 204))
+)]
+async fn stop_session(
+    Call(service, caller): Call,
+    Path((slug, id)): Path<(String, String)>,
+    Query(end): Query<CommandEnd>,
+) -> Done {
+    service.stop_session(&caller, &slug, &id, end).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 

@@ -98,8 +98,10 @@ async fn the_layers_and_who_can_agree_with_the_decisions() {
                     let all_pass =
                         explanation["layers"].as_array().unwrap().iter().all(|layer| layer["passes"] == true);
                     assert_eq!(explanation["allowed"], all_pass, "after {route}: {explanation:#}");
+                    let is_lent = subject.starts_with("user:")
+                        && (target.starts_with("secret:") || target.starts_with("connector:"));
                     holders.extend(
-                        (all_pass && !(subject.starts_with("agent:") && target.starts_with("agent:")))
+                        (all_pass && !is_lent && !(subject.starts_with("agent:") && target.starts_with("agent:")))
                             .then_some(subject),
                     );
                 }

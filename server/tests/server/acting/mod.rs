@@ -1,6 +1,7 @@
 //! Agents at work, against the server on a real socket. Each test runs in `live`, which then looks
 //! for every secret and token that the test used in the database, the log and the pages.
 
+mod agreement;
 mod authority;
 mod blueprints;
 mod chains;
@@ -9,15 +10,18 @@ mod connectors;
 mod decisions;
 mod escalation;
 mod git;
+mod history;
 mod insight;
 mod limits;
 mod merges;
 mod production;
+mod proposals;
 mod refusals;
 mod renames;
 mod revocation;
 mod secrets;
 mod sessions;
+mod spelling;
 mod steering;
 mod transfers;
 mod triggers;

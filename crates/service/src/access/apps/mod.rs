@@ -178,7 +178,7 @@ fn new_owner(acting: &Acting, project: &Project, email: &str) -> Result<PersonId
 }
 
 fn event(acting: &Acting, operation: Operation, project: &Project, app: &App) -> Event {
-    acting.event(operation, ResourceName::App(app.slug.clone())).within(project)
+    acting.attempt(project, operation, ResourceName::App(app.slug.clone()))
 }
 
 fn owner_email(acting: &Acting, app: &App) -> Option<String> {

@@ -214,13 +214,17 @@ fn plan_groups(
             );
             plan.write(Part::Person(person.id), join);
             plan.touch(Part::Group(id));
-            plan.record(event(Operation::GroupAddMember, name).creating(&member));
+            plan.record_also_in(
+                groups::projects_naming(snapshot, id),
+                event(Operation::GroupAddMember, name).creating(&member),
+            );
         }
     }
     for group in provided.into_iter().filter_map(|id| snapshot.groups.get(id)) {
         plan.write(Part::Person(person.id), groups::delete_membership(person.id, group.id));
         plan.touch(Part::Group(group.id));
-        plan.record(event(Operation::GroupRemoveMember, &group.name).deleting(&member));
+        let left = event(Operation::GroupRemoveMember, &group.name).deleting(&member);
+        plan.record_also_in(groups::projects_naming(snapshot, group.id), left);
     }
     Ok(())
 }

@@ -4,12 +4,16 @@ mod export;
 
 pub use export::csv;
 
+use super::spelling::{self, Wanted};
 use crate::kernel::audit::index::{BLOCK, tail_start};
+use crate::kernel::door::{Acting, Decided};
 use crate::kernel::paging;
+use crate::kernel::snapshot::Project;
 use crate::kernel::snapshot::timestamp;
 use crate::kernel::store::{Arg, Statement, sql};
 use crate::{Caller, Result, Service, unavailable};
 use api::{AuditQuery, List, Outcome, Problem, excerpt, paths};
+use policy::PersonId;
 use policy::{Actor, Id, Operation, Permission, ProjectId, ResourceName, Time};
 use sqlx::FromRow;
 
@@ -42,21 +46,15 @@ impl Service {
         query: &AuditQuery,
     ) -> Result<List<api::Event>> {
         let scope = self.read(caller, |acting| {
-            let Some(slug) = project else {
-                return acting
-                    .require_admin(&acting.event(Operation::AuditRead, ResourceName::Account))
-                    .map(|()| (None, None));
-            };
-            let project = acting.project(slug, Permission::Read)?;
-            let asks_for_own = query.session.is_some() || query.outcome == Some(Outcome::Denied);
-            match acting.person_id().filter(|_| asks_for_own && !acting.holds(project, Permission::AuditRead)) {
-                Some(person) => Ok((Some(project.id), Some(person))),
-                None => acting.require(project, Permission::AuditRead).map(|()| (Some(project.id), None)),
-            }
+            let (project, only_sessions_of) = readable(acting, project, query)?;
+            Ok((
+                Filter::new(project.map(|project| project.id), &spelled_out(acting, project, query)?)?,
+                only_sessions_of,
+            ))
         });
-        let (project, only_sessions_of) = scope.await?;
+        let (mut filter, only_sessions_of) = scope.await?;
         let limit = paging::limit(query.limit)?;
-        let mut filter = Filter::new(project, query)?;
+
         if let Some(person) = only_sessions_of {
             filter.keyed(
                 "denied".into(),
@@ -91,6 +89,46 @@ impl Service {
     }
 }
 
+/// The project, and the person if they may read only of their own sessions.
+fn readable<'s>(
+    acting: &Acting<'s>,
+    slug: Option<&str>,
+    query: &AuditQuery,
+) -> Decided<(Option<&'s Project>, Option<PersonId>)> {
+    let Some(slug) = slug else {
+        acting.require_admin(&acting.event(Operation::AuditRead, ResourceName::Account))?;
+        return Ok((None, None));
+    };
+    let project = acting.project(slug, Permission::Read)?;
+    let asks_for_own = query.session.is_some() || query.outcome == Some(Outcome::Denied);
+    let only_own = acting.person_id().filter(|_| asks_for_own && !acting.holds(project, Permission::AuditRead));
+    if only_own.is_none() {
+        acting.require(project, Permission::AuditRead)?;
+    }
+    Ok((Some(project), only_own))
+}
+
+fn spelled_out(acting: &Acting, project: Option<&Project>, query: &AuditQuery) -> Result<AuditQuery> {
+    let resolve = |wanted, typed: &Option<String>| {
+        typed.as_ref().map(|typed| spelling::resolve(acting, project, wanted, typed)).transpose()
+    };
+    // The log outlasts those whom it names, so a name that is no longer known is told by its form.
+    let with_kind = |actor: String| match actor.to_lowercase() {
+        actor if actor.is_empty() || actor.contains(':') || Actor::parse(&actor).is_some() => actor,
+        email if email.contains('@') => Actor::User(email).to_string(),
+        name => Actor::Agent(name).to_string(),
+    };
+    let in_lower_case = |resource: String| {
+        if ResourceName::parse(&resource).email().is_some() { resource.to_lowercase() } else { resource }
+    };
+    Ok(AuditQuery {
+        actor: resolve(Wanted::Actor, &query.actor)?.map(with_kind),
+        action: resolve(Wanted::Action, &query.action)?,
+        resource: resolve(Wanted::Resource, &query.resource)?.map(in_lower_case),
+        ..query.clone()
+    })
+}
+
 #[derive(Default)]
 struct Filter {
     on_events: Conditions,
@@ -106,24 +144,14 @@ impl Filter {
         let mut filter = Self::default();
         let text =
             |value: &Option<String>| value.as_deref().map(str::trim).filter(|value| !value.is_empty()).map(excerpt);
-        // People type an email as it is written, without its `user:`.
-        let actor = text(&query.actor).map(|actor| {
-            if actor.contains('@') && !actor.contains(':') { Actor::User(actor).to_string() } else { actor }
-        });
-        let actor = actor.map(|actor| actor.to_lowercase());
+        let actor = text(&query.actor);
         // Agents of one name in many projects are in every block, and in few with any one project.
         filter.keys.extend(project.zip(actor.as_ref()).map(|(project, actor)| format!("in {project} {actor}")));
         for (name, condition, value) in [
             ("session", " AND session = ?", text(&query.session)),
             ("actor", " AND actor = ?", actor),
             ("action", " AND action = ?", text(&query.action)),
-            (
-                "resource",
-                " AND resource = ?",
-                text(&query.resource).map(|resource| {
-                    if ResourceName::parse(&resource).email().is_some() { resource.to_lowercase() } else { resource }
-                }),
-            ),
+            ("resource", " AND resource = ?", text(&query.resource)),
         ] {
             value.into_iter().for_each(|value| filter.keyed(format!("{name} {value}"), condition, Some(value.into())));
         }

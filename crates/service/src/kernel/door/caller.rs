@@ -1,6 +1,6 @@
 //! From what a request presented to who that is.
 
-use super::{Acting, Agent, Decided, Failure, Precondition, Principal};
+use super::{Acting, Agent, Decided, Failure, Precondition, Principal, Replaces};
 use crate::Service;
 use crate::kernel::credentials::digest;
 use crate::kernel::limits::Slot;
@@ -47,6 +47,10 @@ impl Caller {
 
     pub fn provided(&self, precondition: Precondition) -> Self {
         Self { presented: self.presented.clone(), precondition }
+    }
+
+    pub fn replacing(&self, replaces: Replaces) -> Self {
+        self.provided(Precondition { replaces, ..self.precondition.clone() })
     }
 
     pub fn with_token(token: &str) -> Self {

@@ -1,5 +1,6 @@
 //! The ways through the door for an operation that changes something.
 
+use super::Precondition;
 use super::plan::Consequences;
 use super::{Acting, Caller, Decided, Mode, Plan};
 use crate::kernel::audit::Event;
@@ -7,6 +8,7 @@ use crate::kernel::authority;
 use crate::kernel::snapshot::Snapshot;
 use crate::kernel::store::Statement;
 use crate::{Result, Service, blocking, unavailable};
+use api::Effect;
 use api::Ending;
 use policy::Session;
 use sqlx::{Any, Transaction};
@@ -33,6 +35,27 @@ pub struct Difference {
     pub overwritten: String,
 }
 
+/// How a later tier tells what a change does.
+#[derive(Clone, Copy)]
+pub struct Study {
+    pub effect_of: fn(&Difference) -> Effect,
+    pub digest_of: fn(&Effect) -> String,
+}
+
+impl Study {
+    /// Refuses an effect that is not the previewed one.
+    async fn effect(self, difference: &Difference, precondition: Precondition) -> Result<Effect> {
+        let difference = difference.clone();
+        // On this thread it would keep the connection from going back to its pool, and so hold up every decision.
+        blocking(move || {
+            let effect = (self.effect_of)(&difference);
+            precondition.require_as_previewed(|| (self.digest_of)(&effect))?;
+            Ok(effect)
+        })
+        .await
+    }
+}
+
 impl Service {
     /// Decides under the writers' lock, so that what it saw still holds when it commits.
     pub(crate) async fn change<T>(
@@ -46,18 +69,20 @@ impl Service {
 
     /// Like `change`, and also answers what differs afterwards, unless there was nothing to do. A preview makes
     /// the change too and then rolls it back, so it can't differ from the real thing. If the caller has seen a
-    /// preview, the change is saved only if `digest_of` gives what it gave then.
+    /// preview, the change is saved only if its effect is still the same.
     pub(crate) async fn change_and_compare<T>(
         &self,
         caller: &Caller,
         mode: Mode,
-        digest_of: fn(&Difference) -> String,
+        study: Study,
         operation: impl FnOnce(&Acting, &mut Plan) -> Decided<T>,
-    ) -> Result<(T, Option<Difference>)> {
-        let _turn = self.limits.changes.wait(self.party(caller), 1).await?;
+    ) -> Result<(T, Option<(Difference, Effect)>)> {
+        let turn = self.limits.changes.wait(self.party(caller), 1).await?;
+        let was_previewed = caller.precondition.previewed.is_some();
         let planned = self.carry_out(|snapshot, plan| {
             let (answer, noted) = self.plan(snapshot, caller, plan, operation)?;
-            Ok((answer, noted, plan.overwritten()))
+            let overwritten = (mode == Mode::Preview || was_previewed).then(|| plan.overwritten());
+            Ok((answer, noted, overwritten.unwrap_or_default()))
         });
         let ((answer, noted, overwritten), open) = planned.await?;
         let Some(Open { mut transaction, before, after, ended_credentials, ended_sessions }) = open else {
@@ -72,12 +97,15 @@ impl Service {
             endings.extend(ended_sessions.iter().map(|(session, reason)| acting.session_ending(session, reason)));
         }
         let difference = Difference { before, after, endings, overwritten };
-        if caller.precondition.previewed.is_some() {
-            let precondition = caller.precondition.clone();
-            let difference = difference.clone();
-            if let Err(problem) = blocking(move || precondition.require_as_previewed(|| digest_of(&difference))).await {
-                transaction.rollback().await.map_err(unavailable)?;
-                return Err(problem);
+
+        let mut checked = None;
+        if was_previewed {
+            match study.effect(&difference, caller.precondition.clone()).await {
+                Ok(effect) => checked = Some(effect),
+                Err(problem) => {
+                    transaction.rollback().await.map_err(unavailable)?;
+                    return Err(problem);
+                }
             }
         }
         match mode {
@@ -87,7 +115,13 @@ impl Service {
                 self.door.recorder.record(noted).await?;
             }
         }
-        Ok((answer, Some(difference)))
+        drop(turn);
+        // Unless it had to be checked, it is worked out once the writers' lock is free again.
+        let effect = match checked {
+            Some(effect) => effect,
+            None => study.effect(&difference, Precondition::NONE).await?,
+        };
+        Ok((answer, Some((difference, effect))))
     }
 
     /// For the traffic between the server and a program that polls it, such as when that was last seen. It comes

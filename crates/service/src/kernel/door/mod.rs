@@ -17,7 +17,7 @@ mod refusal;
 pub use acting::Acting;
 
 pub use caller::Caller;
-pub use changing::Difference;
+pub use changing::{Difference, Study};
 pub use failure::{Decided, Failure};
 pub use plan::Plan;
 pub use precondition::{Precondition, Replaces, version_of};

@@ -4,11 +4,13 @@ use super::version_of;
 use crate::kernel::audit::{self, Event, Rows};
 use crate::kernel::authority::Revoked;
 use crate::kernel::snapshot::Part;
+use crate::kernel::snapshot::Project;
 use crate::kernel::store::{Statement, sql};
 use crate::{Result, unavailable};
 use api::Problem;
 use sqlx::AnyConnection;
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 /// What a change will write, all or nothing.
 #[derive(Default)]
@@ -68,13 +70,19 @@ impl Plan {
         self.events.last().cloned()
     }
 
-    /// The permissions that an agent used come before what it did with them.
-    pub(super) fn record_first(&mut self, events: Vec<Event>) {
+    /// For what must not be taken for the change's own event, which is the last.
+    pub fn record_first(&mut self, events: Vec<Event>) {
         self.events.splice(..0, events);
     }
 
     pub fn record(&mut self, event: Event) {
         self.events.push(event);
+    }
+
+    /// For a change of the account that reaches into projects. Each of their logs gets a copy of its event.
+    pub fn record_also_in<'p>(&mut self, projects: impl Iterator<Item = &'p Arc<Project>>, event: Event) {
+        self.events.extend(projects.map(|project| event.clone().within(project)));
+        self.record(event);
     }
 
     /// A digest of what its events say was there before.

@@ -7,8 +7,7 @@ use api::Code;
 use policy::{Credential, Time};
 use serde::Serialize;
 
-/// The default takes nothing for granted.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Precondition {
     /// The versions that the thing to be changed may have, as `If-Match` lists them.
     pub versions: Option<Vec<String>>,
@@ -19,13 +18,12 @@ pub struct Precondition {
     pub replaces: Replaces,
 }
 
-/// What setting a secret or a connector may do away with.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+/// What a new secret, connector or agent may take the place of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Replaces {
     Nothing,
     /// The one of that name, but nothing that depends on it.
     ItsNamesake,
-    #[default]
     Anything,
 }
 

@@ -129,8 +129,8 @@ impl ProjectFacts for Project {
         self.members.get(&subject)
     }
 
-    fn declared(&self, agent: &str, ceiling: Option<PermissionSet>) -> Option<Access<'_>> {
-        Some(self.tip.manifest.agents.get(agent)?.access(ceiling))
+    fn declared(&self, agent: &str) -> Option<Access<'_>> {
+        Some(self.tip.manifest.agents.get(agent)?.access(None))
     }
 
     fn own_ceiling(&self, agent: &str) -> Option<&str> {

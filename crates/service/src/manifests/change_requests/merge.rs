@@ -1,6 +1,7 @@
 //! A merge is judged by the very commit that it would land, never by its head.
 
-use super::not_open;
+use super::{not_open, proposals};
+use crate::insight::digest_of_commit;
 use crate::kernel::audit::Event;
 use crate::kernel::door::{Acting, Decided, Plan};
 use crate::kernel::snapshot::{Part, Project, Tip};
@@ -8,14 +9,15 @@ use crate::kernel::store::sql;
 use crate::manifests::Prepared;
 use crate::manifests::commits::{files_at_base, tip_at, unmergeable, unverified};
 use crate::manifests::landing::Landing;
+use crate::manifests::outlook::outlook_from;
 use crate::manifests::pipeline::{Committer, Entrance, Pipeline};
 use crate::manifests::prepare::Candidate;
-use crate::{Caller, Result, Service};
+use crate::{Caller, Result, Service, blocking};
 use api::{ChangeRequest, ChangeRequestState, Code, Landed, Merge, Problem, count, excerpt, short_commit};
 use itertools::Itertools;
 use manifest::WrittenBy;
 use policy::{AccessChange, Operation, Permission, ProjectId, ResourceName};
-use repo::{Author, Merged, Repository};
+use repo::{Author, FileCommit, Merged, Repository};
 use serde_json::json;
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -58,6 +60,9 @@ impl Service {
             };
             // Last, since a new review is of no use to someone who may not merge it anyway.
             let prepared = pipeline.authorize(prepared, |_, prepared| Ok(as_reviewed.map(|()| prepared)?)).await?;
+            if caller.precondition.previewed.is_some() {
+                require_as_reviewed(&pipeline, prepared.clone()).await?;
+            }
             let commit = prepared.commit.clone().unwrap_or_default();
             let landed = pipeline
                 .land(&prepared, None, |acting, plan, project| plan_merged(acting, plan, project, &request, &commit));
@@ -92,6 +97,15 @@ async fn prepare_merge(
     let as_reviewed =
         landing.with_repository(move |repository| refuse_gains_beyond_branch(repository, &tip, &head, &result));
     Ok((prepared, as_reviewed.await))
+}
+
+/// What a merge gives also depends on ceilings and Apps, which `base` doesn't cover.
+async fn require_as_reviewed(pipeline: &Pipeline<'_, Merging>, prepared: Arc<Prepared>) -> Result<()> {
+    let Landing { service, snapshot, project, .. } = &pipeline.landing;
+    let look_ahead = outlook_from(snapshot.clone(), project.clone());
+    let outlook = blocking(move || look_ahead(&prepared)).await?;
+    let effect = service.peek(pipeline.caller, |acting| Ok(outlook.effect(acting))).await?;
+    pipeline.caller.precondition.require_as_previewed(|| digest_of_commit(&effect))
 }
 
 fn check_unmoved(repository: &Repository, tip: &Tip, request: &ChangeRequest, seen: &Merge) -> Result<()> {
@@ -162,6 +176,17 @@ pub(super) fn merged(
     author: &Author,
 ) -> Result<std::result::Result<String, Vec<String>>> {
     let message = format!("{} (#{})\n\nOpened-by: {}", request.title, request.number, request.author);
+    if let Some(files) = proposals::applied(repository, tip, request)? {
+        if files == tip.files {
+            return Err(
+                Code::MergeConflict.because("`main` already is as this asks, so there is nothing to merge. Close it.")
+            );
+        }
+        let contents: Vec<_> =
+            tip.files.changes(&files).iter().map(|file| (file.path, file.after.as_bytes())).collect();
+        let commit = FileCommit { parent: tip.commit.as_deref(), files: &contents, author, message: &message };
+        return repository.write_merging(&commit, Some(&request.head_commit)).map(Ok).map_err(unverified);
+    }
     match repository.merge(tip.commit.as_deref(), &request.head_commit, author, &message).map_err(unmergeable)? {
         Merged::Commit(commit) => Ok(Ok(commit)),
         Merged::Conflicts(paths) => Ok(Err(paths)),

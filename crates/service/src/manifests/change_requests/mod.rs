@@ -2,6 +2,7 @@
 
 mod comments;
 mod merge;
+mod proposals;
 mod review;
 
 use super::landing::same_project;
@@ -19,6 +20,8 @@ use sqlx::FromRow;
 use std::sync::Arc;
 
 const MOST_OPEN: i64 = 1_000;
+/// A request without a branch has its head below this, where only Beeuni writes.
+const OWN_REFS: &str = "refs/beeuni/";
 
 pub struct Opening<'a> {
     pub slug: &'a str,
@@ -127,8 +130,8 @@ impl Service {
         match &branch {
             Some(branch) => twins.push(" AND state = 'open' AND head = ?", [branch.into()]),
             None => twins.push(
-                " AND state = 'open' AND author = ? AND head LIKE 'refs/beeuni/%' ORDER BY number",
-                [author.into()],
+                " AND state = 'open' AND author = ? AND head LIKE ? ORDER BY number",
+                [author.into(), format!("{OWN_REFS}%").into()],
             ),
         }
         if let Some(Stored { request, .. }) = self.stored_requests(&project, twins).await?.pop() {
@@ -173,7 +176,7 @@ impl Service {
             );
         }
         let head = branch.unwrap_or_else(|| {
-            let name = format!("refs/beeuni/change-requests/{number}");
+            let name = format!("{OWN_REFS}change-requests/{number}");
             landing.stage(RefMove { name: name.clone(), old: None, new: Some(commit.clone()) });
             name
         });

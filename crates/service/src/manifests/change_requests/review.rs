@@ -10,6 +10,8 @@ use crate::manifests::pipeline::Committer;
 use crate::manifests::prepare::Candidate;
 use crate::manifests::{Entrance, Outlook, Prepared, Succession, bundles};
 use crate::{Caller, Result, Service};
+use api::Code;
+use api::Problem;
 use api::{ChangeRequestState, FileChange, Review, TriggerChange};
 use itertools::{EitherOrBoth, Itertools};
 use manifest::{FILE_NAME, Manifest, Trigger};
@@ -24,6 +26,8 @@ const LONGEST_PROMPT: usize = 2_000;
 
 struct Tried {
     before: Arc<Tip>,
+    /// The manifest that it would land, or if it can't be merged, that it asks for.
+    after: Arc<Manifest>,
     prepared: Result<Prepared>,
     conflicts: Vec<String>,
     blueprints: Vec<api::BlueprintChange>,
@@ -45,23 +49,26 @@ impl Service {
             let repository = Repository::open(&folder).and_then(Repository::only_trying).map_err(unverified)?;
             let mut tried = try_merge(&repository, tip, &stored, &committer)?;
             let compared = Project { tip: tried.before.clone(), ..Project::clone(&present) };
-            let after = tried.prepared.as_ref().map_or(&tried.before.manifest, |prepared| &prepared.manifest).clone();
-            let succession =
-                if is_open { Succession::of(&snapshot, &compared, &after, None) } else { Ok(Succession::default()) };
+            let after = tried.after.clone();
+            let succession = if is_open && tried.prepared.is_ok() {
+                Succession::of(&snapshot, &compared, &after, None)
+            } else {
+                Ok(Succession::default())
+            };
             let succession = succession.unwrap_or_else(|problem| {
                 tried.prepared = Err(problem);
                 Succession::default()
             });
             Ok((tried, Outlook::new(&snapshot, &compared, &after, &succession)))
         });
-        let (Tried { before, prepared, conflicts, blueprints, mut files, file_count }, outlook) = tried.await?;
+        let (Tried { before, prepared, conflicts, blueprints, mut files, file_count, .. }, outlook) = tried.await?;
         let comments = self.comments(project.id, number).await?;
 
         let review = self.read(caller, |acting| {
             let present = acting.present_project(project.id)?;
             acting.require_for(present, Permission::ReviewRead, ResourceName::ChangeRequest(number))?;
             let after = &outlook.project.tip.manifest;
-            let effect = if is_open { outlook.effect(acting) } else { outlook.of_access_alone() };
+            let effect = if is_open && prepared.is_ok() { outlook.effect(acting) } else { outlook.of_access_alone() };
             let gaining = effect
                 .access
                 .iter()
@@ -119,28 +126,43 @@ impl Service {
 }
 
 fn try_merge(repository: &Repository, tip: Arc<Tip>, stored: &Stored, committer: &Committer) -> Result<Tried> {
-    let (before, merged) = match &stored.request.merge_commit {
-        Some(commit) => (Arc::new(tip_at(repository, stored.merged_into.clone())?), Ok(Ok(commit.clone()))),
-        None => (tip.clone(), merge::merged(repository, &tip, &stored.request, &committer.author)),
+    let request = &stored.request;
+    if let Some(commit) = &request.merge_commit {
+        return compare(repository, Arc::new(tip_at(repository, stored.merged_into.clone())?), commit, committer);
+    }
+    let (obstacle, conflicts) = match merge::merged(repository, &tip, request, &committer.author) {
+        Ok(Ok(commit)) => return compare(repository, tip, &commit, committer),
+        Ok(Err(conflicts)) => (merge::conflict(&conflicts), conflicts),
+        Err(problem) if problem.code == Code::MergeConflict => (problem, Vec::new()),
+        Err(problem) => return Ok(Tried::in_vain(tip, problem)),
     };
-    let without_result = |problem, conflicts| Tried {
-        before: before.clone(),
-        prepared: Err(problem),
-        conflicts,
-        blueprints: Vec::new(),
-        files: Vec::new(),
-        file_count: 0,
-    };
-    let commit = match merged {
-        Ok(Ok(commit)) => commit,
-        Ok(Err(conflicts)) => return Ok(without_result(merge::conflict(&conflicts), conflicts)),
-        Err(problem) => return Ok(without_result(problem, Vec::new())),
-    };
-    let (files, file_count) = match repository.changed_files(before.commit.as_deref(), &commit, MOST_FILES) {
+    // It can't be merged, so it is shown as it was asked: against the commit that it began from.
+    let main = tip.commit.as_deref().unwrap_or_default();
+    let fork = tip_at(repository, repository.merge_base(main, &request.head_commit).map_err(unverified)?)?;
+    let asked = compare(repository, Arc::new(fork), &request.head_commit, committer)?;
+    Ok(Tried { prepared: Err(obstacle), conflicts, ..asked })
+}
+
+impl Tried {
+    fn in_vain(before: Arc<Tip>, problem: Problem) -> Self {
+        Self {
+            after: before.manifest.clone(),
+            before,
+            prepared: Err(problem),
+            conflicts: Vec::new(),
+            blueprints: Vec::new(),
+            files: Vec::new(),
+            file_count: 0,
+        }
+    }
+}
+
+fn compare(repository: &Repository, before: Arc<Tip>, commit: &str, committer: &Committer) -> Result<Tried> {
+    let (files, file_count) = match repository.changed_files(before.commit.as_deref(), commit, MOST_FILES) {
         Ok(changed) => changed,
-        Err(error) => return Ok(without_result(unmergeable(error), Vec::new())),
+        Err(error) => return Ok(Tried::in_vain(before, unmergeable(error))),
     };
-    let prepared = Prepared::new(repository, &before, Candidate::Commit(commit.clone()), committer.kind);
+    let prepared = Prepared::new(repository, &before, Candidate::Commit(commit.into()), committer.kind);
     let mut files: Vec<_> = files
         .into_iter()
         .map(|file| FileChange { path: file.path, change: file.change.into(), patch: file.patch })
@@ -161,8 +183,9 @@ fn try_merge(repository: &Repository, tip: Arc<Tip>, stored: &Stored, committer:
     }
     let blueprints = prepared
         .as_ref()
-        .map_or(Ok(Vec::new()), |prepared| bundles::changes(repository, &before, &commit, &prepared.manifest))?;
-    Ok(Tried { before, prepared, conflicts: Vec::new(), blueprints, files, file_count })
+        .map_or(Ok(Vec::new()), |prepared| bundles::changes(repository, &before, commit, &prepared.manifest))?;
+    let after = prepared.as_ref().map_or(&before.manifest, |prepared| &prepared.manifest).clone();
+    Ok(Tried { before, after, prepared, conflicts: Vec::new(), blueprints, files, file_count })
 }
 
 fn changed_triggers(before: &Manifest, after: &Manifest) -> Vec<TriggerChange> {

@@ -3,15 +3,14 @@
 mod call;
 
 use super::Ownership;
-use super::ownership::{check_value, granted_to, require_may_replace};
-use crate::Replaces;
-use crate::kernel::door::{Acting, Decided, Plan};
+use super::ownership::{check_value, granted_to, inactive, require_may_replace};
+use crate::kernel::door::{Acting, Decided, Plan, version_of};
 use crate::kernel::input;
 use crate::kernel::paging::Pager;
 use crate::kernel::snapshot::{Connector, Ids, Loader, Part, Project, owned_by};
 use crate::kernel::store::sql;
 use crate::runtime::ownership::check_room;
-use crate::{Caller, Result, Service};
+use crate::{Caller, Replaces, Result, Service};
 use api::{Code, ConnectionKind, ConnectionPut, ConnectorPut, HeaderCredential, List, ListQuery, Problem, excerpt};
 use http::{HeaderName, HeaderValue};
 use policy::{GrantKind, Id, Operation, OwnerId, Permission, ProjectId, ResourceName};
@@ -59,6 +58,7 @@ impl Service {
             let mut new =
                 self.checked_connector(project, OwnerId::PROJECT, connector, None, &put.url, put.credential.as_ref())?;
             require_may_replace(caller, old.is_some(), "slug", connector)?;
+            old.map_or(Ok(()), |old| require_url_as_shown(caller, old))?;
             match old {
                 Some(old) if !is_same_place(&old.url, &new.url) => {
                     require_may_move(caller, project, connector, old, &new)?;
@@ -249,6 +249,14 @@ fn is_same_place(url: &str, other: &str) -> bool {
     url.trim_end_matches('/') == other.trim_end_matches('/')
 }
 
+/// Otherwise a form that was left open would put the former URL back, and send a new credential there.
+fn require_url_as_shown(caller: &Caller, present: &Connector) -> Result<()> {
+    caller.precondition.require_as_previewed(|| version_of(&present.url)).map_err(|_| {
+        let change = format!("Someone has changed its URL to `{}` since you looked.", excerpt(&present.url));
+        Code::EditConflict.because(format!("{change} Nothing was saved. Check the URL, and save again.")).at("url")
+    })
+}
+
 /// Refuses another URL for a caller who hasn't agreed to what that deletes.
 fn require_may_move(caller: &Caller, project: &Project, slug: &str, old: &Connector, new: &Connector) -> Result<()> {
     let accounts = project.connectors.iter().filter(|((_, name), connector)| {
@@ -305,6 +313,7 @@ fn view(acting: &Acting, project: &Project, slug: &str, connector: &Connector) -
         kind: connector.kind,
         url: connector.url.clone(),
         header: connector.header.clone(),
+        inactive_agents: inactive(acting, project, &agents),
         agents,
     }
 }

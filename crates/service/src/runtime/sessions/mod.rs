@@ -13,6 +13,7 @@ use crate::kernel::snapshot::{Part, Project, Snapshot, now, timestamp};
 use crate::kernel::store::sql;
 use crate::kernel::{authority, paging};
 use crate::{Caller, Result, Service};
+use api::CommandEnd;
 use api::{Code, Identity, List, ListQuery, Problem, Visibility, excerpt};
 use policy::{Account, Action, Id, Operation, Permission, ResourceName, Session, SessionId, Time};
 use rows::SessionRow;
@@ -90,13 +91,15 @@ impl Service {
     }
 
     /// Its children end with it. Stopping one that has ended changes nothing.
-    pub async fn stop_session(&self, caller: &Caller, slug: &str, id: &str) -> Result<()> {
+    pub async fn stop_session(&self, caller: &Caller, slug: &str, id: &str, end: CommandEnd) -> Result<()> {
         let stored = self.stored_session(caller, id).await?;
         self.change(caller, |acting, plan| {
             let (project, session) =
                 authorized_session(acting, slug, id, stored.as_ref(), Action::Under(Permission::SessionStop))?;
             if session.ended.is_none() && acting.snapshot.sessions.get(session.id).is_some() {
-                let reason = acting.facts().why_ended(session).unwrap_or("It was stopped.");
+                let reported =
+                    end.in_words().filter(|_| acting.may(Action::Renew, Resource::Session(project, session)));
+                let reason = acting.facts().why_ended(session).or(reported.as_deref()).unwrap_or("It was stopped.");
                 authority::end_session(plan, session, reason);
                 plan.record(
                     acting.session_event(project, Operation::SessionStop, session).creating(json!({ "ended": reason })),

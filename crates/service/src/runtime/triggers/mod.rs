@@ -59,7 +59,9 @@ impl Service {
             })
             .await?;
         let project_id = project.id;
-        let mut list = self.heavy(caller, move || Ok(with_next_runs(&project, list))).await?;
+        let service = self.clone();
+        let mut list =
+            self.heavy(caller, move || service.with_bad_keys(&project, with_next_runs(&project, list))).await?;
         let workers =
             self.store.fetch::<WorkerRow>(sql!("SELECT agent, seen_at FROM workers WHERE project_id = $1", project_id));
         let seen: HashMap<_, _> = workers.await?.into_iter().map(|row| (row.agent, row.seen_at)).collect();
@@ -260,7 +262,11 @@ fn with_next_runs(project: &Project, mut list: List<api::Trigger>) -> List<api::
     let running = project.tip.manifest.triggers.iter().filter(|trigger| project.why_stopped(trigger).is_none());
     let schedules: HashMap<_, _> = running.map(|trigger| (&trigger.slug, &trigger.schedule)).collect();
     for trigger in &mut list.items {
-        trigger.next_run = schedules.get(&trigger.slug).and_then(|schedule| schedule.next_after(timestamp(now())));
+        let Some(schedule) = schedules.get(&trigger.slug).filter(|_| trigger.cron.is_some()) else { continue };
+        trigger.next_run = schedule.next_after(timestamp(now()));
+        if trigger.next_run.is_none() {
+            trigger.problem = Some("Its schedule names a day that never comes.".into());
+        }
     }
     list
 }

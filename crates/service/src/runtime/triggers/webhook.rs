@@ -10,17 +10,21 @@ use crate::kernel::store::sql;
 use crate::runtime::secrets;
 use crate::runtime::sessions::checked_prompt;
 use crate::{Result, Service};
+use api::List;
 use api::{Code, QueuedRun};
 use base64::prelude::*;
 use hmac::{Hmac, KeyInit, Mac};
 use manifest::{Schedule, Trigger};
 use policy::{Initiator, Operation, OwnerId, Time};
 use secrecy::ExposeSecret;
+use secrecy::SecretString;
 use sha2::Sha256;
 
 const TOLERANCE_SECONDS: u64 = 5 * 60;
 /// Far longer than the tolerance, so that a sender's retries count once too.
 const REMEMBERED: Time = 3 * 24 * 3_600_000_000;
+
+const BAD_KEY: &str = "Its secret begins with whsec_, but the rest is not base64, so no delivery passes. Set it anew.";
 
 /// The values of the three `webhook-` headers, and the body.
 pub struct Delivery<'a> {
@@ -65,6 +69,23 @@ impl Service {
         .await
     }
 
+    fn signing_secret(&self, project: &Project, name: &str) -> Result<Option<SecretString>> {
+        let secret = project.secrets.get(&(OwnerId::PROJECT, name.into()));
+        let context = secrets::seal_context(project.id, OwnerId::PROJECT, name);
+        secret.map(|secret| self.vault.unseal(&context, &secret.sealed)).transpose()
+    }
+
+    /// Marks each webhook whose secret gives no key, so that every delivery fails.
+    pub(super) fn with_bad_keys(&self, project: &Project, mut list: List<api::Trigger>) -> Result<List<api::Trigger>> {
+        for trigger in list.items.iter_mut().filter(|trigger| trigger.problem.is_none()) {
+            let Some(name) = &trigger.secret_env else { continue };
+            if self.signing_secret(project, name)?.is_some_and(|secret| signing_key(secret.expose_secret()).is_none()) {
+                trigger.problem = Some(BAD_KEY.into());
+            }
+        }
+        Ok(list)
+    }
+
     /// Every failure looks the same, so that a stranger learns nothing of what exists.
     fn verified<'s>(
         &self,
@@ -77,17 +98,10 @@ impl Service {
         let found = snapshot.projects.find(slug).and_then(|project| Some((project, find(project, trigger)?)));
         let (project, trigger) = found.ok_or_else(|| Failure::unauthenticated(refusal))?;
         let secret = match &trigger.schedule {
-            Schedule::Webhook { secret_env } => {
-                project.secrets.get(&(OwnerId::PROJECT, secret_env.clone())).map(|secret| {
-                    self.vault.unseal(&secrets::seal_context(project.id, OwnerId::PROJECT, secret_env), &secret.sealed)
-                })
-            }
+            Schedule::Webhook { secret_env } => self.signing_secret(project, secret_env)?,
             Schedule::Cron { .. } => None,
         };
-        match secret
-            .transpose()?
-            .is_some_and(|secret| delivery.is_signed_with(secret.expose_secret(), now() / 1_000_000))
-        {
+        match secret.is_some_and(|secret| delivery.is_signed_with(secret.expose_secret(), now() / 1_000_000)) {
             true => Ok((project, trigger)),
             false => Err(Failure::refusal(Code::Unauthenticated.because(refusal), event(project, trigger))),
         }
@@ -101,14 +115,16 @@ fn event(project: &Project, trigger: &Trigger) -> Event {
     }
 }
 
+/// The base64 after `whsec_`, or for any other secret its own bytes.
+fn signing_key(secret: &str) -> Option<Vec<u8>> {
+    let key = secret.strip_prefix("whsec_").map_or(Some(secret.into()), |encoded| BASE64_STANDARD.decode(encoded).ok());
+    key.filter(|key| !key.is_empty())
+}
+
 impl Delivery<'_> {
-    /// The key is the base64 after `whsec_`, or for any other secret its own bytes.
     pub fn is_signed_with(&self, secret: &str, now_seconds: i64) -> bool {
         let is_fresh = self.timestamp.parse::<i64>().is_ok_and(|sent| sent.abs_diff(now_seconds) <= TOLERANCE_SECONDS);
-        let key =
-            secret.strip_prefix("whsec_").map_or(Some(secret.into()), |encoded| BASE64_STANDARD.decode(encoded).ok());
-        let Some(mac) = key.filter(|key| !key.is_empty()).and_then(|key| Hmac::<Sha256>::new_from_slice(&key).ok())
-        else {
+        let Some(mac) = signing_key(secret).and_then(|key| Hmac::<Sha256>::new_from_slice(&key).ok()) else {
             return false;
         };
         let mac = mac.chain_update(format!("{}.{}.", self.id, self.timestamp)).chain_update(self.body);

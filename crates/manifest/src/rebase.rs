@@ -1,0 +1,73 @@
+//! Makes an edit that began from an older manifest on the present one, so that what others did meanwhile stays.
+
+use crate::{Agent, Edit, Files, Manifest, Parsed, Revision, WrittenBy, revise};
+use api::{Code, Problem};
+use policy::{Grant, GrantKind};
+
+/// One grant of `present`, with the ticks that turned that of `base` into `edited`.
+pub fn rebase_grant(kind: GrantKind, base: &Agent, edited: &Grant, present: &Agent) -> Grant {
+    as_listed(present, kind).with_edit(&as_listed(base, kind), edited)
+}
+
+/// A change of the manifest that is one edit of one agent, and nothing else.
+pub struct Proposal {
+    name: String,
+    base: Agent,
+    proposed: Agent,
+}
+
+impl Proposal {
+    /// `None` unless such an edit of `base` gives `proposed`, byte for byte.
+    pub fn between(base: &Files, proposed: &Files) -> Option<Self> {
+        let before = Parsed::new(base.root()).ok()?;
+        let after = Manifest::read(proposed.root()).ok()?;
+        let proposal = after.agents.iter().find_map(|(name, new)| {
+            let old = before.manifest.agents.get(name)?;
+            let [was, is] =
+                [old, new].map(|agent| (agent.enabled, &agent.description, &agent.declared, &agent.ignored));
+            (was != is).then(|| Self { name: name.clone(), base: old.clone(), proposed: new.clone() })
+        })?;
+        let text = proposal.edit_of(&proposal.base).apply(&before.document).ok()?;
+        (text == proposed.root()).then_some(proposal)
+    }
+
+    /// `manifest` is what `files` declare.
+    pub fn apply(&self, files: &Files, manifest: &Manifest) -> Result<Files, Problem> {
+        let conflict = |cause: &str| {
+            Code::MergeConflict
+                .because(format!("`{}` {cause} since this was proposed. Close it, or propose it anew.", self.name))
+        };
+        let present = manifest.agents.get(&self.name).ok_or_else(|| conflict("has been removed or renamed"))?;
+        let descriptions = [&self.base.description, &self.proposed.description];
+        if descriptions[0] != descriptions[1] && !descriptions.contains(&&present.description) {
+            return Err(conflict("has got another description"));
+        }
+        let revision = Revision::Edit { edit: self.edit_of(present), base: None };
+        Ok(revise(files, manifest, &revision, WrittenBy::Person)?.files)
+    }
+
+    fn edit_of(&self, present: &Agent) -> Edit {
+        let Self { name, base, proposed } = self;
+        let grant = |kind| {
+            let edited = Some(as_listed(proposed, kind)).filter(|edited| *edited != as_listed(base, kind))?;
+            Some((kind, rebase_grant(kind, base, &edited, present)))
+        };
+        Edit::ChangeAgent {
+            agent: name.clone(),
+            grants: GrantKind::ALL.into_iter().filter_map(grant).collect(),
+            enabled: (proposed.enabled != base.enabled).then_some(proposed.enabled),
+            description: (proposed.description != base.description)
+                .then(|| proposed.description.clone().unwrap_or_default()),
+        }
+    }
+}
+
+/// As a patch names a grant: with the permissions that are listed in vain.
+fn as_listed(agent: &Agent, kind: GrantKind) -> Grant {
+    let grant = agent.declared.grant(kind);
+    if kind != GrantKind::Permissions || agent.ignored.is_empty() {
+        return grant.clone();
+    }
+    let granted = if *grant == Grant::All { vec![Grant::WILDCARD.into()] } else { grant.listed().to_vec() };
+    Grant::only([granted, agent.ignored.clone()].concat())
+}

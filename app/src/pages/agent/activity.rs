@@ -9,8 +9,8 @@ use policy::{Actor, Permission};
 
 pub async fn page(visit: Visit) -> Result<Page, Problem> {
     let frame = Frame::load(&visit).await?;
-    let project = frame.subject.project.clone();
-    let agent = &frame.subject.agent.name;
+    let project = frame.context.project.clone();
+    let agent = &frame.context.agent.name;
     let sessions =
         visit.service.list_sessions(&visit.caller, &project, Some(agent), &visit.search("", "sessions", 5)).await?;
     let sees_all = visit.holds(Permission::AuditRead);

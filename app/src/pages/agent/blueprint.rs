@@ -23,8 +23,8 @@ const KEPT: &str = "The runtime has done it. Your changes of the settings are no
 
 pub async fn page(visit: Visit) -> Result<Page, Problem> {
     let frame = Frame::load(&visit).await?;
-    let project = frame.subject.project.clone();
-    let agent = frame.subject.agent.name.clone();
+    let project = frame.context.project.clone();
+    let agent = frame.context.agent.name.clone();
     let found = visit.service.get_blueprint(&visit.caller, &project, &agent).await?;
     let content = move || {
         let (settings, shown) = shown_settings(&found);

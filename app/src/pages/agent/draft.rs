@@ -18,7 +18,7 @@ pub fn fields(kind: GrantKind) -> (&'static str, &'static str) {
 
 /// The agent as it is committed, and what this viewer may do about it.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Subject {
+pub struct EditorContext {
     pub project: String,
     pub agent: Agent,
     pub ceiling: Option<PermissionSet>,
@@ -220,7 +220,7 @@ pub fn shown(kind: GrantKind, mode: Mode) -> String {
     format!("{}-{}", fields(kind).0, mode.key())
 }
 
-impl Subject {
+impl EditorContext {
     pub fn review_label(&self) -> &'static str {
         if self.proposes { "Review and propose" } else { "Review and commit" }
     }

@@ -1,6 +1,6 @@
 //! The island that holds the draft: the tabs, and the save bar.
 
-use super::draft::{Draft, Subject, fields};
+use super::draft::{Draft, EditorContext, fields};
 use super::names::{Offers, name_picker};
 use super::permissions::permission_picker;
 use super::picker::FILTER_FIELD;
@@ -16,7 +16,7 @@ use std::time::Duration;
 /// Everything that the parts of the editor share.
 #[derive(Clone, Copy)]
 pub struct Editing {
-    pub subject: StoredValue<Subject>,
+    pub context: StoredValue<EditorContext>,
     pub draft: RwSignal<Draft>,
     pub declared: Memo<Declared>,
     pub filter: RwSignal<String>,
@@ -25,24 +25,24 @@ pub struct Editing {
 }
 
 impl Editing {
-    fn new(subject: Subject, draft: Draft, filter: String) -> Self {
-        let subject = StoredValue::new(subject);
+    fn new(context: EditorContext, draft: Draft, filter: String) -> Self {
+        let context = StoredValue::new(context);
         let draft = RwSignal::new(draft);
         let declared = Memo::new(move |_| draft.read().declared());
-        let query = Memo::new(move |_| subject.read_value().query(&draft.read()));
-        Self { subject, draft, declared, filter: RwSignal::new(filter), query }
+        let query = Memo::new(move |_| context.read_value().query(&draft.read()));
+        Self { context, draft, declared, filter: RwSignal::new(filter), query }
     }
 
-    pub fn with<T>(self, read: impl FnOnce(&Subject, &Draft) -> T) -> T {
-        read(&self.subject.read_value(), &self.draft.read())
+    pub fn with<T>(self, read: impl FnOnce(&EditorContext, &Draft) -> T) -> T {
+        read(&self.context.read_value(), &self.draft.read())
     }
 
-    pub fn update(self, change: impl FnOnce(&Subject, &mut Draft)) {
-        self.draft.update(|draft| change(&self.subject.read_value(), draft));
+    pub fn update(self, change: impl FnOnce(&EditorContext, &mut Draft)) {
+        self.draft.update(|draft| change(&self.context.read_value(), draft));
     }
 
     pub fn is_locked(self) -> bool {
-        self.subject.read_value().cannot_edit.is_some()
+        self.context.read_value().cannot_edit.is_some()
     }
 
     fn is_changed(self) -> bool {
@@ -57,7 +57,7 @@ fn kind_of(tab: &str) -> Option<GrantKind> {
 /// `tabs` holds each tab's address and label. A tab that edits no grant brings its content as the child.
 #[island]
 pub fn AgentEditor(
-    subject: Subject,
+    context: EditorContext,
     draft: Draft,
     tabs: Vec<(String, String)>,
     tab: String,
@@ -66,11 +66,11 @@ pub fn AgentEditor(
     children: Children,
 ) -> impl IntoView {
     let kind = kind_of(&tab);
-    let page = subject.path(&tab);
-    let mut carried = draft.to_params(&subject.agent, kind);
-    carried.push("base", &subject.base);
+    let page = context.path(&tab);
+    let mut carried = draft.to_params(&context.agent, kind);
+    carried.push("base", &context.base);
     let discard = page.clone();
-    let editing = Editing::new(subject, draft, filter);
+    let editing = Editing::new(context, draft, filter);
     if cfg!(feature = "hydrate") {
         take_over(editing, kind);
     }
@@ -129,7 +129,7 @@ pub fn AgentEditor(
                                 "Discard"
                             </a>
                             <button class="button primary" name="dialog" value="review">
-                                {editing.subject.read_value().review_label()}
+                                {editing.context.read_value().review_label()}
                             </button>
                         </section>
                     }
@@ -141,7 +141,7 @@ pub fn AgentEditor(
 fn tab_link(editing: Editing, is_current: bool, key: String, label: String) -> impl IntoView {
     let kind = kind_of(&key);
     let differs = Memo::new(move |_| kind.is_some_and(|kind| editing.query.read().get(fields(kind).0).is_some()));
-    let path = editing.subject.read_value().path(&key);
+    let path = editing.context.read_value().path(&key);
     view! {
         <a href=move || editing.query.read().url(&path) aria-current=is_current.then_some("page")>
             {label}
@@ -166,7 +166,7 @@ fn take_over(editing: Editing, kind: Option<GrantKind>) {
     let early = find("#grants").map(|form| Params::of_form(&form)).unwrap_or_default();
     Effect::new(move || {
         if !editing.is_locked() {
-            editing.update(|subject, draft| *draft = Draft::from_params(&subject.agent, &early));
+            editing.update(|context, draft| *draft = Draft::from_params(&context.agent, &early));
         }
         editing.filter.set(early.get(FILTER_FIELD).unwrap_or_default().into());
         ask_before_leaving(move || editing.is_changed());
@@ -179,7 +179,7 @@ fn take_over(editing: Editing, kind: Option<GrantKind>) {
             if !filter.is_empty() {
                 query.push(FILTER_FIELD, &filter);
             }
-            query.url(&editing.subject.read_value().path(fields(kind).0))
+            query.url(&editing.context.read_value().path(fields(kind).0))
         });
         Effect::new(move || {
             address.with(|_| ());
@@ -210,12 +210,12 @@ fn rehearse(editing: Editing) {
     });
 }
 
-fn in_words(subject: &Subject, draft: &Draft) -> String {
-    let Some(change) = subject.preview(draft) else {
+fn in_words(context: &EditorContext, draft: &Draft) -> String {
+    let Some(change) = context.preview(draft) else {
         return "What the agent can do stays the same.".into();
     };
-    let people = if subject.agent.runners > 0 {
-        format!(", for {}", count_people(subject.agent.runners))
+    let people = if context.agent.runners > 0 {
+        format!(", for {}", count_people(context.agent.runners))
     } else {
         String::new()
     };

@@ -1,6 +1,6 @@
 //! Each commit that changed an agent, as gains and losses.
 
-use super::draft::Subject;
+use super::draft::EditorContext;
 use super::page::{Frame, commit_form};
 use crate::ui::{Action, Mark, Modal, Table, Tone, badge, chips, gained, named, relative};
 use crate::ui::{Heading, crumb, notice, prose, some_of};
@@ -28,7 +28,7 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
     };
     let picked = history.items.iter().find(|version| visit.query.get("id") == Some(&version.commit));
     let dialog = match picked.filter(|_| visit.param("dialog") == Some("revert")) {
-        Some(version) => revert_dialog(&visit, &frame.subject, version).await,
+        Some(version) => revert_dialog(&visit, &frame.context, version).await,
         None => None,
     };
     frame.show(visit, "history", dialog, || table(history, revert_action)).await
@@ -130,12 +130,12 @@ fn not_reverted(version: &AgentVersion) -> Option<String> {
     })
 }
 
-async fn revert_dialog(visit: &Visit, subject: &Subject, version: &AgentVersion) -> Option<Dialog> {
+async fn revert_dialog(visit: &Visit, context: &EditorContext, version: &AgentVersion) -> Option<Dialog> {
     let title = format!("Revert {}", short_commit(&version.commit));
-    let agent = &subject.agent.name;
+    let agent = &context.agent.name;
     let message = Some(format!("{title} for {agent}"));
-    let patch = AgentPatch { base: Some(subject.base.clone()), message, ..version.revert.clone()? };
-    let form = commit_form(visit, &subject.project, agent, patch, visit.path().into()).await;
+    let patch = AgentPatch { base: Some(context.base.clone()), message, ..version.revert.clone()? };
+    let form = commit_form(visit, &context.project, agent, patch, visit.path().into()).await;
     let skipped = not_reverted(version);
     Some(Dialog::new(|| {
         view! {

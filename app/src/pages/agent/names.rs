@@ -1,6 +1,6 @@
 //! The picker of a grant of names. An App's row has the gate's real verdict, and its fix.
 
-use super::draft::{Draft, Subject};
+use super::draft::{Draft, EditorContext};
 use super::editor::Editing;
 use super::picker::{Row, RowState, change_mark, picker, settled};
 use crate::ui::{Tone, prose};
@@ -54,17 +54,17 @@ fn row(
     detail: Option<String>,
 ) -> impl IntoView {
     let exists = detail.is_some();
-    let was_ticked = editing.subject.read_value().agent.declared.grant(kind).covers(&name);
+    let was_ticked = editing.context.read_value().agent.declared.grant(kind).covers(&name);
     let meaning = detail.unwrap_or_else(|| format!("The project has no {} of this name.", kind.noun()));
     let searched = StoredValue::new(format!("{name} {meaning}").to_lowercase());
     let own = StoredValue::new(name.clone());
     let is_ticked = move || editing.draft.read().choice(kind).is_ticked(&own.read_value());
     let is_hidden = move || !searched.read_value().contains(&editing.filter.read().trim().to_lowercase());
     let verdict = move || {
-        let subject = editing.subject.read_value();
+        let context = editing.context.read_value();
         let name = own.read_value();
-        let gate = subject.gate(&name).filter(|_| kind == GrantKind::Apps)?;
-        Some(gate.admit(subject.access(&editing.declared.read()), &name))
+        let gate = context.gate(&name).filter(|_| kind == GrantKind::Apps)?;
+        Some(gate.admit(context.access(&editing.declared.read()), &name))
     };
     let state = move || {
         let is_ticked = is_ticked();
@@ -82,7 +82,7 @@ fn row(
     };
     let closed = settled(move || {
         let denial = (is_ticked() && !is_hidden()).then(verdict)??.err()?;
-        Some((denial, editing.with(|subject, draft| fix(subject, draft, &own.read_value(), denial))))
+        Some((denial, editing.with(|context, draft| fix(context, draft, &own.read_value(), denial))))
     });
     let why_closed = move || {
         let (denial, fix) = closed.get()?;
@@ -101,20 +101,20 @@ fn row(
     }
 }
 
-fn fix(subject: &Subject, draft: &Draft, app: &str, denial: Denial) -> Option<(&'static str, String)> {
+fn fix(context: &EditorContext, draft: &Draft, app: &str, denial: Denial) -> Option<(&'static str, String)> {
     Some(match denial {
-        Denial::AgentLacks(_, AgentDenial::OutsideCeiling) if subject.cannot_change_ceiling.is_some() => {
+        Denial::AgentLacks(_, AgentDenial::OutsideCeiling) if context.cannot_change_ceiling.is_some() => {
             return None;
         }
         Denial::AgentLacks(_, AgentDenial::OutsideCeiling) => {
-            ("Change the ceiling", paths::change_ceiling(&subject.project, &subject.agent.name))
+            ("Change the ceiling", paths::change_ceiling(&context.project, &context.agent.name))
         }
-        Denial::AgentLacks(..) if subject.cannot_edit.is_none() => {
+        Denial::AgentLacks(..) if context.cannot_edit.is_none() => {
             let mut fixed = draft.clone();
             fixed.choice_mut(GrantKind::Permissions).tick(Permission::AppRead.name(), true, Vec::new);
-            ("Add it to the draft", subject.url("apps", &fixed))
+            ("Add it to the draft", context.url("apps", &fixed))
         }
-        Denial::Blocked | Denial::NeedsPassword => ("Open its Access", paths::app_access(&subject.project, app)),
+        Denial::Blocked | Denial::NeedsPassword => ("Open its Access", paths::app_access(&context.project, app)),
         _ => return None,
     })
 }

@@ -1,4 +1,4 @@
-use super::draft::{Draft, Mode, Subject, fields};
+use super::draft::{Draft, EditorContext, Mode, fields};
 use super::editor::AgentEditor;
 use super::names::Offers;
 use super::picker::FILTER_FIELD;
@@ -27,7 +27,7 @@ pub async fn apps(visit: Visit) -> Result<Page, Problem> {
     let (picked, found) = frame.wanted(&visit, GrantKind::Apps);
     let apps = visit
         .service
-        .list_app_offers(&visit.caller, &frame.subject.project, &frame.subject.agent.name, &found, &picked)
+        .list_app_offers(&visit.caller, &frame.context.project, &frame.context.agent.name, &found, &picked)
         .await?;
 
     frame.offer(
@@ -44,7 +44,7 @@ pub async fn connectors(visit: Visit) -> Result<Page, Problem> {
     if visit.holds(Permission::ConnectorRead) {
         let connectors = visit
             .service
-            .list_connectors(&visit.caller, &frame.subject.project, Ownership::Shared, &found, &picked)
+            .list_connectors(&visit.caller, &frame.context.project, Ownership::Shared, &found, &picked)
             .await?;
         frame.offer(
             picked,
@@ -63,7 +63,7 @@ pub async fn secrets(visit: Visit) -> Result<Page, Problem> {
     if visit.holds(Permission::SecretRead) {
         let secrets = visit
             .service
-            .list_secrets(&visit.caller, &frame.subject.project, Ownership::Shared, &found, &picked)
+            .list_secrets(&visit.caller, &frame.context.project, Ownership::Shared, &found, &picked)
             .await?;
         let detail = |secret: &api::Secret| {
             if secret.signs_webhook {
@@ -85,7 +85,7 @@ pub async fn secrets(visit: Visit) -> Result<Page, Problem> {
 
 /// What every tab of an agent shows around its own content.
 pub struct Frame {
-    pub subject: Subject,
+    pub context: EditorContext,
     draft: Draft,
     commit: String,
     issues: Vec<Issue>,
@@ -110,7 +110,7 @@ impl Frame {
         let surroundings = visit.service.surroundings(&visit.caller, &project, &agent.name, listed.collect()).await?;
         let base = commit.clone();
         let cannot_edit = visit.cannot_edit_agents();
-        let subject = Subject {
+        let context = EditorContext {
             project,
             agent,
             ceiling,
@@ -121,14 +121,14 @@ impl Frame {
             proposes: visit.proposes(),
             cannot_change_ceiling: visit.lacks_admin("change a ceiling"),
         };
-        let mut frame = Self { subject, draft, commit, issues, offers: Offers::default(), usage };
+        let mut frame = Self { context, draft, commit, issues, offers: Offers::default(), usage };
         frame.draft_fix(allowed, dropped);
         Ok(frame)
     }
 
     /// What the link of a refusal or a finding asks for.
     fn draft_fix(&mut self, allowed: Option<Item>, dropped: Option<Item>) {
-        let needed = allowed.into_iter().flat_map(|item| Use::of(item).needs(|app| self.subject.gate(app)));
+        let needed = allowed.into_iter().flat_map(|item| Use::of(item).needs(|app| self.context.gate(app)));
         for (item, is_on) in needed.map(|item| (item, true)).chain(dropped.map(|item| (item, false))) {
             let choice = self.draft.choice_mut(item.kind);
             if choice.mode != Mode::All && choice.is_ticked(&item.name) != is_on {
@@ -138,15 +138,15 @@ impl Frame {
     }
 
     fn trim_url(&self, tab: &str) -> String {
-        let mut draft = Draft::of(&self.subject.agent);
+        let mut draft = Draft::of(&self.context.agent);
         self.usage.trim.iter().flat_map(AgentPatch::grants).for_each(|(kind, grant)| draft.set(kind, &grant));
-        format!("{}&dialog=review&of=trim", self.subject.url(tab, &draft))
+        format!("{}&dialog=review&of=trim", self.context.url(tab, &draft))
     }
 
     /// The names that the file or the draft has.
     pub fn picked(&self, kind: GrantKind) -> Vec<String> {
         let mut names =
-            [self.subject.agent.declared.grant(kind).listed(), self.draft.choice(kind).grant().listed()].concat();
+            [self.context.agent.declared.grant(kind).listed(), self.draft.choice(kind).grant().listed()].concat();
         names.sort();
         names.dedup();
         names
@@ -186,16 +186,16 @@ impl Frame {
     ) -> Result<Page, Problem> {
         let trim = (self.trim_url(tab), self.usage.why_untrimmed().or(visit.cannot_edit_agents()));
         let refused = self.usage.refused;
-        let Self { mut subject, draft, commit, issues, offers, usage } = self;
-        subject.uses =
+        let Self { mut context, draft, commit, issues, offers, usage } = self;
+        context.uses =
             usage.grants.into_iter().filter(|grant| fields(grant.item.kind).0 == tab).map(last_use).collect();
         let dialog = match visit.param("dialog") {
             Some("review") => {
                 let message =
                     usage.trim.and_then(|trim| trim.message).filter(|_| visit.query.get("of") == Some("trim"));
-                let patch = AgentPatch { base: Some(subject.base.clone()), message, ..draft.patch(&subject.agent) };
-                let form = commit_form(&visit, &subject.project, &subject.agent.name, patch, visit.path().into()).await;
-                let title = subject.review_label();
+                let patch = AgentPatch { base: Some(context.base.clone()), message, ..draft.patch(&context.agent) };
+                let form = commit_form(&visit, &context.project, &context.agent.name, patch, visit.path().into()).await;
+                let title = context.review_label();
                 Some(Dialog::new(move || {
                     view! {
                         <Modal title=title wide=true>
@@ -208,13 +208,13 @@ impl Frame {
         };
         let all = [
             ("permissions", "Beeuni permissions", true),
-            ("apps", "Apps", subject.surroundings.gates.is_some()),
+            ("apps", "Apps", context.surroundings.gates.is_some()),
             ("connectors", "Connectors", true),
             ("secrets", "Secrets", true),
             ("people", "People", visit.holds(Permission::MembersRead)),
             ("history", "History", true),
             ("activity", "Activity", visit.holds(Permission::SessionRead)),
-            ("blueprint", "Blueprint", subject.agent.blueprint.is_some()),
+            ("blueprint", "Blueprint", context.agent.blueprint.is_some()),
             ("settings", "Settings", true),
         ];
         let tabs = all
@@ -223,18 +223,18 @@ impl Frame {
             .map(|(key, label, _)| (key.into(), label.into()))
             .collect();
 
-        let title = subject.agent.name.clone();
+        let title = context.agent.name.clone();
         let body = move || {
             let filter = visit.query.get(FILTER_FIELD).unwrap_or_default().to_owned();
             let issues = (!issues.is_empty())
-                .then(|| view! { <div class="card padded">{linked_issues(&subject.project, &issues)}</div> });
+                .then(|| view! { <div class="card padded">{linked_issues(&context.project, &issues)}</div> });
             let refused = (tab != "activity" && visit.holds(Permission::SessionRead)).then_some(refused);
-            let heading = heading(&subject, &commit, refused.unwrap_or_default(), trim);
+            let heading = heading(&context, &commit, refused.unwrap_or_default(), trim);
             let content = content();
             view! {
                 {heading}
                 {issues}
-                <AgentEditor subject=subject draft=draft tabs=tabs tab=tab.into() offers=offers filter=filter>
+                <AgentEditor context=context draft=draft tabs=tabs tab=tab.into() offers=offers filter=filter>
                     {content}
                 </AgentEditor>
             }
@@ -269,7 +269,7 @@ fn last_use(GrantUse { item, last_used, unused, .. }: GrantUse) -> (String, Stri
 }
 
 fn heading(
-    Subject { project, agent, .. }: &Subject,
+    EditorContext { project, agent, .. }: &EditorContext,
     commit: &str,
     refused: u64,
     (trim, untrimmed): (String, Option<String>),

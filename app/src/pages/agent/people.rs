@@ -14,8 +14,8 @@ use service::Pool;
 
 pub async fn page(visit: Visit) -> Result<Page, Problem> {
     let frame = Frame::load(&visit).await?;
-    let project = &frame.subject.project;
-    let agent = &frame.subject.agent.name;
+    let project = &frame.context.project;
+    let agent = &frame.context.agent.name;
     let runners = visit.service.list_runners(&visit.caller, project, agent, &visit.list_query("grants")).await?;
     let loans = visit.service.list_loans(&visit.caller, project, agent, &visit.list_query("people")).await?;
     let tokens =

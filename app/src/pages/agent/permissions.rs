@@ -30,12 +30,12 @@ pub fn permission_picker(editing: Editing) -> AnyView {
                 .iter()
                 .any(|text| text.to_lowercase().contains(&filter))
         };
-        editing.with(|subject, draft| {
+        editing.with(|context, draft| {
             let ticked = draft.choice(KIND).grant().as_permissions();
             Rows {
-                saved: subject.agent.declared.permissions.as_permissions().with(Permission::Read),
+                saved: context.agent.declared.permissions.as_permissions().with(Permission::Read),
                 ticked: ticked.with(Permission::Read),
-                verdicts: AgentPermissions::new(ticked, subject.ceiling),
+                verdicts: AgentPermissions::new(ticked, context.ceiling),
                 matching: if filter.is_empty() {
                     PermissionSet::ALL
                 } else {
@@ -112,20 +112,20 @@ fn badges(rows: Rows, permission: Permission) -> Vec<Badge> {
 
 /// What the manifest lists in vain. Unticking one takes it out of the file.
 fn ignored_entries(editing: Editing) -> Option<impl IntoView> {
-    let entries = editing.subject.read_value().agent.ignored.clone();
+    let entries = editing.context.read_value().agent.ignored.clone();
     let row = move |entry: String| {
         let name = StoredValue::new(entry.clone());
         let state = move || {
             let is_kept =
-                editing.with(|subject, draft| draft.listed_ignored(&subject.agent).contains(&name.read_value()));
+                editing.with(|context, draft| draft.listed_ignored(&context.agent).contains(&name.read_value()));
             let badge = if is_kept { (Tone::Danger, "Ignored") } else { (Tone::Plain, "Removing") };
             RowState { was_ticked: true, is_ticked: is_kept, is_hidden: false, badges: vec![badge] }
         };
         let keep = move |is_on: bool| {
-            editing.update(|subject, draft| {
+            editing.update(|context, draft| {
                 draft.ignored.retain(|other| *other != *name.read_value());
                 draft.ignored.extend(is_on.then(|| name.get_value()));
-                if is_on && draft.listed_ignored(&subject.agent).is_empty() {
+                if is_on && draft.listed_ignored(&context.agent).is_empty() {
                     draft.choice_mut(KIND).mode = Mode::Pick;
                 }
             });

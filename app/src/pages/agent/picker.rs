@@ -16,7 +16,7 @@ pub fn picker(
     warning_for_all: &'static str,
     rows: AnyView,
 ) -> AnyView {
-    let reason = editing.subject.read_value().cannot_edit.clone();
+    let reason = editing.context.read_value().cannot_edit.clone();
     let mode = move || editing.draft.read().choice(kind).mode;
     let option = move |(option, key, label): (Mode, &'static str, &'static str)| {
         view! {
@@ -97,7 +97,7 @@ impl<State: Fn() -> RowState + 'static, Tick: Fn(bool) + Send + 'static> Row<Sta
         let is_ticked = move || state.read().is_ticked;
         let badges = move || state.read().badges.iter().map(|&(tone, label)| badge(tone, label)).collect_view();
         let used =
-            editing.subject.read_value().uses.iter().find(|(used, ..)| *used == name).map(|(_, words, is_unused)| {
+            editing.context.read_value().uses.iter().find(|(used, ..)| *used == name).map(|(_, words, is_unused)| {
                 match is_unused {
                     true => badge(Tone::Warning, words),
                     false => view! { <span class="used">{words.clone()}</span> }.into_any(),

@@ -13,8 +13,8 @@ use policy::Permission;
 
 pub async fn page(visit: Visit) -> Result<Page, Problem> {
     let frame = Frame::load(&visit).await?;
-    let project = frame.subject.project.clone();
-    let agent = frame.subject.agent.clone();
+    let project = frame.context.project.clone();
+    let agent = frame.context.agent.clone();
     let dialog = match visit.param("dialog") {
         Some("rename") => Some(rename(&visit, &project, &agent).await),
         Some("describe") => Some(describe(&visit, &project, &agent).await),

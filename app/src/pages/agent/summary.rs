@@ -1,6 +1,6 @@
 //! "What this agent can do": each layer of the decision, for the draft as it stands.
 
-use super::draft::Subject;
+use super::draft::EditorContext;
 use super::editor::Editing;
 use super::reach::Reach;
 use crate::ui::{Mark, Tone, badge, chips, permission_chips, prose};
@@ -10,26 +10,26 @@ use policy::{CeilingSource, Grant, GrantKind, Permission, PermissionSet};
 
 /// A layer is drawn anew only when what it shows has changed.
 pub fn summary(editing: Editing) -> AnyView {
-    let Editing { subject, declared, .. } = editing;
-    let verdicts = move || subject.read_value().access(&declared.read()).permissions;
+    let Editing { context, declared, .. } = editing;
+    let verdicts = move || context.read_value().access(&declared.read()).permissions;
     let permissions = Memo::new(move |_| declared.read().permissions.clone());
     let blocked = Memo::new(move |_| verdicts().blocked());
     let effective = Memo::new(move |_| verdicts().effective());
-    let reach = Memo::new(move |_| Reach::of(&subject.read_value(), &declared.read()));
+    let reach = Memo::new(move |_| Reach::of(&context.read_value(), &declared.read()));
     view! {
         {move || declared_layer(&permissions.read())}
-        {move || ceiling_layer(&subject.read_value(), blocked.get())}
+        {move || ceiling_layer(&context.read_value(), blocked.get())}
         {layer("Human-only".into(), None, permission_chips(Mark::None, PermissionSet::ALL - PermissionSet::GRANTABLE))}
-        {move || effective_layer(&subject.read_value(), effective.get())}
-        {move || reach_layers(&subject.read_value(), reach.get())}
-        {runtime_layer(&subject.read_value())}
+        {move || effective_layer(&context.read_value(), effective.get())}
+        {move || reach_layers(&context.read_value(), reach.get())}
+        {runtime_layer(&context.read_value())}
     }
     .into_any()
 }
 
-fn effective_layer(subject: &Subject, effective: PermissionSet) -> AnyView {
-    let before = subject.agent.effective;
-    let is_idle = |permission: &Permission| permission.is_about_apps() && !subject.surroundings.has_apps_on;
+fn effective_layer(context: &EditorContext, effective: PermissionSet) -> AnyView {
+    let before = context.agent.effective;
+    let is_idle = |permission: &Permission| permission.is_about_apps() && !context.surroundings.has_apps_on;
     let idle: PermissionSet = effective.iter().filter(is_idle).collect();
     let marked = ((before | effective) - idle).iter().map(|permission| {
         let mark = match (before.contains(permission), effective.contains(permission)) {
@@ -39,7 +39,7 @@ fn effective_layer(subject: &Subject, effective: PermissionSet) -> AnyView {
         };
         (mark, permission.name().to_owned())
     });
-    let is_off = !subject.access(&subject.agent.declared).enabled;
+    let is_off = !context.access(&context.agent.declared).enabled;
     let warning = "It is switched off or suspended, and can't start. These apply once it can.";
     let off = is_off.then(|| view! { <p class="warning-text">{warning}</p> });
     let without_apps = (!idle.is_empty()).then(|| {
@@ -87,8 +87,8 @@ fn declared_layer(grant: &Grant) -> AnyView {
     layer("Declared in beeuni.yaml".into(), Some(badge(Tone::Plain, permissions.len().to_string())), body)
 }
 
-fn ceiling_layer(subject: &Subject, blocked: PermissionSet) -> AnyView {
-    let agent = &subject.agent;
+fn ceiling_layer(context: &EditorContext, blocked: PermissionSet) -> AnyView {
+    let agent = &context.agent;
     let blocks =
         if blocked.is_empty() { "no declared permission".into() } else { count(blocked.len(), "declared permission") };
     let (title, text) = match agent.ceiling_source {
@@ -99,9 +99,9 @@ fn ceiling_layer(subject: &Subject, blocked: PermissionSet) -> AnyView {
             (format!("Ceiling: {}", agent.ceiling_name), format!("Set by an admin. It blocks {blocks}."))
         }
     };
-    let change = match subject.cannot_change_ceiling.clone() {
+    let change = match context.cannot_change_ceiling.clone() {
         None => view! {
-            <a href=paths::change_ceiling(&subject.project, &agent.name) aria-label="Change the ceiling">
+            <a href=paths::change_ceiling(&context.project, &agent.name) aria-label="Change the ceiling">
                 "Change"
             </a>
         }
@@ -124,13 +124,13 @@ fn ceiling_layer(subject: &Subject, blocked: PermissionSet) -> AnyView {
     )
 }
 
-fn reach_layers(subject: &Subject, Reach { reached, unreached }: Reach) -> AnyView {
+fn reach_layers(context: &EditorContext, Reach { reached, unreached }: Reach) -> AnyView {
     const MOST_SHOWN: usize = 100;
     let and_more =
         |count: usize| (count > MOST_SHOWN).then(|| view! { <p>{format!("And {} more.", count - MOST_SHOWN)}</p> });
     let text = if reached.is_empty() { "Nothing else." } else { "The ceiling doesn't limit connectors and secrets." };
     let hidden =
-        subject.surroundings.hidden.iter().filter(|kind| **kind != GrantKind::Apps || subject.surroundings.has_apps_on);
+        context.surroundings.hidden.iter().filter(|kind| **kind != GrantKind::Apps || context.surroundings.has_apps_on);
     let hidden: Vec<_> = hidden.map(|kind| format!("{}s", kind.noun())).collect();
     let hidden = (!hidden.is_empty()).then(|| format!(" Your role can't see which {} exist.", in_a_row(&hidden)));
     let more = and_more(reached.len());
@@ -162,8 +162,8 @@ fn reach_layers(subject: &Subject, Reach { reached, unreached }: Reach) -> AnyVi
     .into_any()
 }
 
-fn runtime_layer(subject: &Subject) -> Option<AnyView> {
-    let keys = Some(&subject.agent.runtime_keys).filter(|keys| !keys.is_empty())?;
+fn runtime_layer(context: &EditorContext) -> Option<AnyView> {
+    let keys = Some(&context.agent.runtime_keys).filter(|keys| !keys.is_empty())?;
     let body = view! {
         <p>"These keys are its runtime's. Beeuni doesn't enforce them."</p>
         {chips(keys.iter().map(|key| (Mark::None, key.clone())))}

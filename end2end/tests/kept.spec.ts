@@ -136,6 +136,8 @@ test("inviting a pending admin again says so before it changes their role", asyn
   await press(page, "Make the link");
   await expect(page.getByRole("alert")).toContainText("already invited, as Admin");
   expect((await demo.api("GET", "/users/new@example.com")).role).toBe("admin");
+  await expect(page.getByRole("radio", { name: /^Admin/ })).toBeChecked();
+  await page.getByRole("radio", { name: /^Member/ }).check();
   await press(page, "Make the link");
   await expect(page.getByLabel("Invitation link")).toBeVisible();
   expect((await demo.api("GET", "/users/new@example.com")).role).toBe("member");

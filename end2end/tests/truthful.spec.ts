@@ -149,7 +149,9 @@ test("a trigger that can't fire says why, and so does a session that has ended",
     trigger("wordy", `type: cron, cron: 0 0 1 1 *, prompt: ${"x".repeat(100_001)}`),
   ].join("");
   await demo.api("POST", "/projects", { slug: "broken", name: "Broken", manifest });
-  await demo.api("PUT", "/projects/broken/secrets/HOOK", { value: "whsec_hidden-!" });
+  await demo.api("PUT", "/projects/broken/secrets/EARLIER", { value: "whsec_hidden-!" });
+  const { commit } = await demo.api("GET", "/projects/broken");
+  await demo.api("PUT", "/projects/broken/manifest", { text: manifest.replace("HOOK", "EARLIER"), base: commit });
   const page = await signIn("Admin", "/projects/broken/triggers");
   await expect(row(page, "never")).toContainText("a day that never comes");
   await expect(row(page, "signed")).toContainText("not base64");

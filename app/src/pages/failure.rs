@@ -1,5 +1,6 @@
 //! What stands in for a page that is refused, unknown or out of reach.
 
+use crate::ui::holds_a_secret;
 use crate::ui::{Heading, TYPE_IT_AGAIN, hidden_fields, problem_notice};
 use crate::web::{Page, current_visit};
 use api::{Code, Problem, paths};
@@ -14,6 +15,8 @@ pub fn page(problem: Problem) -> Page {
     };
     Page::new(title, move || {
         let visit = current_visit();
+        // The form met the same obstacle as the page, which is told once.
+        visit.problem().filter(|of_form| of_form.code == problem.code).inspect(|of_form| _ = visit.note_shown(of_form));
         let sign_in = (problem.code == Code::Unauthenticated).then(|| {
             view! {
                 <a class="button" href=paths::LOGIN target="_blank">
@@ -21,9 +24,7 @@ pub fn page(problem: Problem) -> Page {
                 </a>
             }
         });
-        let is_secret = |(name, typed): &(String, String)| {
-            !typed.is_empty() && (name.contains("password") || ["value", "admin_key"].contains(&name.as_str()))
-        };
+        let is_secret = |(name, typed): &(String, String)| !typed.is_empty() && holds_a_secret(name);
         let (secrets, draft): (Vec<_>, Vec<_>) = visit.posted.0.iter().cloned().partition(is_secret);
         let asked_again = secrets.into_iter().map(|(name, typed)| ask_again(name, &typed)).collect_view();
         let way_on = match draft.is_empty() {

@@ -38,7 +38,7 @@ wire! {
     pub struct Review {
         #[serde(flatten)]
         pub request: ChangeRequest,
-        /// The commit of the default branch that it is compared with. If it conflicts, the one that it began from.
+        /// The commit of the default branch that it is compared with.
         pub base: Option<String>,
         #[serde(flatten)]
         pub effect: ManifestEffect,

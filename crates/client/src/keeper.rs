@@ -7,7 +7,10 @@ use api::{Code, Environment, Problem, Session, StartedSession};
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use secrecy::ExposeSecret;
 use std::ffi::OsString;
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read};
 use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
 use std::process::ExitStatus;
 use std::time::{Duration, Instant};
 use tokio::process::{Child, Command};
@@ -191,8 +194,21 @@ pub fn exit_code(status: ExitStatus) -> u8 {
 /// For before a session is started or a queued run is taken up, which a mistyped command would waste.
 pub fn check_command(command: &[OsString]) -> Result<()> {
     let program = command.first().ok_or("no command")?;
-    which::which(program).map_err(|_| format!("can't run {}: there is no such executable", program.display()))?;
-    Ok(())
+    let file =
+        which::which(program).map_err(|_| format!("can't run {}: there is no such executable", program.display()))?;
+    match interpreter_of(&file).filter(|interpreter| which::which(interpreter).is_err()) {
+        Some(missing) => {
+            Err(format!("can't run {}: its first line names {missing:?}, which isn't there", program.display()).into())
+        }
+        None => Ok(()),
+    }
+}
+
+/// What the `#!` line of a script names. As for the kernel, a carriage return is part of it.
+fn interpreter_of(file: &Path) -> Option<String> {
+    let mut line = String::new();
+    BufReader::new(File::open(file).ok()?.take(256)).read_line(&mut line).ok()?;
+    Some(line.strip_prefix("#!")?.split([' ', '\t', '\n']).find(|word| !word.is_empty())?.into())
 }
 
 /// A command that may read the terminal must stay in its foreground group. Any other gets a group of its

@@ -1,12 +1,20 @@
 //! Makes an edit that began from an older manifest on the present one, so that what others did meanwhile stays.
 
+use crate::grant::Written;
 use crate::{Agent, Edit, Files, Manifest, Parsed, Revision, WrittenBy, revise};
 use api::{Code, Problem};
 use policy::{Grant, GrantKind};
+use std::borrow::Cow;
 
 /// One grant of `present`, with the ticks that turned that of `base` into `edited`.
 pub fn rebase_grant(kind: GrantKind, base: &Agent, edited: &Grant, present: &Agent) -> Grant {
-    as_listed(present, kind).with_edit(&as_listed(base, kind), edited)
+    let edited = match edited {
+        Grant::All => Written { grant: Grant::All, ..Written::default() },
+        Grant::Only(entries) => Written::from_entries(kind, entries.iter().map(Cow::from)),
+    };
+    let granted = present.declared.grant(kind).with_edit(base.declared.grant(kind), &edited.grant);
+    let [was_ignored, is_ignored] = [base, present].map(|agent| Grant::only(ignored_in(agent, kind).into()));
+    listing(granted, is_ignored.with_edit(&was_ignored, &Grant::only(edited.ignored)).listed())
 }
 
 /// A change of the manifest that is one edit of one agent, and nothing else.
@@ -62,12 +70,19 @@ impl Proposal {
     }
 }
 
-/// As a patch names a grant: with the permissions that are listed in vain.
 fn as_listed(agent: &Agent, kind: GrantKind) -> Grant {
-    let grant = agent.declared.grant(kind);
-    if kind != GrantKind::Permissions || agent.ignored.is_empty() {
-        return grant.clone();
+    listing(agent.declared.grant(kind).clone(), ignored_in(agent, kind))
+}
+
+fn ignored_in(agent: &Agent, kind: GrantKind) -> &[String] {
+    if kind == GrantKind::Permissions { &agent.ignored } else { &[] }
+}
+
+/// As an edit names a grant: with the entries that are listed in vain.
+fn listing(granted: Grant, ignored: &[String]) -> Grant {
+    match granted {
+        _ if ignored.is_empty() => granted,
+        Grant::All => Grant::only([&[Grant::WILDCARD.into()], ignored].concat()),
+        Grant::Only(names) => Grant::only([&names, ignored].concat()),
     }
-    let granted = if *grant == Grant::All { vec![Grant::WILDCARD.into()] } else { grant.listed().to_vec() };
-    Grant::only([granted, agent.ignored.clone()].concat())
 }

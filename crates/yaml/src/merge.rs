@@ -2,7 +2,9 @@
 //! mostly separate entries.
 
 use crate::lines;
+use foldhash::fast::FixedState;
 use similar::{Algorithm, DiffTag, DiffableStr};
+use std::hash::BuildHasher;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
@@ -18,18 +20,29 @@ enum Side {
     Present,
 }
 
+/// Two lines are the same only under the same keys, so that no change slips over to an entry that looks alike.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+struct Line<'t> {
+    text: &'t str,
+    /// A hash of the entries that it stands in.
+    place: u64,
+}
+
 /// Lines of the base, and what one side has in their place.
 struct Hunk<'t> {
     side: Side,
     replaced: Range<usize>,
     lines: Vec<&'t str>,
+    /// Among the entries that it removes and adds.
+    least_depth: Option<usize>,
 }
 
 pub fn merge(base: &str, draft: &str, present: &str) -> Merged {
     let line_break = lines::line_break(present, 0);
+    let placed = placed_lines(base);
     let base = base.tokenize_lines();
-    let mut all = hunks(&base, draft, Side::Draft);
-    all.extend(hunks(&base, present, Side::Present));
+    let mut all = hunks(&placed, draft, Side::Draft);
+    all.extend(hunks(&placed, present, Side::Present));
     all.sort_by_key(|hunk| (hunk.replaced.start, hunk.replaced.end));
 
     let mut merged = Vec::new();
@@ -64,12 +77,42 @@ pub fn merge(base: &str, draft: &str, present: &str) -> Merged {
     Merged { text, conflicts }
 }
 
-fn hunks<'t>(base: &[&'t str], changed: &'t str, side: Side) -> Vec<Hunk<'t>> {
-    let changed = changed.tokenize_lines();
+/// How far an entry is nested. `None` for a comment or a blank line.
+fn depth(line: &str) -> Option<usize> {
+    let entry = line.trim_start();
+    // A list may stand in the column of its key.
+    (!entry.is_empty() && !entry.starts_with('#'))
+        .then(|| 2 * (line.len() - entry.len()) + usize::from(entry.starts_with('-')))
+}
+
+fn placed_lines(text: &str) -> Vec<Line<'_>> {
+    // The depth of each entry that is still open, and the place of what stands in it.
+    let mut open: Vec<(usize, u64)> = Vec::new();
+    let mut place = 0;
+    let mut lines = Vec::new();
+    for text in text.tokenize_lines() {
+        if let Some(depth) = depth(text) {
+            open.truncate(open.partition_point(|(outer, _)| *outer < depth));
+            place = open.last().map_or(0, |(_, place)| *place);
+            let entry = text.split(" #").next().unwrap_or_default().trim();
+            open.push((depth, FixedState::default().hash_one((place, entry))));
+        }
+        lines.push(Line { text, place });
+    }
+    lines
+}
+
+fn hunks<'t>(base: &[Line<'t>], changed: &'t str, side: Side) -> Vec<Hunk<'t>> {
+    let changed = placed_lines(changed);
     let deadline = Instant::now() + Duration::from_millis(500);
     let ops = similar::capture_diff_slices_deadline(Algorithm::Myers, base, &changed, Some(deadline));
     let changes = ops.iter().map(|op| op.as_tag_tuple()).filter(|(tag, ..)| *tag != DiffTag::Equal);
-    changes.map(|(_, replaced, lines)| Hunk { side, replaced, lines: changed[lines].to_vec() }).collect()
+    let hunk = |(_, replaced, lines): (_, Range<usize>, Range<usize>)| {
+        let touched = base[replaced.clone()].iter().chain(&changed[lines.clone()]);
+        let least_depth = touched.filter_map(|line| depth(line.text)).min();
+        Hunk { side, replaced, lines: changed[lines].iter().map(|line| line.text).collect(), least_depth }
+    };
+    changes.map(hunk).collect()
 }
 
 /// Puts together the hunks, in their order, that can't be applied one without the other.
@@ -92,11 +135,11 @@ impl Hunk<'_> {
         if later.replaced.start != self.replaced.end {
             return later.replaced.start < self.replaced.end;
         }
-        let has_entries =
-            |hunk: &Self| hunk.lines.iter().any(|line| !line.trim().is_empty() && !line.trim().starts_with('#'));
+        let first_depth = |hunk: &Self| hunk.lines.iter().find_map(|line| depth(line));
+        let has_entries = |hunk: &Self| first_depth(hunk).is_some();
         let add_at_one_place = self.replaced.is_empty() && later.replaced.is_empty();
-        // Below lines that were removed, an entry could end up under another key than it was meant for.
-        let may_lose_its_key = self.lines.len() < self.replaced.len() && has_entries(later);
+        // Below a key that was added or removed, an entry would end up under another than it was meant for.
+        let may_lose_its_key = self.least_depth.zip(first_depth(later)).is_some_and(|(key, entry)| key < entry);
         may_lose_its_key || add_at_one_place && (self.lines == later.lines || has_entries(self) && has_entries(later))
     }
 }

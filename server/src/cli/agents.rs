@@ -257,6 +257,7 @@ fn show(agent: &Agent) -> io::Result<()> {
         ("Connectors", granted(&declared.connectors)),
         ("Secrets", granted(&declared.secrets)),
         ("Apps", granted(&declared.apps)),
+        ("Its runtime's", agent.runtime_keys.clone()),
     ];
     terminal::table(sections.into_iter().flat_map(|(label, values)| {
         std::iter::once(label).chain(std::iter::repeat("")).zip(values).map(|(label, value)| [label.into(), value])

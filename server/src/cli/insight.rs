@@ -4,6 +4,7 @@ use super::remote::Printing;
 use super::{Outcome, say};
 use api::{CanQuery, Explanation, Finding, GrantUse, Holder, PERIOD_DAYS, Usage};
 use client::Method;
+use policy::Actor;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
@@ -65,7 +66,9 @@ impl WhoCan {
         let project = self.printing.remote.project()?;
         let holders = client.list(&["projects", &project, "who-can"], &[("target", &self.target)]).await?;
         self.printing.list(holders, "Nobody can.", ["WHO", "DIRECTLY", "BY RUNNING"], |holder: &Holder| {
-            [holder.who.clone(), if holder.directly { "yes" } else { "no" }.into(), holder.through.join(", ")]
+            let is_token = matches!(Actor::parse(&holder.who), Some(Actor::ProjectToken(_)));
+            let who = if is_token { format!("{} ({})", holder.who, holder.name) } else { holder.who.clone() };
+            [who, if holder.directly { "yes" } else { "no" }.into(), holder.through.join(", ")]
         })
     }
 }

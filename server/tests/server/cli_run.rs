@@ -91,6 +91,10 @@ fn a_worker_runs_each_queued_run_once() {
     }
     *terminal.variable("BEEUNI_TOKEN") = token["token"].as_str().unwrap().into();
     terminal.run("worker report-writer --once -- no-such-program").expect(1, &["no-such-program"]);
+    let script = terminal.folder.path().join("saved-on-windows");
+    std::fs::write(&script, "#!/bin/sh\r\ntrue\r\n").unwrap();
+    std::fs::set_permissions(&script, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    terminal.run(&format!("worker report-writer --once -- {}", script.display())).expect(1, &[r#""/bin/sh\r""#]);
     assert_eq!([terminal.feed(&work, "").out, terminal.feed(&work, "").out], ["Write it.\nWrite it.\n", ""]);
 }
 

@@ -9,6 +9,7 @@ use crate::ui::{
     Action, CommitForm, Heading, Modal, Tone, after_commit, badge, crumb, field, from_now, linked_issues, own_page,
     submission, utc,
 };
+use crate::ui::{notice, prose};
 use crate::web::{Dialog, Page, Visit, current_visit};
 use api::{Agent, AgentPatch, Code, GrantUse, Issue, ListQuery, Problem, Usage, count_people, paths, short_commit};
 use leptos::prelude::*;
@@ -17,6 +18,8 @@ use service::{AgentDetail, Detail, Ownership};
 
 /// How many names a picker offers at once, beside those that are picked.
 const OFFERED: usize = 100;
+const REBASED: &str = "`beeuni.yaml` has changed since you began. Your ticks are made on the agent as it is now. \
+    What others took away stays away, and unticking from a grant that is now All leaves just your list.";
 
 pub async fn permissions(visit: Visit) -> Result<Page, Problem> {
     Frame::load(&visit).await?.show(visit, "permissions", None, || ().into_any()).await
@@ -196,9 +199,11 @@ impl Frame {
                 let patch = AgentPatch { base: Some(context.base.clone()), message, ..draft.patch(&context.agent) };
                 let form = commit_form(&visit, &context.project, &context.agent.name, patch, visit.path().into()).await;
                 let title = context.review_label();
+                let is_rebased = visit.query.get("base").is_some_and(|base| base != commit);
                 Some(Dialog::new(move || {
                     view! {
                         <Modal title=title wide=true>
+                            {is_rebased.then(|| notice(Tone::Plain, view! { <p>{prose(REBASED)}</p> }))}
                             {form()}
                         </Modal>
                     }

@@ -54,7 +54,11 @@ fn effective_layer(context: &EditorContext, effective: PermissionSet) -> AnyView
         {chips(marked)}
         {without_apps}
     };
-    layer("Effective permissions".into(), Some(badge(Tone::Good, effective.len().to_string())), body.into_any())
+    layer(
+        "Effective permissions".into(),
+        Some(badge(Tone::Good, (effective - idle).len().to_string())),
+        body.into_any(),
+    )
 }
 
 fn layer(title: String, aside: Option<AnyView>, body: AnyView) -> AnyView {

@@ -115,8 +115,10 @@ fn row(visit: &Visit, app: &App, review: &AppReview, agent: AppAgent, unless: Op
             />
         }
     };
-    let remove =
-        (agent.listing == Listing::BySlug).then(|| action("Remove", "remove-agent", visit.cannot_edit_agents()));
+    // Where the mode admits it anyway, only a block keeps it out.
+    let needs_no_listing = agent.admitted && matches!(app.mode, AppMode::Public | AppMode::Project);
+    let remove = (agent.listing == Listing::BySlug && !needs_no_listing)
+        .then(|| action("Remove", "remove-agent", visit.cannot_edit_agents()));
     let block = match agent.blocked {
         true => action("Unblock", "unblock", unless),
         false => action(

@@ -77,11 +77,10 @@ pub fn since(review: &AppReview) -> Option<AnyView> {
 pub fn ending(review: AppReview, done: String, unless: Option<String>) -> AnyView {
     let export = paths::with_query(EXPORT, [("project", review.project.as_str()), ("app", &review.app)]);
     let state = review.last.as_ref().map_or("Never reviewed.".into(), by_and_when);
-    let state = format!(
-        "{} in all, which {} can run. {state}",
-        count(review.agents.len(), "agent"),
-        count_people(review.people)
-    );
+    let state = match review.agents.len() {
+        0 => state,
+        agents => format!("{} in all, which {} can run. {state}", count(agents, "agent"), count_people(review.people)),
+    };
     let mark = match unless {
         None => {
             view! { <button class=if review.is_due() { "button primary" } else { "button" }>"Mark reviewed"</button> }

@@ -16,8 +16,10 @@ use policy::AccountRole;
 
 pub async fn list(visit: Visit) -> Result<Page, Problem> {
     let people = visit.service.list_people(&visit.caller, None, &visit.list_query("members")).await?;
-    let dialog =
-        invitation_link(&visit).or_else(|| (visit.param("dialog") == Some("invite")).then(|| Dialog::new(invite)));
+    let dialog = match invitation_link(&visit) {
+        None if visit.param("dialog") == Some("invite") => Some(invite(&visit).await?),
+        link => link,
+    };
     let body = move || {
         let invite =
             view! { <Action label="Invite" class="button primary" href=visit.url_with(&[("dialog", "invite")]) /> };
@@ -68,28 +70,33 @@ fn role_radios(picked: &str) -> AnyView {
     )
 }
 
-fn invite() -> impl IntoView {
-    let visit = current_visit();
+async fn invite(visit: &Visit) -> Result<Dialog, Problem> {
     let is_warned = visit.problem().is_some_and(|problem| problem.code == Code::InUse);
     let warned_of = visit.posted.get("email").filter(|_| is_warned).map(String::from);
-    let role = role_radios(visit.param("role").unwrap_or(AccountRole::Member.key()));
+    // After the warning it is at their present role, so that pressing again changes none.
+    let role = match &warned_of {
+        Some(email) => visit.service.get_person(&visit.caller, email).await?.person.role,
+        None => visit.param("role").and_then(AccountRole::parse).unwrap_or(AccountRole::Member),
+    };
     let sends = submission!(InvitePerson { email: Typed, role: Picked, may_change: Hidden(warned_of) }).only_once();
-    view! {
-        <Modal title="Invite a person">
-            <Form sends=sends>
-                <Field
-                    label="Email"
-                    name=field!(InvitePerson.email)
-                    kind="email"
-                    hint="Beeuni sends no mail. You get a link to pass on."
-                    required=true
-                    autofocus=true
-                />
-                {role}
-                <Buttons confirm="Make the link" />
-            </Form>
-        </Modal>
-    }
+    Ok(Dialog::new(move || {
+        view! {
+            <Modal title="Invite a person">
+                <Form sends=sends>
+                    <Field
+                        label="Email"
+                        name=field!(InvitePerson.email)
+                        kind="email"
+                        hint="Beeuni sends no mail. You get a link to pass on."
+                        required=true
+                        autofocus=true
+                    />
+                    {role_radios(role.key())}
+                    <Buttons confirm="Make the link" />
+                </Form>
+            </Modal>
+        }
+    }))
 }
 
 fn invitation_link(visit: &Visit) -> Option<Dialog> {

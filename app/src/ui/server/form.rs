@@ -34,6 +34,11 @@ pub fn Form(
     .into_any()
 }
 
+/// For a page that keeps a form without knowing it, and must not show these again.
+pub fn holds_a_secret(field: &str) -> bool {
+    matches!(field, "password" | "current_password" | "value" | "admin_key")
+}
+
 pub fn hidden_fields<N: Into<String>>(fields: impl IntoIterator<Item = (N, String)>) -> AnyView {
     fields
         .into_iter()
@@ -65,6 +70,7 @@ pub fn Field(
         live.as_ref().map_or((visit.problem(), &visit.posted), |live| (live.0.as_ref(), &visit.query));
     let error = problem.filter(|problem| problem.field.as_deref() == Some(name));
     let is_secret = matches!(kind, "password" | "secret");
+    debug_assert_eq!(is_secret, holds_a_secret(name), "`holds_a_secret` must know the field `{name}`");
     let typed = sent.all(name).pop().filter(|_| !is_secret && kind != "file");
     // Left empty, it would mean something else than what was sent.
     let is_asked_again = is_secret && !required && problem.is_some() && sent.get(name).is_some();

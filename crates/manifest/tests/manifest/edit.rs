@@ -211,6 +211,8 @@ fn an_agent_is_removed_with_its_own_lines_only() {
         "agents:\n  b:\n\n  a: # mine\n    apps: &l [p]\n    # mine too\n\n  # about c\n  c: {apps: *l}\n",
         "agents:\n  b:\n\n  # about c\n  c: {apps: &l [p]}\n",
     );
+    let set_aside = "agents:\n  # old:\n  #   secrets: [X]\n";
+    check(&remove, &format!("{set_aside}  # Note: of a\n  a:\n  b:\n"), &format!("{set_aside}  b:\n"));
     check(&remove, "default_agent: a # was\nagents: {b: , a: {model: m}}\n", "agents: {b: }\n");
     check(
         &remove,

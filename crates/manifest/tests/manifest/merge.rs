@@ -1,5 +1,6 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
+use std::collections::BTreeMap;
 use yaml::merge;
 
 #[test]
@@ -55,6 +56,88 @@ proptest! {
                 prop_assert_eq!(count(&merged.text, line), 1);
             } else if merged.conflicts == 0 {
                 prop_assert_eq!(count(&merged.text, line), count(&draft, line).min(count(&present, line)));
+            }
+        }
+    }
+}
+
+#[test]
+fn a_change_never_slips_over_to_a_new_agent_that_looks_alike() {
+    let base = "agents:\n  a:\n    apps: []\n";
+    let present = "agents:\n  a:\n    apps: [p]\n  b:\n    apps: []\n";
+    for draft in ["agents:\n  a:\n    apps: [q]\n", "agents:\n  a:\n    apps: []\n    secrets: all\n"] {
+        let merged = yaml::merge(base, draft, present);
+        assert_eq!(merged.conflicts, 1, "{}", merged.text);
+    }
+}
+
+#[test]
+fn entries_that_are_listed_in_vain_change_nothing_of_how_ticks_are_merged() {
+    let agent = |list: &str| {
+        let manifest =
+            beeuni_manifest::Manifest::read(&format!("agents: {{a: {{beeuni_permissions: [{list}, bogus]}}}}"));
+        manifest.unwrap().agents["a"].clone()
+    };
+    let list = |names: &[&str]| policy::Grant::only(names.iter().map(|name| name.to_string()).collect());
+    let edited = list(&["project.file.read", "project.agent.read", "bogus"]);
+    let merged = beeuni_manifest::rebase_grant(
+        policy::GrantKind::Permissions,
+        &agent("'*'"),
+        &edited,
+        &agent("project.agent.read"),
+    );
+    assert_eq!(merged, list(&["project.agent.read", "bogus"]));
+}
+
+type Agents = BTreeMap<usize, BTreeMap<usize, u8>>;
+
+/// A few edits of three agents whose lines look alike. A value of 3 removes its key, and one of 4 its agent.
+fn agents(most_edits: usize) -> impl Strategy<Value = Agents> {
+    prop::collection::vec((0..6_usize, 0..3_usize, 0..5_u8), 0..=most_edits).prop_map(|edits| {
+        let mut agents = base_agents();
+        for (agent, key, value) in edits {
+            match value {
+                4 => drop(agents.remove(&agent)),
+                3 => drop(agents.entry(agent).or_default().remove(&key)),
+                _ => drop(agents.entry(agent).or_default().insert(key, value)),
+            }
+        }
+        agents
+    })
+}
+
+fn base_agents() -> Agents {
+    [0, 2, 4].map(|agent| (agent, BTreeMap::from([(0, 0), (1, 0)]))).into()
+}
+
+fn written(agents: &Agents) -> String {
+    let keys = |keys: &BTreeMap<usize, u8>| {
+        String::from_iter(keys.iter().map(|(key, value)| format!("    k{key}: {value}\n")))
+    };
+    "agents:\n".to_owned() + &String::from_iter(agents.iter().map(|(agent, own)| format!("  a{agent}:\n{}", keys(own))))
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        rng_seed: RngSeed::Fixed(1),
+        cases: 10_000,
+        failure_persistence: None,
+        ..Default::default()
+    })]
+
+    #[test]
+    fn without_a_conflict_each_value_is_that_of_the_side_that_changed_it(draft in agents(2), present in agents(3)) {
+        let sides = [base_agents(), draft, present];
+        let [base, draft, present] = sides.each_ref().map(written);
+        let merged = merge(&base, &draft, &present);
+        // A key that both sides add in different places is a duplicate, which no save takes.
+        if let (0, Ok(document)) = (merged.conflicts, yaml::Document::parse(&merged.text)) {
+            for (agent, key) in (0..6).flat_map(|agent| (0..3).map(move |key| (agent, key))) {
+                let [old, drafted, committed] = sides.each_ref().map(|side| side.get(&agent)?.get(&key).copied());
+                let found = document.get(&["agents", &format!("a{agent}"), &format!("k{key}")]);
+                let found = found.map(|value| value.label().parse::<u8>().unwrap());
+                let expected = if drafted == old { committed } else { drafted };
+                prop_assert_eq!(found, expected, "a{} k{} of\n{}\n{}\n{}", agent, key, draft, present, merged.text);
             }
         }
     }

@@ -66,6 +66,7 @@ impl Service {
         self.change_access(caller, mode, |acting, plan| {
             acting.require_admin(&acting.event(Operation::GroupDelete, ResourceName::Group(name.into())))?;
             let group = acting.snapshot.group_named(name)?;
+            caller.precondition.require_version(|| version(acting, group))?;
             let members = acting.snapshot.people_of([group.id.into()]);
             members.iter().for_each(|person| plan.touch(Part::Person(person.id)));
             plan_departure(acting.snapshot, plan, group.id.into());

@@ -4,6 +4,7 @@ use super::holders::{Lenders, agents_that_can};
 use super::layers::a_few;
 use super::layers::{Binding, Layers, Sources};
 use super::spelling::{self, Wanted};
+use super::target::Among;
 use super::target::{Target, assuming_it_exists};
 use crate::kernel::door::{Acting, Agent, Decided, Principal, code_of};
 use crate::kernel::input;
@@ -100,14 +101,16 @@ fn explanation(layers: &Layers) -> Decided<Explanation> {
 /// The agents that hold the target, and that a person may run. Of another person, it takes the right to see agents.
 fn run_by_subject(&Layers { asker, subject, project, target, .. }: &Layers) -> Decided<Vec<String>> {
     let Some(person) = subject.person_id() else { return Ok(Vec::new()) };
-    if asker.person_id() != Some(person) && !asker.holds(project, Permission::AgentRead) {
+    let is_asker = asker.person_id() == Some(person);
+    if !is_asker && !asker.holds(project, Permission::AgentRead) {
         // Without those agents, the answer about a secret or a connector could be false.
         if target.is_for_sessions() {
             asker.require(project, Permission::AgentRead)?;
         }
         return Ok(Vec::new());
     }
-    Ok(Lenders::new(asker, project, &agents_that_can(asker, project, target)).run_by(subject.principal))
+    let among = if is_asker { Among::AskersOwnToo } else { Among::TheProjects };
+    Ok(Lenders::new(asker, project, &agents_that_can(asker, project, target, among)).run_by(subject.principal))
 }
 
 /// `None` for someone outside the project, whether or not they have an account.

@@ -1,5 +1,6 @@
 //! Who can: every agent that holds something, and every project token and person that does, directly or by running one.
 
+use super::target::Among;
 use super::target::Target;
 use crate::kernel::door::{Acting, Agent, Principal, Resource};
 use crate::kernel::paging::Pager;
@@ -19,9 +20,12 @@ impl Service {
             asker.require(project, Permission::MembersRead)?;
             let target = Target::typed_by(asker, project, typed)?;
             let pager = Pager::new(query)?;
-            let can = target.test(asker, project);
-            let agents = agents_that_can(asker, project, &target);
+            let can = target.test(asker, project, Among::TheProjects);
+            let agents = agents_that_can(asker, project, &target, Among::TheProjects);
             let lenders = Lenders::new(asker, project, &agents);
+            let own_lenders = target
+                .is_askers_own(asker, project)
+                .then(|| Lenders::new(asker, project, &agents_that_can(asker, project, &target, Among::AskersOwnToo)));
 
             let agents = agents.iter().map(|agent| (Principal::Agent(*agent), agent.name));
             let tokens =
@@ -35,7 +39,8 @@ impl Service {
             let holders = agents.chain(tokens).chain(people).filter_map(|(principal, name)| {
                 let who = Some(principal.actor().to_string()).filter(|who| pager.wants(who, &[name]))?;
                 let directly = can(principal);
-                let through = lenders.run_by(principal);
+                let is_asker = |_: &&Lenders| principal.person().map(|person| person.id) == asker.person_id();
+                let through = own_lenders.as_ref().filter(is_asker).unwrap_or(&lenders).run_by(principal);
                 (directly || !through.is_empty()).then(|| Holder { who, name: name.into(), directly, through })
             });
             Ok(pager.page(holders, |holder| holder.who.clone()))
@@ -45,8 +50,8 @@ impl Service {
 }
 
 /// For starting an agent there is none, since an agent starts others only for the person behind it.
-pub fn agents_that_can<'p>(asker: &Acting, project: &'p Project, target: &Target) -> Vec<Agent<'p>> {
-    let can = target.test(asker, project);
+pub fn agents_that_can<'p>(asker: &Acting, project: &'p Project, target: &Target, among: Among) -> Vec<Agent<'p>> {
+    let can = target.test(asker, project, among);
     let names = project.tip.manifest.agents.keys().filter(|_| !matches!(target, Target::Run(_)));
     let agents = names.filter_map(|name| Agent::named(asker.snapshot, project, name));
     agents.filter(|agent| can(Principal::Agent(*agent))).collect()

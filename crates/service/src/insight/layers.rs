@@ -108,7 +108,7 @@ impl Layers<'_> {
                 let noun = self.item()?.kind.noun();
                 words(
                     "Sessions only",
-                    format!("Only an agent's session gets a {noun}, and they may run none that gets this one."),
+                    format!("Only an agent's session gets a {noun}, and they may run none that gets the project's."),
                 )
             }
             Check::AppsOn => {

@@ -44,7 +44,8 @@ impl Service {
             let project = slug.map(|slug| asker.project(slug, Permission::Read)).transpose()?.map(AsRef::as_ref);
             let typed = excerpt(typed.trim()).to_lowercase();
             let all = || known(asker, project, wanted);
-            let exact = all().filter(|known| known.is(&typed)).take(if typed.is_empty() { 0 } else { usize::MAX });
+            let exact =
+                all().filter(|known| known.is_named(&typed)).take(if typed.is_empty() { 0 } else { usize::MAX });
             let similar = exact.chain(all().filter(|known| known.has_words_of(&typed)));
             let found = similar.map(Known::spelling).unique().take(MOST_SUGGESTED).collect_vec();
             if !found.is_empty() {
@@ -64,8 +65,15 @@ pub fn resolve(asker: &Acting, project: Option<&Project>, wanted: Wanted, typed:
         return Ok(typed.into());
     }
     let lower_case = excerpt(typed).to_lowercase();
-    let named = known(asker, project, wanted).filter(|known| known.is(&lower_case));
-    match named.map(Known::spelling).unique().take(5).collect_vec().as_slice() {
+    let find = |matches: &dyn Fn(&Known) -> bool| {
+        known(asker, project, wanted).filter(matches).map(Known::spelling).unique().take(5).collect_vec()
+    };
+    let mut found = find(&|known| known.is_named(&lower_case));
+    // People choose their own label, so it never stands for a name or an email.
+    if found.is_empty() && !typed.contains('@') {
+        found = find(&|known| known.label.to_lowercase() == lower_case);
+    }
+    match found.as_slice() {
         [] => Ok(typed.into()),
         [only] => Ok(only.clone()),
         several => Err(Problem::bad_field(
@@ -101,9 +109,8 @@ impl Known<'_> {
         [self.prefix, self.name].concat()
     }
 
-    fn is(self, typed: &str) -> bool {
-        let name = typed.strip_prefix(self.prefix).unwrap_or(typed);
-        self.name.eq_ignore_ascii_case(name) || !self.label.is_empty() && self.label.to_lowercase() == typed
+    fn is_named(self, typed: &str) -> bool {
+        self.name.eq_ignore_ascii_case(typed.strip_prefix(self.prefix).unwrap_or(typed))
     }
 
     fn has_words_of(self, typed: &str) -> bool {
@@ -112,7 +119,9 @@ impl Known<'_> {
     }
 
     fn is_close_to(self, typed: &str) -> bool {
-        yaml::closest(typed.strip_prefix(self.prefix).unwrap_or(typed), [self.name], 2).is_some()
+        let before_domain = self.name.split('@').next().unwrap_or_default();
+        yaml::closest(typed.strip_prefix(self.prefix).unwrap_or(typed), [self.name, before_domain, self.label], 2)
+            .is_some()
     }
 }
 

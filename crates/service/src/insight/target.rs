@@ -7,6 +7,7 @@ use crate::kernel::door::Principal;
 use crate::kernel::door::{Acting, Decided, Resource};
 use crate::kernel::snapshot::Project;
 use api::{Problem, excerpt};
+use policy::ProjectFacts;
 use policy::{Action, ConnectorPart, Denial, GrantKind, Item, Permission, PermissionSet, ResourceName, Verdict};
 
 /// Something that can be held, or starting an agent.
@@ -14,6 +15,14 @@ use policy::{Action, ConnectorPart, Denial, GrantKind, Item, Permission, Permiss
 pub enum Target {
     Item(Item),
     Run(String),
+}
+
+/// Which secrets and connectors count. Nobody learns of another person's own.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Among {
+    TheProjects,
+    /// For the asker's own private sessions.
+    AskersOwnToo,
 }
 
 impl Target {
@@ -70,13 +79,29 @@ impl Target {
     }
 
     /// Whether `principal` would be allowed, as far as the asker may know.
-    pub fn test<'a>(&'a self, asker: &'a Acting, project: &'a Project) -> impl Fn(Principal) -> bool + 'a {
+    pub fn test<'a>(
+        &'a self,
+        asker: &'a Acting,
+        project: &'a Project,
+        among: Among,
+    ) -> impl Fn(Principal) -> bool + 'a {
         let question = self.question(project);
-        let is_hidden = self.is_hidden_from(asker, project);
+        let is_assumed =
+            self.is_hidden_from(asker, project) || among == Among::AskersOwnToo && self.is_askers_own(asker, project);
         move |principal| {
             let Ok((action, resource)) = question else { return false };
             let verdict = policy::verdict(asker.facts(), principal, action, resource);
-            if is_hidden { assuming_it_exists(verdict) } else { verdict }.is_allowed()
+            if is_assumed { assuming_it_exists(verdict) } else { verdict }.is_allowed()
+        }
+    }
+
+    /// Whether the asker has a personal secret or connection of this name.
+    pub fn is_askers_own(&self, asker: &Acting, project: &Project) -> bool {
+        let (Self::Item(item), Some(person)) = (self, asker.person_id()) else { return false };
+        match item.kind {
+            GrantKind::Connectors => project.has_connector(person.into(), &item.name),
+            GrantKind::Secrets => project.has_secret(person.into(), &item.name),
+            GrantKind::Permissions | GrantKind::Apps => false,
         }
     }
 

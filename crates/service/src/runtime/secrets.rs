@@ -9,8 +9,10 @@ use crate::kernel::store::sql;
 use crate::runtime::ownership::check_room;
 use crate::{Caller, Result, Service};
 use api::{Code, Environment, List, ListQuery, Problem, SecretPut, excerpt};
+use base64::prelude::*;
 use itertools::Itertools;
 use manifest::{Schedule, Trigger};
+use policy::ProjectFacts;
 use policy::{Account, Action, GrantKind, Id, Operation, OwnerId, Permission, ProjectId, ResourceName, Time};
 use secrecy::ExposeSecret;
 use serde_json::json;
@@ -57,6 +59,13 @@ impl Service {
         self.change(caller, |acting, plan| {
             let (project, owner) = authorize_write(acting, slug, name, Ownership::from_personal(put.personal))?;
             check(name, &put.value)?;
+            if !put.personal && project.signs_a_webhook(name) && signing_key(&put.value).is_none() {
+                return Err(Problem::bad_field(
+                    "value",
+                    "It signs a webhook, so what follows `whsec_` must be base64.",
+                )
+                .into());
+            }
             let existed = project.secrets.contains_key(&(owner, name.into()));
             require_may_replace(caller, existed, "name", name)?;
             let sealed = self.vault.seal(&seal_context(project.id, owner, name), &put.value)?;
@@ -163,6 +172,12 @@ impl Service {
 
 pub(crate) fn seal_context(project: ProjectId, owner: OwnerId, name: &str) -> String {
     format!("secret {} {} {name}", project.raw(), owner.raw())
+}
+
+/// A webhook's key: the base64 after `whsec_`, or for any other secret its own bytes.
+pub(super) fn signing_key(secret: &str) -> Option<Vec<u8>> {
+    let key = secret.strip_prefix("whsec_").map_or(Some(secret.into()), |encoded| BASE64_STANDARD.decode(encoded).ok());
+    key.filter(|key| !key.is_empty())
 }
 
 fn authorize_write<'s>(

@@ -96,7 +96,7 @@ impl<'d> Patch<'d> {
         self.replace(blank_above.unwrap_or(first_line)..end, String::new());
     }
 
-    fn entry_span(&self, entry: Entry<'d>) -> Range<usize> {
+    pub fn entry_span(&self, entry: Entry<'d>) -> Range<usize> {
         let end =
             if entry.value.outer_span().is_empty() { self.after_marks(entry) } else { entry.value.outer_span().end };
         entry.key.outer_span().start..end

@@ -65,8 +65,7 @@ impl<'d> Patch<'d> {
         let mut start = own_line;
         while let Some(above) = lines::previous(self.text, start) {
             match self.text[above..start].strip_prefix(&mark) {
-                // An item that is commented out is about no other.
-                Some(comment) if !comment.trim_start().starts_with("- ") => start = above,
+                Some(comment) if !is_commented_out(comment) => start = above,
                 _ => break,
             }
         }
@@ -137,4 +136,11 @@ impl<'d> Patch<'d> {
             _ => cut.start..spaces_end,
         }
     }
+}
+
+/// Whether a comment looks like YAML that is set aside, and so is about no other entry.
+fn is_commented_out(comment: &str) -> bool {
+    let first_word = comment.split_whitespace().next().unwrap_or_default();
+    let is_key = first_word.ends_with(':') && !first_word.contains(char::is_uppercase);
+    is_key || first_word == "-" || comment.starts_with("  ")
 }

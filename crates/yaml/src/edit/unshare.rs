@@ -68,7 +68,8 @@ impl<'d> Patch<'d> {
         if !copies.is_empty() {
             self.add_written(map, copies);
         } else if !self.move_anchors(merge.value.subtree(), merge.value.subtree()) {
-            self.remove_entry(map, merge);
+            // Its values stay, so its comments do too.
+            if map.is_flow() { self.remove_entry(map, merge) } else { self.cut(self.entry_span(merge)) }
         }
         true
     }

@@ -1,4 +1,4 @@
-use super::versions::{Tagged, tagged};
+use super::versions::{Tagged, tagged_as};
 use super::{Answer, Call, Created, Done, DryRun, Failed, Routes, created};
 use api::{App, AppAccess, AppAgent, AppPatch, Effect, List, ListQuery, NewApp};
 use axum::Json;
@@ -43,7 +43,8 @@ async fn get_app(
     Call(service, caller): Call,
     Path((slug, app)): Path<(String, String)>,
 ) -> Result<Tagged<App>, Failed> {
-    Ok(tagged(service.get_app(&caller, &slug, &app).await?))
+    let (app, version) = service.get_app_and_version(&caller, &slug, &app).await?;
+    Ok(tagged_as(&version, app))
 }
 
 /// Rename an App, change its URL, or hand it over

@@ -133,7 +133,7 @@ async fn callback(
     let remembered = cookie(&headers, STATE_COOKIE).unwrap_or_default();
     let (state, wanted) = remembered.split_at(remembered.find('/').unwrap_or(0));
     let (name, value) = match service.redeem_app_code(&slug, &app, &returned.code, state).await {
-        Err(_) if wants_a_page(&headers) => {
+        Err(problem) if problem.code != Code::Unavailable && wants_a_page(&headers) => {
             let entry = paths::app_entry(&slug, &app);
             return Ok(Redirect::to(&format!("{}{entry}", service.public_url())).into_response());
         }

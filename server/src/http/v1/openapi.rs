@@ -16,8 +16,10 @@ use utoipa::{OpenApi, openapi};
 struct Shared;
 
 /// The writes that take the `ETag` of a role, a group or an App.
-const CONDITIONAL: [&str; 4] = [
+const CONDITIONAL: [&str; 6] = [
     "/v1/roles/{key}",
+    "/v1/groups/{name}",
+    "/v1/projects/{slug}/apps/{app}",
     "/v1/groups/{name}/members",
     "/v1/groups/{name}/members/{email}",
     "/v1/projects/{slug}/apps/{app}/access",
@@ -43,7 +45,7 @@ pub fn complete(routes: openapi::OpenApi) -> openapi::OpenApi {
         .schema(Some(String::schema()))
         .build();
     for (name, path) in &mut document.paths.paths {
-        let writes = [&mut path.post, &mut path.put, &mut path.delete].into_iter().flatten();
+        let writes = [&mut path.post, &mut path.put, &mut path.patch, &mut path.delete].into_iter().flatten();
         for operation in writes.filter(|_| CONDITIONAL.contains(&name.as_str())) {
             operation.parameters.get_or_insert_default().push(if_match.clone().into());
         }

@@ -297,3 +297,18 @@ async fn the_fix_for_a_suspension_leads_to_the_agent_that_is_suspended() {
     })
     .await;
 }
+
+#[tokio::test]
+async fn a_personal_secret_counts_when_its_owner_asks_and_for_nobody_else() {
+    live(async |live| {
+        let other = live.joins("other", AccountRole::Admin, "member").await;
+        live.owner.ok("PUT P/secrets/MINE", json!({ "value": "hidden-own", "personal": true })).await;
+        assert_eq!(live.owner.asks("owner@example.com", "secret:MINE").await["through"], json!(["root"]));
+        assert_eq!(
+            each(&live.owner.get("P/who-can?target=secret:MINE").await["items"], "who"),
+            ["user:owner@example.com"]
+        );
+        assert_eq!(other.asks("owner@example.com", "secret:MINE").await["allowed"], false);
+    })
+    .await;
+}

@@ -35,6 +35,20 @@ async fn a_name_of_two_things_is_refused_and_one_that_the_asker_may_not_list_nam
         assert_eq!(live.member.get("P/can?subject=writer&target=wiki").await["target"], "app:wiki");
         let page = live.app.get(&live.app.cookie_of("member").await, "/projects/p/check?target=wik").await.text;
         assert!(page.contains("app:wiki") && !page.contains("WIKI"));
+        let page = live.app.get(&live.app.cookie_of("owner").await, "/access/audit?actor=membr").await.text;
+        assert!(page.contains("actor=user%3Amember%40example.com"));
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn nobody_takes_anothers_place_by_calling_themselves_so() {
+    live(async |live| {
+        for (name, subject) in [("owner@example.com", "user:owner@example.com"), ("writer", "agent:writer")] {
+            live.app.store.rename_self(&service::Caller::with_token(&live.member.token), name).await.unwrap();
+
+            assert_eq!(live.owner.get(&format!("P/can?subject={name}&target=read")).await["subject"], subject);
+        }
     })
     .await;
 }

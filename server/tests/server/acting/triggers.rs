@@ -84,8 +84,10 @@ async fn a_webhook_counts_once_and_only_if_it_is_signed_and_fresh() {
 async fn a_trigger_that_can_never_fire_says_why() {
     live(async |live| {
         let owner = &live.owner;
-        assert_eq!(owner.edits(|text| text.replace("30 2 * * *", "0 0 30 2 *")).await, "ok");
-        owner.ok("PUT P/secrets/HOOK", json!({ "value": "whsec_hidden-not base64" })).await;
+        let undecodable = json!({ "value": "whsec_hidden-not base64" });
+        assert_eq!(owner.verdict("PUT P/secrets/HOOK", undecodable.clone()).await, "bad_input");
+        owner.ok("PUT P/secrets/EARLIER", undecodable).await;
+        assert_eq!(owner.edits(|text| text.replace("30 2 * * *", "0 0 30 2 *").replace("HOOK", "EARLIER")).await, "ok");
         let problems = each(&owner.get("P/triggers").await["items"], "problem");
         assert!(problems[0].contains("never comes") && problems[1].contains("not base64"), "{problems:?}");
         let issue = owner.get("P/manifest").await["issues"][0].take();

@@ -51,3 +51,21 @@ async fn a_change_on_a_stale_tag_is_refused_and_undoes_nothing() {
     })
     .await;
 }
+
+#[tokio::test]
+async fn another_password_is_another_version_of_an_app() {
+    live(async |live| {
+        let with = |password: &str| json!({ "mode": "password", "password": password });
+        live.owner.ok("PUT P/apps/wiki/access", with("hidden-first")).await;
+        let stale = live.owner.tag_of("P/apps/wiki").await;
+        live.owner.ok("PUT P/apps/wiki/access", with("hidden-second")).await;
+        let writes = [
+            live.owner.request("PUT P/apps/wiki/access").json(&with("hidden-first")),
+            live.owner.request("DELETE P/apps/wiki"),
+        ];
+        for write in writes {
+            assert_eq!(send(write.header("if-match", &stale)).await.status, 412);
+        }
+    })
+    .await;
+}

@@ -1,7 +1,7 @@
 //! Changing who gets into an App: its mode, its people, and its blocks.
 
-use super::{event, recorded, require_lasting_right, require_may_widen, view_alone};
-use crate::kernel::door::{Acting, version_of};
+use super::{event, recorded, require_lasting_right, require_may_widen};
+use crate::kernel::door::Acting;
 use crate::kernel::input;
 use crate::kernel::snapshot::{Part, Project};
 use crate::kernel::store::sql;
@@ -30,7 +30,7 @@ impl Service {
         };
         self.change_access(caller, mode, |acting, plan| {
             let (project, old) = acting.managed_app(slug, app)?;
-            caller.precondition.require_version(|| version_of(&view_alone(acting, project, old)))?;
+            super::require_version(caller, acting, project, old)?;
             input::at_once("people", access.people.as_ref().map_or(0, Vec::len))?;
             let people = match &access.people {
                 Some(people) => people.iter().map(|who| listable(acting, project, old, who)).collect::<Result<_>>()?,

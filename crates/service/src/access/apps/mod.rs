@@ -14,6 +14,7 @@ use crate::kernel::input;
 use crate::kernel::paging::Pager;
 use crate::kernel::snapshot::{Part, Project, Subject, new_id};
 use crate::kernel::store::sql;
+use crate::version_of;
 use crate::{Caller, Mode, Result, Service};
 use api::{AppPatch, Code, Effect, List, ListQuery, NewApp, Problem, excerpt};
 use policy::{Access, Action, App, AppMode, GrantKind, Item, Operation, Permission, PersonId, ResourceName, SubjectId};
@@ -34,9 +35,16 @@ impl Service {
     }
 
     pub async fn get_app(&self, caller: &Caller, slug: &str, app: &str) -> Result<api::App> {
+        Ok(self.get_app_and_version(caller, slug, app).await?.0)
+    }
+
+    pub async fn get_app_and_version(&self, caller: &Caller, slug: &str, app: &str) -> Result<(api::App, String)> {
         self.read(caller, |acting| {
             let project = acting.project_with_apps(slug, Permission::AppRead)?;
-            Ok(view_alone(acting, project, project.app_named(app)?))
+            let app = project.app_named(app)?;
+            let view = view_alone(acting, project, app);
+            let version = version(&view, app);
+            Ok((view, version))
         })
         .await
     }
@@ -97,6 +105,7 @@ impl Service {
             if patch.name.is_some() || patch.url.is_some() {
                 acting.require(project, Permission::AppWrite)?;
             }
+            require_version(caller, acting, project, old)?;
             let new = App {
                 name: patch.name.as_deref().map_or(Ok(old.name.clone()), input::name)?,
                 url: patch.url.as_deref().map_or(Ok(old.url.clone()), |url| input::web_url(url).map(Into::into))?,
@@ -137,6 +146,7 @@ impl Service {
         self.change(caller, |acting, plan| {
             let project = acting.project_with_apps(slug, Permission::AppWrite)?;
             let app = project.app_named(app)?;
+            require_version(caller, acting, project, app)?;
             plan.write(Part::Apps(project.id), sql!("DELETE FROM apps WHERE id = $1", app.id));
             plan.record(event(acting, Operation::AppDelete, project, app).deleting(recorded(acting, app)));
             Ok(())
@@ -200,6 +210,15 @@ fn recorded(acting: &Acting, app: &App) -> serde_json::Value {
         "owner": owner_email(acting, app),
         "people": listed(acting, app),
     })
+}
+
+/// It also differs with another password.
+fn version(view: &api::App, app: &App) -> String {
+    version_of(&(view, &app.password_hash))
+}
+
+fn require_version(caller: &Caller, acting: &Acting, project: &Project, app: &App) -> Result<()> {
+    caller.precondition.require_version(|| version(&view_alone(acting, project, app), app))
 }
 
 fn view_alone(acting: &Acting, project: &Project, app: &App) -> api::App {

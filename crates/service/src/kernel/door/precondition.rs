@@ -11,7 +11,7 @@ use serde::Serialize;
 pub struct Precondition {
     /// The versions that the thing to be changed may have, as `If-Match` lists them.
     pub versions: Option<Vec<String>>,
-    /// The digest of the effect that a preview showed.
+    /// The digest of what a form showed: the effect of its change, or what that replaces.
     pub previewed: Option<String>,
     /// When the form was shown.
     pub opened_at: Option<Time>,

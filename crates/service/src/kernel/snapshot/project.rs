@@ -2,7 +2,10 @@
 
 use api::ConnectionKind;
 use manifest::{Files, Manifest, Trigger};
-use policy::{Access, App, AppGate, BackendId, Member, OwnerId, ProjectFacts, ProjectId, ResourceName, RunGrants, SessionId, SubjectId, Time};
+use policy::{
+    Access, App, AppGate, BackendId, Member, OwnerId, ProjectFacts, ProjectId, ResourceName, RunGrants, SessionId,
+    SubjectId, Time,
+};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 

@@ -98,7 +98,7 @@ impl Service {
                 files.iter_mut().filter(|file| !may_read(file)).for_each(|file| file.patch = None);
             }
             Ok(Review {
-                base: before.commit.clone(),
+                base: if request.merge_commit.is_some() { &before } else { &project.tip }.commit.clone(),
                 gainers: effect::crowd(gainers.unique_by(|person| person.id).collect()),
                 uncapped: after.agents.keys().filter(is_uncapped).take(MOST_LISTED).cloned().collect(),
                 triggers: changed_triggers(&before.manifest, after),

@@ -79,7 +79,10 @@ impl Service {
     pub(super) fn with_bad_keys(&self, project: &Project, mut list: List<api::Trigger>) -> Result<List<api::Trigger>> {
         for trigger in list.items.iter_mut().filter(|trigger| trigger.problem.is_none()) {
             let Some(name) = &trigger.secret_env else { continue };
-            if self.signing_secret(project, name)?.is_some_and(|secret| signing_key(secret.expose_secret()).is_none()) {
+            if self
+                .signing_secret(project, name)?
+                .is_some_and(|secret| secrets::signing_key(secret.expose_secret()).is_none())
+            {
                 trigger.problem = Some(BAD_KEY.into());
             }
         }
@@ -115,16 +118,10 @@ fn event(project: &Project, trigger: &Trigger) -> Event {
     }
 }
 
-/// The base64 after `whsec_`, or for any other secret its own bytes.
-fn signing_key(secret: &str) -> Option<Vec<u8>> {
-    let key = secret.strip_prefix("whsec_").map_or(Some(secret.into()), |encoded| BASE64_STANDARD.decode(encoded).ok());
-    key.filter(|key| !key.is_empty())
-}
-
 impl Delivery<'_> {
     pub fn is_signed_with(&self, secret: &str, now_seconds: i64) -> bool {
         let is_fresh = self.timestamp.parse::<i64>().is_ok_and(|sent| sent.abs_diff(now_seconds) <= TOLERANCE_SECONDS);
-        let Some(mac) = signing_key(secret).and_then(|key| Hmac::<Sha256>::new_from_slice(&key).ok()) else {
+        let Some(mac) = secrets::signing_key(secret).and_then(|key| Hmac::<Sha256>::new_from_slice(&key).ok()) else {
             return false;
         };
         let mac = mac.chain_update(format!("{}.{}.", self.id, self.timestamp)).chain_update(self.body);

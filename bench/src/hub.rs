@@ -62,8 +62,24 @@ pub async fn run(server: &Server) -> Result {
                 .await?,
         );
     }
+    table.add(
+        "Preview and save a role for the group of everyone",
+        median(async |run| save_role(server, run).await).await?,
+    );
     table.print();
     Ok(())
+}
+
+/// With the digest of its preview, which the save checks under the writers' lock.
+async fn save_role(server: &Server, run: usize) -> Result<String> {
+    let role = ["manager", "member"][run % 2];
+    let path = format!("/access/projects/big?dialog=add&who=group:g0&role={role}");
+    let dialog = send(server.page(Method::GET, &path)).await?;
+    let previewed = dialog.split("name=\"previewed\" value=\"").nth(1).and_then(|rest| rest.split('"').next());
+    let assignment = json!({ "members": ["group:g0"], "role": role });
+    let change = json!({ "assignment": { "project": "big", "assignment": assignment } }).to_string();
+    let form = [("do", "access/change"), ("change", &change), ("previewed", previewed.ok_or("no preview")?)];
+    send(server.page(Method::POST, &path).form(&form)).await
 }
 
 /// `g0` holds everyone. Each other group has a role, and each agent is run by two of them.

@@ -62,7 +62,8 @@ impl Service {
 
 fn explanation(layers: &Layers) -> Decided<Explanation> {
     let Layers { asker, subject, project, target, .. } = *layers;
-    let (action, resource) = target.question(project).map_err(|denial| code_of(denial).because("It isn't there."))?;
+    let (action, resource) =
+        target.question_of_a_request(project).map_err(|denial| code_of(denial).because("It isn't there."))?;
     let decision = subject.decide(action, resource);
     let through = run_by_subject(layers)?;
     let is_lent = target.is_for_sessions() && !through.is_empty();

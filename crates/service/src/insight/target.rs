@@ -56,7 +56,18 @@ impl Target {
         })
     }
 
-    /// What a real request would ask `policy::decide`.
+    /// What a real request would ask `policy::decide`. One that takes a permission about Apps needs them to be on.
+    pub fn question_of_a_request<'p>(
+        &'p self,
+        project: &'p Project,
+    ) -> std::result::Result<(Action, Resource<'p>), Denial> {
+        Ok(match self.question(project)? {
+            (action @ Action::Under(permission), _) if permission.is_about_apps() => (action, Resource::Apps(project)),
+            question => question,
+        })
+    }
+
+    /// What another service asks. It guards things of its own, so a permission counts whether or not Apps are on.
     pub fn question<'p>(&'p self, project: &'p Project) -> std::result::Result<(Action, Resource<'p>), Denial> {
         let item = match self {
             Self::Run(agent) => return Ok((Action::Start, Resource::Agent(project, agent))),
@@ -64,10 +75,7 @@ impl Target {
         };
         Ok(match item.kind {
             GrantKind::Permissions => {
-                let permission = item.permission().ok_or(Denial::NoSuchAction)?;
-                let resource =
-                    if permission.is_about_apps() { Resource::Apps(project) } else { Resource::Project(project) };
-                (Action::Under(permission), resource)
+                (Action::Under(item.permission().ok_or(Denial::NoSuchAction)?), Resource::Project(project))
             }
             GrantKind::Apps => {
                 let missing = if project.apps_enabled { Denial::NotFound } else { Denial::AppsOff };
@@ -85,7 +93,7 @@ impl Target {
         project: &'a Project,
         among: Among,
     ) -> impl Fn(Principal) -> bool + 'a {
-        let question = self.question(project);
+        let question = self.question_of_a_request(project);
         let is_assumed =
             self.is_hidden_from(asker, project) || among == Among::AskersOwnToo && self.is_askers_own(asker, project);
         move |principal| {

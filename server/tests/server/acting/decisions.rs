@@ -130,3 +130,17 @@ async fn decisions_follow_the_standard_and_are_audited() {
     })
     .await;
 }
+
+#[tokio::test]
+async fn a_permission_about_apps_is_held_while_apps_are_off() {
+    live(async |live| {
+        live.owner.ok("PATCH P", json!({ "features": { "apps": false } })).await;
+        let question = json!({
+            "subject": { "type": "agent", "id": "p/writer" },
+            "action": { "name": "project.app.read" },
+            "resource": { "type": "project", "id": "p" },
+        });
+        assert_eq!(live.owner.ok("POST /access/v1/evaluation", question).await["decision"], true);
+    })
+    .await;
+}

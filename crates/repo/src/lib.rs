@@ -5,6 +5,7 @@
 
 mod copy;
 mod history;
+mod isolation;
 mod merge;
 mod refs;
 mod transport;
@@ -43,6 +44,12 @@ pub enum Error {
         trees::MOST_FILES, trees::MOST_FOLDERS_DEEP, trees::MOST_PATH_BYTES >> 20
     )]
     TreeTooLarge,
+    #[error(
+        "a file's or folder's name is at most {} bytes, and a path {}, since no clone could check out a longer one",
+        trees::LONGEST_NAME,
+        trees::LONGEST_PATH
+    )]
+    PathTooLong,
     #[error(
         "a commit or tag, with its message, is at most {} MB, and the list of one folder {} MB",
         transport::LARGEST_COMMIT >> 20, transport::LARGEST_TREE >> 20
@@ -83,6 +90,7 @@ pub struct FileCommit<'a> {
 
 impl Repository {
     pub fn create(folder: &Path) -> Result<Self> {
+        isolation::ignore_outside_settings()?;
         let mut options = RepositoryInitOptions::new();
         options.bare(true).no_reinit(true).external_template(false).initial_head(policy::DEFAULT_BRANCH)?;
         git2::Repository::init_opts(folder, &options)?;
@@ -95,6 +103,7 @@ impl Repository {
     }
 
     pub fn open(folder: &Path) -> Result<Self> {
+        isolation::ignore_outside_settings()?;
         let repository = git2::Repository::open_bare(folder)?;
         repository.config()?.add_file(&folder.join(OWN_CONFIG.0), ConfigLevel::App, true)?;
         Ok(Self(repository))

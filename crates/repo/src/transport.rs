@@ -21,6 +21,8 @@ pub(crate) fn git(folder: &Path) -> Command {
     let mut git = Command::new("git");
     git.current_dir(folder).env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
     git.env("GIT_DIR", ".").env("GIT_CONFIG_NOSYSTEM", "1").args(["-c", "core.fsync=all"]);
+    // A volume's files often belong to another user than the one who serves them.
+    git.args(["-c", "safe.directory=*"]);
     git.args(["-c", "core.bigFileThreshold=32m", "-c", "pack.windowMemory=64m"]);
     git.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
     git
@@ -69,8 +71,13 @@ pub fn upload_pack(folder: &Path, protocol: &str, step: FetchStep) -> Command {
     let only_advertises = step == FetchStep::Advertise;
     let mut git = git(folder);
     git.args(["-c", &format!("transfer.hideRefs={SET_ASIDE}"), "-c", "uploadpack.allowFilter=true"]);
+    // A partial clone asks for files by their ids. Version 2 of the protocol always lets it.
+    git.args(["-c", "uploadpack.allowAnySHA1InWant=true"]);
     git.args(["upload-pack", "--stateless-rpc"]).args(only_advertises.then_some("--advertise-refs")).arg(".");
     git.env("GIT_PROTOCOL", protocol).stdout(Stdio::piped());
+    if only_advertises {
+        git.stderr(Stdio::piped());
+    }
     git
 }
 

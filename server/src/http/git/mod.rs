@@ -25,11 +25,12 @@ const LONGEST_SILENCE: Duration = Duration::from_secs(300);
 const MAX_FETCH_REQUEST: usize = 6 << 20;
 
 pub fn router(service: &Service) -> Router {
-    let fetching = post(upload_pack).layer(RequestDecompressionLayer::new());
+    // git compresses a fetch's request, and JGit a push too.
+    let unpacking = RequestDecompressionLayer::new();
     Router::new()
         .route("/git/{repository}/info/refs", get(advertise))
-        .route("/git/{repository}/git-upload-pack", fetching)
-        .route("/git/{repository}/git-receive-pack", post(receive_pack))
+        .route("/git/{repository}/git-upload-pack", post(upload_pack).layer(unpacking.clone()))
+        .route("/git/{repository}/git-receive-pack", post(receive_pack).layer(unpacking))
         .layer((DefaultBodyLimit::max(MAX_FETCH_REQUEST), RequestBodyTimeoutLayer::new(LONGEST_SILENCE)))
         .with_state(service.clone())
 }

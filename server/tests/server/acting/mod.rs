@@ -10,6 +10,7 @@ mod connectors;
 mod decisions;
 mod escalation;
 mod git;
+mod git_clients;
 mod history;
 mod insight;
 mod limits;

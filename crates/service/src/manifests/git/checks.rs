@@ -45,7 +45,7 @@ pub fn check_names(moves: &[RefMove], refs: &BTreeMap<String, String>) -> Result
 
 pub fn unfit(error: repo::Error) -> Problem {
     match error {
-        repo::Error::TreeTooLarge | repo::Error::ObjectTooLarge => {
+        repo::Error::TreeTooLarge | repo::Error::ObjectTooLarge | repo::Error::PathTooLong => {
             Code::TooLarge.because(format!("This push is past a limit: {error}."))
         }
         error => unavailable(error),

@@ -12,7 +12,8 @@ use serde_json::json;
 use std::collections::{BTreeMap, HashSet};
 use std::io;
 use std::time::Duration;
-use tokio::io::AsyncWriteExt;
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::process::{ChildStderr, ChildStdout};
 use tokio_util::io::ReaderStream;
 
 /// The largest repository fits at 5 Mbit/s. git sees that a pack was cut short.
@@ -67,6 +68,10 @@ impl Service {
         let pipes = git.child.stdin.take().zip(git.child.stdout.take());
         let (mut input, output) = pipes.ok_or_else(|| unavailable("git has no pipes"))?;
         tokio::spawn(async move { input.write_all(&request.unwrap_or_default()).await });
+        let mut output = BufReader::new(output);
+        if let Some(errors) = git.child.stderr.take() {
+            require_advertisement(&mut output, errors).await?;
+        }
         // git is killed, and the turn passed on, once nobody reads on.
         let kept = (git, turn);
         let output = ReaderStream::with_capacity(output, 64 << 10).take_until(tokio::time::sleep(LONGEST_FETCH));
@@ -89,4 +94,18 @@ impl Service {
         let count = wanted.len();
         Ok((wanted.take(MOST_REFS_IN_EVENT).collect(), count))
     }
+}
+
+/// git says nothing if it can't open the repository, and a client would take that for an empty one.
+async fn require_advertisement(output: &mut BufReader<ChildStdout>, mut errors: ChildStderr) -> Result<()> {
+    let complaint = tokio::spawn(async move {
+        let mut said = Vec::new();
+        _ = errors.read_to_end(&mut said).await;
+        said
+    });
+    if output.fill_buf().await.map_err(unavailable)?.is_empty() {
+        let said = complaint.await.map_err(unavailable)?;
+        return Err(unavailable(format!("git can't open a repository: {}", String::from_utf8_lossy(&said).trim())));
+    }
+    Ok(())
 }

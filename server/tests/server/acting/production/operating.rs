@@ -111,3 +111,44 @@ async fn with_passwords_off_only_the_operators_link_signs_in_and_only_once() {
     })
     .await;
 }
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn the_git_settings_of_the_servers_user_are_not_read() {
+    live(async |live| {
+        let home = tempfile::tempdir().unwrap();
+        std::fs::create_dir_all(home.path().join(".config/git")).unwrap();
+        for file in [".gitconfig", ".config/git/config"] {
+            std::fs::write(home.path().join(file), "[broken").unwrap();
+        }
+        let mut command = Place::of(live).command(&["serve"]);
+        command.env("HOME", home.path());
+        let server = Place::of(live).serve_with(command).await;
+        let owner = live.owner.at(&server.url);
+        owner.ok("POST /v1/projects", json!({ "slug": "q", "name": "Q" })).await;
+        let checkout = owner.clones().await;
+        checkout.commit("notes", "").await;
+        assert_eq!(checkout.push("main").await, "ok");
+        assert_eq!(server.log(), "");
+    })
+    .await;
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn a_repository_that_git_cannot_open_fails_to_clone_and_the_log_says_why() {
+    live(async |live| {
+        let server = Place::of(live).serve(&[]).await;
+        let remote = live.owner.at(&server.url).remote("p");
+        let head = live.app.store.repository_folder("p").await.unwrap().join("HEAD");
+        let sound = std::fs::read_to_string(&head).unwrap();
+        // libgit2 doesn't read it, and git does.
+        std::fs::write(&head, "broken").unwrap();
+        for version in [0, 2] {
+            let clone = format!("-c protocol.version={version} clone {remote} .");
+            let (succeeded, printed) = Checkout::new(remote.clone()).git(&clone).await;
+            assert!(!succeeded && printed.contains("503"), "{printed}");
+        }
+        says(&server.log(), &["git can't open a repository", "git repository"]);
+        std::fs::write(&head, sound).unwrap();
+    })
+    .await;
+}

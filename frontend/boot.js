@@ -1,5 +1,15 @@
 import load, * as wasm from "bindings.js";
 
+// An address's `#fragment` reaches no server, so this tab keeps it while its person signs in.
+const afterwards = new URLSearchParams(location.search).get("next");
+if (afterwards && location.hash) sessionStorage.setItem(afterwards, location.hash);
+const here = location.pathname + location.search;
+const kept = sessionStorage.getItem(here);
+sessionStorage.removeItem(here);
+if (kept) location.replace(kept);
+const onward = document.querySelector("a[data-onward]");
+if (onward && location.hash) location.replace(onward.getAttribute("href") + location.hash);
+
 // Every page works without the WASM, so a download that is cut short is no error.
 const isLoaded = await load({ module_or_path: "beeuni.wasm" }).then(
   () => true,

@@ -85,6 +85,18 @@ need_node() {
   fi
 }
 
+need_python_clients() {
+  local wanted=end2end/clients/requirements.txt prefix=$cache/python-clients
+  if ! cmp -s $wanted "$prefix/requirements.txt"; then
+    echo "Installing Python's clients into $prefix…" >&2
+    python3 -m venv --clear "$prefix" || { apt_install python3-venv && python3 -m venv --clear "$prefix"; } ||
+      missing "Python 3.11 or newer, with venv."
+    "$prefix/bin/pip" install --quiet --disable-pip-version-check --requirement $wanted
+    cp $wanted "$prefix"
+  fi
+  PATH=$prefix/bin:$PATH
+}
+
 need_chromium() {
   CHROMIUM=${CHROMIUM:-$(command -v chromium chromium-browser google-chrome | head -n 1 || true)}
   if [ -z "$CHROMIUM" ]; then
@@ -118,6 +130,14 @@ start_postgres() {
     -o "-p $port -k $postgres_folder -c listen_addresses=127.0.0.1 -c max_connections=400 $*"
   # shellcheck disable=SC2034
   postgres_url=postgres://beeuni@127.0.0.1:$port
+}
+
+# With a certificate of its own, in data/server.crt.
+let_postgres_take_tls() {
+  local data=$postgres_folder/data
+  "${as_postgres[@]}" openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=postgres -keyout "$data/server.key" \
+    -addext basicConstraints=CA:FALSE -addext subjectAltName=DNS:postgres.test -out "$data/server.crt" 2>/dev/null
+  psql --quiet "$postgres_url/postgres" -c "ALTER SYSTEM SET ssl = on" -c "SELECT pg_reload_conf()" >/dev/null
 }
 
 stop_postgres() {

@@ -28,8 +28,11 @@ jobs:
       - name: Install what the tests need
         run: |
           sudo apt-get update
-          sudo apt-get install --yes --no-install-recommends nginx postgresql shellcheck
+          sudo apt-get install --yes --no-install-recommends nginx postgresql shellcheck \
+            caddy git-lfs jgit-cli pgbouncer tinyproxy-bin
           rustup toolchain install stable --component clippy,rustfmt --target wasm32-unknown-unknown
+      # For Traefik.
+      - uses: mamba-org/setup-micromamba@v2
       - uses: actions/cache@v4
         with:
           path: |

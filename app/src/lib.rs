@@ -16,4 +16,4 @@ pub use pages::PAGES;
 #[cfg(feature = "ssr")]
 pub use ui::own_page;
 #[cfg(feature = "ssr")]
-pub use web::{Assets, MAX_BODY, Panel, cookie};
+pub use web::{Assets, Flows, MAX_BODY, Panel, cookie};

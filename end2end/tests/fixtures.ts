@@ -55,8 +55,12 @@ export class Server {
     return found[1];
   }
 
-  /** Calls the API as the demo's admin. */
-  async api(method: string, path: string, body?: unknown, token = this.printed(/TOKEN=(\S+)/)) {
+  /** That of the demo's admin. */
+  get token() {
+    return this.printed(/TOKEN=(\S+)/);
+  }
+
+  async api(method: string, path: string, body?: unknown, token = this.token) {
     const headers = { authorization: `Bearer ${token}`, "content-type": "application/json" };
     const response = await fetch(`${this.url}/v1${path}`, { method, headers, body: JSON.stringify(body) });
     const text = await response.text();

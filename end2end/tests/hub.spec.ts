@@ -181,11 +181,9 @@ test("the audit log is filtered in its address, links a refusal to its fix, and 
     ["Export JSON Lines", 1],
   ] as const) {
     const [download] = await Promise.all([page.waitForEvent("download"), press(page, label)]);
-    expect(
-      readFileSync(await download.path(), "utf8")
-        .trim()
-        .split("\n"),
-    ).toHaveLength(lines);
+    const text = readFileSync(await download.path(), "utf8");
+    expect(text.trim().split("\n")).toHaveLength(lines);
+    expect(text.startsWith("\uFEFF"), "the mark that Excel needs").toBe(label === "Export CSV");
   }
   await press(page, "Fix");
   await expect(page.getByRole("link", { name: "Change Demo Member" })).toBeVisible();

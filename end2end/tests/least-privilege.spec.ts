@@ -78,6 +78,6 @@ test("an App's owner sees what changed, blocks it, finishes the review and expor
   await expect(row(page, "Salary planner")).toContainText("Up to date");
   const [download] = await Promise.all([page.waitForEvent("download"), press(page, "Export CSV")]);
   expect(readFileSync(await download.path(), "utf8")).toMatch(
-    /"reports-dashboard","restricted","ops-assistant","yes".*"new"/,
+    /^\uFEFF".*"reports-dashboard","restricted","ops-assistant","yes".*"new"/s,
   );
 });

@@ -50,6 +50,7 @@ const PAGES = {
   "check-person": "/projects/reports/check?subject=member@example.com&target=secret:REPORTS_API_KEY",
   "check-slip": "/projects/reports/check?subject=reprot-writer&target=warehouse",
   "listed-in-vain": `${AGENTS}/report-writer/secrets?secrets=pick&secret=TICKET_HOOK&secret=GONE`,
+  proxy: "/projects/reports/apps?app=reports-dashboard&dialog=proxy",
   "audit-slip": "/access/audit?resource=dashboard",
   "account-role": "/access/members/manager@example.com?dialog=role&role=owner",
   trim: `${AGENTS}/ops-assistant/connectors?connectors=pick&connector=helpdesk&dialog=review`,

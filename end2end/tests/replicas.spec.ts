@@ -1,4 +1,5 @@
 import { execFileSync } from "node:child_process";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, hydrated, PASSWORD, press, Server, test, tick } from "./fixtures";
 import { freeAddress, startNginx } from "./network";
@@ -17,12 +18,13 @@ test("two servers behind a TLS proxy act as one, and either may stop", async ({ 
     "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1 " +
       "-keyout tls.key -out tls.crt",
   );
-  const stopNginx = startNginx(first.folder, "replicas.nginx.conf", {
-    "10.0.0.11:4747": addresses[0],
-    "10.0.0.12:4747": addresses[1],
-    "listen 443": `listen ${addresses[2]}`,
-    "/etc/beeuni": first.folder,
-  });
+  const example = readFileSync(join(import.meta.dirname, "../../examples/replicas.nginx.conf"), "utf8");
+  const filled = example
+    .replace("10.0.0.11:4747", addresses[0])
+    .replace("10.0.0.12:4747", addresses[1])
+    .replace("listen 443", `listen ${addresses[2]}`)
+    .replaceAll("/etc/beeuni", first.folder);
+  const nginx = startNginx(first.folder, filled);
 
   const page = await newWindow({ ignoreHTTPSErrors: true });
   const data = { slug: "p", name: "P", manifest: "agents:\n  a: {}\n" };
@@ -49,6 +51,6 @@ test("two servers behind a TLS proxy act as one, and either may stop", async ({ 
   run("dd if=/dev/urandom of=p/large bs=1024 count=3000");
   for (const step of ["add large", "commit -m Large", "push"]) run(`${git} -C p ${step}`);
   expect(first.git("p", "log", "-1", "--format=%s")).toBe("Large\n");
-  await stopNginx();
+  await nginx.stop();
   await first.stop();
 });

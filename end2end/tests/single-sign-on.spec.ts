@@ -1,7 +1,8 @@
-import { generateKeyPairSync } from "node:crypto";
+import { generateKeyPairSync, sign } from "node:crypto";
 import { createServer } from "node:http";
+import type { Page } from "@playwright/test";
 import Provider from "oidc-provider";
-import { test as base, expect, expectAccessible, press, Server } from "./fixtures";
+import { test as base, expect, expectAccessible, hydrated, press, Server } from "./fixtures";
 import { freeAddress, listen } from "./network";
 
 // A real OpenID provider, where whoever is `present` has signed in and consents, and a Beeuni that trusts it.
@@ -11,6 +12,8 @@ const test = base.extend({
     const [issuer, address] = [`http://${await listen(http)}`, await freeAddress()];
     const [people, beeuni] = [{}, new Server()];
     let present: string;
+    const { privateKey } = generateKeyPairSync("rsa", { modulusLength: 2048 });
+    const quirks = { inToken: {}, isUserinfoDown: false };
     const provider = new Provider(issuer, {
       clients: [
         {
@@ -19,12 +22,25 @@ const test = base.extend({
           redirect_uris: [`http://${address}/login/sso/callback`],
         },
       ],
-      claims: { email: ["email", "email_verified"], profile: ["name"], groups: ["groups"] },
+      claims: { email: ["email", "email_verified", "xms_edov"], profile: ["name"], groups: ["groups"] },
       findAccount: (_, sub) => ({ accountId: sub, claims: () => ({ sub, ...people[sub] }) }),
-      jwks: { keys: [generateKeyPairSync("rsa", { modulusLength: 2048 }).privateKey.export({ format: "jwk" })] },
+      jwks: { keys: [privateKey.export({ format: "jwk" })] },
       pkce: { required: () => true },
       features: { devInteractions: { enabled: false } },
       ttl: { AccessToken: 60, Grant: 60, IdToken: 60, Interaction: 60, Session: 60 },
+    });
+    // Other providers' tokens, which this one can't be set to make.
+    provider.use(async (context, next) => {
+      if (context.path === "/me" && quirks.isUserinfoDown) {
+        context.status = 500;
+        return;
+      }
+      await next();
+      if (!context.body?.id_token) return;
+      const [head, claims] = context.body.id_token.split(".");
+      const changed = JSON.stringify({ ...JSON.parse(Buffer.from(claims, "base64url").toString()), ...quirks.inToken });
+      const signed = `${head}.${Buffer.from(changed).toString("base64url")}`;
+      context.body.id_token = `${signed}.${sign("sha256", Buffer.from(signed), privateKey).toString("base64url")}`;
     });
     const answer = provider.callback();
     http.on("request", async (request, response) => {
@@ -45,6 +61,7 @@ const test = base.extend({
     };
     await use({
       beeuni,
+      quirks,
       start: async (...flags) => {
         await beeuni.start("--listen", address, "--oidc-name", "Demo ID", ...flags);
         beeuni.output += `TOKEN=${token}`;
@@ -74,7 +91,7 @@ const expectSignedIn = (page, email) =>
   expect(page.getByRole("link", { name: `Your settings: ${email}` })).toBeVisible();
 const expectRefused = async (page, words) => {
   await expect(page.getByRole("alert")).toContainText(words);
-  expect((await page.context().cookies()).filter(({ name }) => name.startsWith("beeuni"))).toEqual([]);
+  expect((await page.context().cookies()).filter(({ name }) => name === "beeuni")).toEqual([]);
 };
 
 test("an account is keyed by its subject, and linked only by a verified email", async ({ company }) => {
@@ -181,4 +198,74 @@ test("with passwords off and the provider down, the operator's link is the way i
   await expectAccessible(operator);
   await press(operator, "Sign in");
   await expectSignedIn(operator, "owner@example.com");
+});
+
+test("Entra's word for a verified email counts, and trust covers a provider that says nothing", async ({ company }) => {
+  const { beeuni, start, signIn } = company;
+  await start();
+  const silent = { email: "owner@example.com", email_verified: undefined };
+  await expectRefused(await signIn("one", silent), "neither email_verified nor xms_edov");
+  await expectRefused(await signIn("one", { ...silent, xms_edov: false }), "no verified email");
+  await expectSignedIn(await signIn("one", { ...silent, xms_edov: true }), "owner@example.com");
+  const events = (await beeuni.api("GET", "/audit?action=sign_in")).items;
+  expect(events.map(({ after }) => after.address)).toEqual(Array(3).fill("127.0.0.1"));
+});
+
+test("with trust, only an email that the provider denies is refused", async ({ company }) => {
+  const { start, signIn } = company;
+  await start("--oidc-trust-emails");
+  await expectRefused(await signIn("one", { email: "owner@example.com", email_verified: false }), "no verified email");
+  await expectSignedIn(
+    await signIn("one", { email: "owner@example.com", email_verified: undefined }),
+    "owner@example.com",
+  );
+});
+
+test("groups that the provider can't name stay, and a failing userinfo stops only a newcomer", async ({ company }) => {
+  const { beeuni, quirks, start, signIn } = company;
+  await start("--oidc-groups-claim", "groups");
+  const email = "new@example.com";
+  await expectSignedIn(await signIn("one", { email, groups: ["Ops"] }), email);
+  const overage = { _claim_names: { groups: "src1" }, _claim_sources: { src1: { endpoint: "https://graph.test" } } };
+  for (const [quirk, reason] of [
+    [{ inToken: overage }, "too many"],
+    [{ inToken: {}, isUserinfoDown: true }, "userinfo"],
+  ] as const) {
+    Object.assign(quirks, quirk);
+    await expectSignedIn(await signIn("one", { email }), email);
+    expect((await beeuni.api("GET", "/groups")).items[0].members).toBe(1);
+    expect((await beeuni.api("GET", "/audit?action=sign_in")).items[0].after.groups_unknown).toContain(reason);
+  }
+  await expectRefused(await signIn("two", { email: "other@example.com" }), "didn't confirm");
+  expect(beeuni.log).toMatch(/groups of new@example.com stay.*userinfo endpoint failed/s);
+  beeuni.log = "";
+});
+
+test("a second audience passes only if `azp` names Beeuni", async ({ company }) => {
+  const { beeuni, quirks, start, signIn } = company;
+  await start();
+  const email = "owner@example.com";
+  for (const inToken of [{ azp: undefined }, { azp: "other" }, { aud: ["other"], azp: "beeuni" }]) {
+    quirks.inToken = { aud: ["beeuni", "other"], ...inToken };
+    await expectRefused(await signIn("one", { email }), "didn't confirm");
+  }
+  beeuni.log = "";
+  quirks.inToken = { aud: ["beeuni", "other"], azp: "beeuni" };
+  await expectSignedIn(await signIn("one", { email }), email);
+});
+
+test("two tabs that began at once both get in, each at its own page", async ({ company }) => {
+  const { beeuni, start, signIn } = company;
+  await start();
+  let firstTab: Page;
+  let atProvider: string;
+  const second = await signIn("one", { email: "owner@example.com" }, "/settings#tokens", async (page) => {
+    await hydrated(page);
+    firstTab = await page.context().newPage();
+    const begun = await page.request.get(`${beeuni.url}/login/sso?next=/access/members`, { maxRedirects: 0 });
+    atProvider = begun.headers().location;
+  });
+  await expect(second).toHaveURL(`${beeuni.url}/settings#tokens`);
+  await firstTab.goto(atProvider);
+  await expect(firstTab).toHaveURL(`${beeuni.url}/access/members`);
 });

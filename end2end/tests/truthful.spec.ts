@@ -42,6 +42,19 @@ test("an agent's summary has what it reaches, what it lists in vain, and its run
   await expect(page.getByText("Beeuni doesn't enforce tools.")).toBeVisible();
 });
 
+test("the save bar and the review don't count as gained what is listed in vain", async ({ signIn }) => {
+  const draft = "secrets=pick&secret=TICKET_HOOK&secret=GONE&secret=REPORTS_API_KEY";
+  const page = await signIn("Manager", `${AGENTS}/chart-builder/secrets?${draft}`);
+  const bar = page.getByRole("region", { name: "Unsaved change" });
+  await expect(bar).toContainText(/Gains secret REPORTS_API_KEY[^.]*\. Lists secret GONE and secret TICKET_HOOK/);
+  await press(page, "Review and commit");
+  await expect(page.getByRole("dialog")).toContainText(/has no secret GONE.*TICKET_HOOK signs a webhook/);
+  await press(page, "Commit");
+  await hydrated(page);
+  await page.getByRole("checkbox", { name: /^GONE/ }).uncheck();
+  await expect(bar).toContainText("What the agent can do stays the same.");
+});
+
 test("a group's page, a new owner's preview and a project's log leave nothing out", async ({ demo, signIn }) => {
   await demo.api("DELETE", `${PROJECT}/members/group:Analysts`);
   const page = await signIn("Admin", "/access/groups/Analysts");
@@ -136,6 +149,7 @@ test("filters take a name as it is typed, and suggest one", async ({ signIn }) =
 
   await page.goto(new URL(`${PROJECT}/check?subject=reprot-writer&target=warehouse`, page.url()).href);
   await hydrated(page);
+  await expect(page.getByText("Did you mean")).toHaveCount(1);
   await press(page, "agent:report-writer");
   await expect(page.getByRole("status")).toContainText("report-writer can't call the connector warehouse.");
 });

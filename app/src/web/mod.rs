@@ -2,12 +2,14 @@
 
 mod cookie;
 mod document;
+mod flows;
 mod functions;
 mod posted;
 mod shell;
 mod visit;
 
 pub use cookie::cookie;
+pub use flows::Flows;
 pub use functions::{FUNCTION_FIELD, OPENED_FIELD, PREVIEWED_FIELD, current_visit};
 pub use visit::Visit;
 
@@ -25,6 +27,9 @@ use std::pin::Pin;
 /// Holds the largest manifest even when every byte of it is escaped for a form.
 pub const MAX_BODY: usize = 4 * yaml::MAX_BYTES;
 const MAX_PUBLIC_BODY: usize = 64 << 10;
+
+/// Excel reads a CSV as UTF-8 only if it begins with this. The API's files are for programs, and have none.
+pub const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 /// The addresses of the embedded files.
 #[derive(Clone, Copy)]
@@ -153,7 +158,9 @@ async fn serve(route: &'static Route, State(panel): State<Panel>, request: Reque
                 view! {
                     <h1>"Going on"</h1>
                     <p>
-                        <a href=url>"Open the App"</a>
+                        <a href=url data-onward>
+                            "Open the App"
+                        </a>
                     </p>
                 }
             });

@@ -6,7 +6,7 @@ use axum::extract::{ConnectInfo, FromRequestParts, RawPathParams, Request};
 use axum::http::request::Parts;
 use axum::response::{IntoResponse, Response};
 use policy::Permission;
-use service::{Caller, IpNet, Precondition, Service, Viewer};
+use service::{Browser, Caller, IpNet, Precondition, Service, Viewer};
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::ops::Deref;
 use std::sync::Arc;
@@ -16,7 +16,9 @@ use tower_cookies::Cookies;
 use tower_sessions::Session;
 
 const BACK: &str = "back";
-const DIALOG_FIELDS: [&str; 25] = [
+const DIALOG_FIELDS: [&str; 27] = [
+    "app_address",
+    "beeuni_address",
     "description",
     "needs",
     "of",
@@ -99,6 +101,10 @@ impl Visit {
             answer: serde_json::Value::Null,
         };
         Ok((Self(Arc::new(facts)), Request::from_parts(parts, body)))
+    }
+
+    pub fn browser(&self) -> Browser<'_> {
+        Browser { session: &self.session, address: self.from }
     }
 
     pub(super) async fn identify(&mut self) {

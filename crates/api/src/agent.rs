@@ -1,5 +1,5 @@
 use crate::wire;
-use policy::{AppGate, Item};
+
 use policy::{CeilingSource, Declared, Grant, GrantKind, PermissionSet};
 
 wire! {
@@ -124,17 +124,4 @@ impl AgentPatch {
 /// The name and email of an agent's commits.
 pub fn agent_signature(agent: &str) -> (String, String) {
     (format!("{agent} (agent)"), format!("{agent}@agents.beeuni.invalid"))
-}
-
-/// What an agent's grants can name in its project, as far as the viewer may know. Only the panel uses it.
-#[derive(Clone, serde::Serialize, serde::Deserialize)]
-pub struct Surroundings {
-    pub has_apps_on: bool,
-    /// Every App, by its slug. `None` while the viewer sees no Apps.
-    pub gates: Option<Vec<(String, AppGate)>>,
-    /// The kinds of which the viewer may not learn what exists.
-    pub hidden: Vec<GrantKind>,
-    /// Listed names that name nothing.
-    pub missing: Vec<Item>,
-    pub webhook_secrets: Vec<String>,
 }

@@ -5,7 +5,8 @@ use crate::{Code, wire};
 wire! {
     /// A subject or a resource.
     pub struct Entity {
-        #[serde(rename = "type")]
+        #[serde(default, rename = "type")]
+        #[cfg_attr(feature = "openapi", schema(required))]
         pub kind: String,
         /// Left out of the entity that a search is for.
         pub id: Option<String>,
@@ -14,6 +15,8 @@ wire! {
     }
 
     pub struct Action {
+        #[serde(default)]
+        #[cfg_attr(feature = "openapi", schema(required))]
         pub name: String,
         #[serde(default, skip_serializing)]
         pub properties: Option<Properties>,
@@ -61,6 +64,14 @@ wire! {
     pub struct Reason {
         pub code: Code,
         pub action: String,
+        /// Why an item of a batch couldn't be decided.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub error: Option<ItemError>,
+    }
+
+    pub struct ItemError {
+        pub status: u16,
+        pub message: String,
     }
 
     /// A batch without `evaluations` is one question, and gets one decision.

@@ -13,6 +13,7 @@ mod member;
 pub mod paths;
 mod problem;
 mod project;
+mod reach;
 mod resource;
 mod review;
 mod runner;
@@ -31,6 +32,7 @@ pub use list::*;
 pub use member::*;
 pub use problem::*;
 pub use project::*;
+pub use reach::*;
 pub use resource::*;
 pub use review::*;
 pub use runner::*;
@@ -59,10 +61,19 @@ pub fn count_people(number: usize) -> String {
 
 /// "a, b and c".
 pub fn in_a_row(parts: &[String]) -> String {
+    in_a_row_with("and", parts)
+}
+
+pub fn in_a_row_with(conjunction: &str, parts: &[String]) -> String {
     match parts.split_last() {
-        Some((last, others)) if !others.is_empty() => format!("{} and {last}", others.join(", ")),
+        Some((last, others)) if !others.is_empty() => format!("{} {conjunction} {last}", others.join(", ")),
         _ => parts.concat(),
     }
+}
+
+/// A message up to its "Did you mean …?".
+pub fn without_suggestion(message: &str) -> &str {
+    message.split_once(" Did you mean").map_or(message, |(fault, _)| fault)
 }
 
 /// A commit id as people read it.

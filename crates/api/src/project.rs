@@ -72,6 +72,9 @@ wire! {
         pub effect: ManifestEffect,
         /// Newly granted connectors, secrets and Apps that the project doesn't have.
         pub missing: Vec<policy::Item>,
+        /// Newly granted secrets that sign a webhook, and so go to no session.
+        #[serde(default)]
+        pub withheld: Vec<String>,
         /// The issues that remain.
         pub issues: Vec<Issue>,
     }

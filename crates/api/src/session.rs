@@ -123,6 +123,11 @@ wire! {
         pub id: String,
     }
 
+    pub struct Delivered {
+        /// The id that its run's session will have. Null for a repeat or a ping, which queue nothing.
+        pub id: Option<String>,
+    }
+
     pub struct Suspension {
         #[serde(flatten)]
         pub effect: crate::Effect,

@@ -47,7 +47,7 @@ wire! {
     #[serde(rename_all = "snake_case", deny_unknown_fields)]
     pub enum Order {
         /// All or none. An empty text or null clears.
-        #[cfg_attr(feature = "openapi", schema(value_type = Object))]
+        #[cfg_attr(feature = "openapi", schema(value_type = SettingValues))]
         Set(Values),
         Control(Control),
     }
@@ -60,7 +60,8 @@ wire! {
     /// A runtime's call, which is held open for a few seconds unless an order waits.
     pub struct Call {
         pub report: Report,
-        /// To the order of this id, from the call before.
+        /// The id of the order from the call before, and the `Answer` to it.
+        #[cfg_attr(feature = "openapi", schema(value_type = Option<Vec<serde_json::Value>>))]
         pub answer: Option<(String, Answer)>,
         /// It is still carrying out an order, so the call takes no other and ends at once.
         pub busy: bool,
@@ -71,6 +72,12 @@ wire! {
         pub order: Order,
     }
 }
+
+/// By each setting's key. It has a name, since generators of clients stumble over an object within a variant.
+#[cfg(feature = "openapi")]
+#[derive(utoipa::ToSchema)]
+#[schema(value_type = Object, description = "By each setting's key.")]
+pub struct SettingValues(pub Values);
 
 impl RunState {
     pub fn label(self) -> &'static str {

@@ -12,6 +12,7 @@ mod process;
 mod request;
 mod runner;
 mod secrets;
+mod spare;
 mod state;
 mod status;
 mod supervisor;

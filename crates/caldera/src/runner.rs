@@ -5,6 +5,7 @@ use crate::panel::{Panel, Session};
 use crate::process::{Launch, Process, in_words, unix_seconds};
 use crate::request::{Reply, Request};
 use crate::secrets::{self, Secrets};
+use crate::spare;
 use crate::trial::Trial;
 use crate::{Result, adapter, state, status};
 use api::CommandEnd;
@@ -292,6 +293,7 @@ impl Runner {
         }
         let tried = async {
             state::link(&self.home, &self.version)?;
+            spare::keep(&self.home, &self.version)?;
             self.try_out(&new, &trial.secrets).await
         };
         let tried = tried.await;

@@ -87,7 +87,10 @@ fn mend_links(home: &Home, version: &Version, age: Age) -> Result {
                 }
                 Err(_) => {
                     if age == Age::HasRun && kept.is_file() {
-                        fs::rename(&kept, kept.with_added_extension("removed"))?;
+                        // A rename does nothing if both are links to one file, as they are after a failed update.
+                        let removed = kept.with_added_extension("removed");
+                        _ = fs::remove_file(&removed);
+                        fs::rename(&kept, removed)?;
                     }
                     link.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| make_link(&link))?;
                 }

@@ -2,7 +2,7 @@
 
 use crate::home::{Home, Version, at};
 use crate::secrets::{self, Secrets};
-use crate::{Result, state};
+use crate::{Result, spare, state};
 use serde::{Deserialize, Serialize};
 use std::fs;
 use std::path::PathBuf;
@@ -38,12 +38,14 @@ impl Trial {
             if trial.folder.exists() {
                 state::link(home, &Version::read(trial.folder)?)?;
             }
+            spare::put_back(home);
             for (file, seeded_at) in trial.seeded {
                 if file.metadata().and_then(|found| found.modified()).is_ok_and(|changed| changed == seeded_at) {
                     at(&file, fs::remove_file(&file))?;
                 }
             }
         }
+        spare::discard(home)?;
         at(&home.own(FILE), fs::remove_file(home.own(FILE)))
     }
 }

@@ -9,12 +9,26 @@ pub fn outbound(from: &HeaderMap) -> HeaderMap {
     const OURS: [&str; 5] = ["host", "authorization", "cookie", "expect", "forwarded"];
     const STARTS: [&str; 6] = ["proxy-", "x-beeuni-", "x-forwarded-", "x-real-ip", "x-original-url", "x-rewrite-url"];
     let mut sent = kept(from, |name, value| {
-        let holds_a_token = memchr::memmem::find(value.as_bytes(), b"beeuni_").is_some();
-        !OURS.contains(&name) && !STARTS.iter().any(|start| name.starts_with(start)) && !holds_a_token
+        !OURS.contains(&name) && !STARTS.iter().any(|start| name.starts_with(start)) && !holds_a_token(value.as_bytes())
     });
     // A plain answer can be searched for the credential.
     sent.insert(header::ACCEPT_ENCODING, HeaderValue::from_static("identity"));
     sent
+}
+
+/// Whether there is one of Beeuni's tokens in it, or most of one.
+pub fn holds_a_token(value: &[u8]) -> bool {
+    const PREFIX: &[u8] = b"beeuni_";
+    const FEWEST_DIGITS: usize = 24;
+    let mut after_prefixes = memchr::memmem::find_iter(value, PREFIX).map(|start| &value[start + PREFIX.len()..]);
+    after_prefixes.any(|rest| rest.get(..FEWEST_DIGITS).is_some_and(|digits| digits.iter().all(u8::is_ascii_hexdigit)))
+}
+
+/// Whether its head says that an answer comes as things happen, so that its first byte may take any time.
+pub fn is_live(answer: &HeaderMap) -> bool {
+    let kind = answer.get(header::CONTENT_TYPE).and_then(|kind| kind.to_str().ok()?.split(';').next());
+    let is_named = |live: &&str| kind.is_some_and(|kind| kind.trim().eq_ignore_ascii_case(live));
+    ["text/event-stream", "application/x-ndjson", "application/jsonl"].iter().any(is_named)
 }
 
 /// In lower case, and without those that leave the body as it is.

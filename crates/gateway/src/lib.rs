@@ -1,31 +1,34 @@
 //! Outbound HTTP to addresses that users chose. It goes nowhere private unless the operator allows
-//! it, follows no redirect, uses no proxy, and is bounded in time and size.
+//! it, follows no redirect, and is bounded in silence and size.
 
 mod guard;
 mod headers;
 mod links;
 mod mask;
+mod route;
+mod silence;
 mod target;
 mod unpack;
 
 pub use guard::Guard;
+pub use headers::holds_a_token;
 pub use ipnet::IpNet;
 pub use mask::Mask;
-pub use reqwest::Body;
+pub use route::Proxies;
 pub use target::below;
 
 use bytes::Bytes;
-use futures_util::stream::{self, BoxStream, StreamExt, TryStreamExt};
-use http::{HeaderName, HeaderValue, Request, Response, header};
+use futures_util::stream::{self, BoxStream, Stream, StreamExt, TryStreamExt};
+use http::{HeaderName, HeaderValue, Method, Request, Response, header};
+use route::Routes;
 use secrecy::{ExposeSecret, SecretString};
-use std::sync::{Arc, OnceLock};
+use silence::Silence;
+use std::io;
 use std::time::Duration;
 use url::Url;
 
 pub const MAX_ANSWER_BYTES: u64 = 256 << 20;
-/// A whole call may take this many times as long as a silence.
-const TOTAL_TIMEOUTS: u32 = 10;
-const MOST_IDLE_CONNECTIONS: usize = 64;
+
 const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// Each completes "The connector …". None holds the URL's query or a credential.
@@ -35,6 +38,11 @@ pub enum Error {
         "is at a loopback, private or link-local address, which this Beeuni refuses unless `--allow-upstream` names it"
     )]
     Refused,
+    #[error(
+        "has a name that this Beeuni can't resolve, and so can't judge. \
+         If the proxy refuses private addresses itself, `--proxy-guards-names` leaves that to it"
+    )]
+    Unresolved,
     #[error("didn't answer in time")]
     TimedOut,
     #[error("answered with more than {} MB", MAX_ANSWER_BYTES >> 20)]
@@ -69,31 +77,26 @@ pub enum Answer {
 }
 
 pub struct Gateway {
-    guard: Arc<Guard>,
+    routes: Routes,
     silence: Duration,
-    /// Made on first use, because reading the system's certificates would slow every start.
-    client: OnceLock<Result<reqwest::Client, Error>>,
 }
 
 impl Gateway {
-    /// `silence` is how long an upstream may send nothing.
-    pub fn new(guard: Guard, silence: Duration) -> Self {
-        Self { guard: Arc::new(guard), silence, client: OnceLock::new() }
+    /// `silence` is how long nothing may move in a call.
+    pub fn new(guard: Guard, proxies: Proxies, silence: Duration) -> Self {
+        Self { routes: Routes::new(guard, proxies), silence }
     }
 
-    /// A URL that spells its address out is judged here. A name is judged each time it is resolved.
+    /// Refuses a URL that spells out an address which no call could reach.
     pub fn check(&self, url: &Url) -> Result<(), Error> {
-        let address = match url.host() {
-            Some(url::Host::Ipv4(address)) => address.into(),
-            Some(url::Host::Ipv6(address)) => address.into(),
-            _ => return Ok(()),
-        };
-        self.guard.allows(address).then_some(()).ok_or(Error::Refused)
+        self.routes.check(url)
     }
 
     /// Passes a request on with the credential added, and streams the answer back with it masked.
-    pub async fn forward(&self, to: Destination, request: Request<Body>) -> Result<Response<Answer>, Error> {
-        self.check(&to.url)?;
+    pub async fn forward<B>(&self, to: Destination, request: Request<B>) -> Result<Response<Answer>, Error>
+    where
+        B: Stream<Item = io::Result<Bytes>> + Send + 'static,
+    {
         let (head, body) = request.into_parts();
         let mut sent = headers::outbound(&head.headers);
         let mask = Mask::new(to.credential.as_ref().map_or("", |credential| credential.value.expose_secret()));
@@ -105,9 +108,13 @@ impl Gateway {
         }
         let has_body =
             [header::CONTENT_LENGTH, header::TRANSFER_ENCODING].iter().any(|name| head.headers.contains_key(name));
-        let request =
-            self.client()?.request(head.method, to.url.clone()).headers(sent).timeout(self.silence * TOTAL_TIMEOUTS);
-        let upstream = if has_body { request.body(body) } else { request }.send().await?;
+        let silence = Silence::new(self.silence);
+        let body = reqwest::Body::wrap_stream(silence.broken_by(body));
+        let send = async {
+            let request = self.routes.request(head.method, &to.url).await?.headers(sent);
+            Ok(if has_body { request.body(body) } else { request }.send().await?)
+        };
+        let upstream = silence.wait_for(send).await?;
         if upstream.content_length().is_some_and(|length| length > MAX_ANSWER_BYTES) {
             return Err(Error::TooLarge);
         }
@@ -117,7 +124,11 @@ impl Gateway {
         let codings = headers::codings(upstream.headers());
         let mut received = headers::inbound(upstream.headers(), &mask);
         links::rewrite(&mut received, &to, &mask);
-        let mut upstream = upstream.bytes_stream().map_err(Error::from).boxed();
+        let next_chunk = |(mut upstream, silence): (reqwest::Response, Silence)| async {
+            let chunk = silence.wait_for(async { Ok(upstream.chunk().await?) }).await?;
+            Ok(chunk.map(|chunk| (chunk, (upstream, silence))))
+        };
+        let mut upstream = stream::try_unfold((upstream, silence), next_chunk).boxed();
         if to.credential.is_some() && !codings.is_empty() && length != Some(0) {
             upstream = unpack::unpack(&codings, upstream)?;
             length = None;
@@ -132,12 +143,18 @@ impl Gateway {
                 None => Ok(Some((mask.finish(), None))),
             }
         });
-        // The status waits for the first of the body, so that until then a failure can take its place.
         let mut chunks = chunks.boxed().fuse();
-        let first = chunks.next().await.transpose()?.unwrap_or_default();
-        let mut answer = Response::new(match length == Some(first.len() as u64) {
-            true => Answer::Whole(first),
-            false => Answer::Streamed(stream::iter([Ok(first)]).chain(chunks).boxed()),
+        let mut answer = Response::new(if headers::is_live(&received) {
+            // Or nginx, in front of Beeuni, would hold events back.
+            received.insert("x-accel-buffering", HeaderValue::from_static("no"));
+            Answer::Streamed(chunks.boxed())
+        } else {
+            // The status waits for the first of the body, so that until then a failure can take its place.
+            let first = chunks.next().await.transpose()?.unwrap_or_default();
+            match length == Some(first.len() as u64) {
+                true => Answer::Whole(first),
+                false => Answer::Streamed(stream::iter([Ok(first)]).chain(chunks).boxed()),
+            }
         });
         (*answer.status_mut(), *answer.headers_mut()) = (status, received);
         Ok(answer)
@@ -145,21 +162,8 @@ impl Gateway {
 
     /// The status of a `GET`, without its body.
     pub async fn probe(&self, url: Url) -> Result<u16, Error> {
-        self.check(&url)?;
-        Ok(self.client()?.get(url).timeout(PROBE_TIMEOUT).send().await?.status().as_u16())
-    }
-
-    fn client(&self) -> Result<&reqwest::Client, Error> {
-        let build = || {
-            let builder = reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none());
-            Ok(builder
-                .dns_resolver(self.guard.clone())
-                .pool_max_idle_per_host(MOST_IDLE_CONNECTIONS)
-                .connect_timeout(self.silence)
-                .read_timeout(self.silence)
-                .build()?)
-        };
-        self.client.get_or_init(build).as_ref().map_err(Clone::clone)
+        let send = async { Ok(self.routes.request(Method::GET, &url).await?.send().await?.status().as_u16()) };
+        Silence::new(PROBE_TIMEOUT).wait_for(send).await
     }
 }
 

@@ -27,7 +27,7 @@ fn an_allowed_range_opens_itself_alone() {
 
 #[test]
 fn an_address_is_judged_however_a_url_spells_it() {
-    let gateway = Gateway::new(Guard::default(), Duration::ZERO);
+    let gateway = Gateway::new(Guard::default(), Default::default(), Duration::ZERO);
     for host in ["2130706433", "0x7f.1", "0177.0.0.1", "127.1", "[::ffff:7f00:1]", "user@127.0.0.1"] {
         assert!(gateway.check(&format!("http://{host}/").parse().unwrap()).is_err(), "{host}");
     }

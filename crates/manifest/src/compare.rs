@@ -97,5 +97,5 @@ pub fn new_errors(before: &[Issue], after: &[Issue]) -> Vec<Issue> {
 fn identity(issue: &Issue) -> (String, &str) {
     let without_positions = issue.path.split('[').map(|part| part.split_once(']').map_or(part, |(_, rest)| rest));
     let path = without_positions.collect::<String>().replace(keys::OLD_PERMISSIONS, keys::PERMISSIONS);
-    (path, issue.message.split(" Did you mean").next().unwrap_or_default())
+    (path, api::without_suggestion(&issue.message))
 }

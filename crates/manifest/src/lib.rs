@@ -11,6 +11,7 @@ mod read;
 mod rebase;
 mod rename;
 mod revise;
+mod schedule;
 mod schema;
 mod trigger;
 
@@ -22,8 +23,9 @@ pub use names::{NAME_RULE, SECRET_RULE, can_be_granted, is_valid_name, is_valid_
 pub use read::{Parsed, line_of};
 pub use rebase::{Proposal, rebase_grant};
 pub use revise::{Revised, Revision, WrittenBy, revise};
+pub use schedule::Schedule;
 pub use schema::json_schema;
-pub use trigger::{MAX_PROMPT_BYTES, Schedule, Trigger};
+pub use trigger::{MAX_PROMPT_BYTES, Trigger};
 pub use yaml::Unreadable;
 
 use api::Issue;

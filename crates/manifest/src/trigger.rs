@@ -1,9 +1,8 @@
 use crate::names::{NAME_RULE, SECRET_RULE, is_valid_name, is_valid_secret_name};
 use crate::read::{declared_agent, read_enabled, read_text};
+use crate::schedule::{Schedule, has_any_day, parse_cron};
 use crate::{Manifest, keys};
 use api::excerpt;
-use croner::parser::{CronParser, Seconds, Year};
-use jiff::civil::Date;
 use std::collections::HashSet;
 use yaml::{Entry, Issues, Node, closest, did_you_mean};
 
@@ -18,43 +17,6 @@ pub struct Trigger {
     pub agent: String,
     pub prompt: String,
     pub enabled: bool,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Schedule {
-    Cron { expression: String, timezone: String },
-    Webhook { secret_env: String },
-}
-
-impl Schedule {
-    /// The first run after `after`. `None` for a webhook, or a date that never comes.
-    pub fn next_after(&self, after: jiff::Timestamp) -> Option<jiff::Timestamp> {
-        let Self::Cron { expression, timezone } = self else { return None };
-        let local = jiff::Timestamp::from_second(after.as_second()).ok()?.in_tz(timezone).ok()?;
-        let cron = parse_cron(expression).ok().filter(has_any_day)?;
-        Some(cron.find_next_occurrence(&local, false).ok()?.timestamp())
-    }
-}
-
-/// Asked for February 30, croner would search the next 3,000 years. These 28 have every kind of year.
-fn has_any_day(cron: &croner::Cron) -> bool {
-    let months = (1..=12).filter(|month| cron.pattern.month_match(*month as u32).unwrap_or(false));
-    let mut days = (2000..2028)
-        .flat_map(|year| months.clone().map(move |month| (year, month)))
-        .flat_map(|(year, month)| (1..=31).filter_map(move |day| Date::new(year, month, day).ok()));
-    days.any(|date| {
-        let weekday = croner::Weekday::from_days_from_sunday(date.weekday().to_sunday_zero_offset() as u32);
-        cron.pattern.day_match(date.year().into(), date.month() as u32, date.day() as u32, weekday).unwrap_or(false)
-    })
-}
-
-fn parse_cron(expression: &str) -> Result<croner::Cron, croner::errors::CronError> {
-    CronParser::builder()
-        .seconds(Seconds::Optional)
-        .year(Year::Disallowed)
-        .sloppy_ranges(true)
-        .build()
-        .parse(expression)
 }
 
 pub(crate) fn read_all(node: Node, manifest: &Manifest, issues: &mut Issues) -> Vec<Trigger> {

@@ -1,7 +1,7 @@
 //! A whole repository as one pack, for a backup.
 
 use crate::transport::{git, list_objects};
-use crate::{Quarantine, Repository, Result};
+use crate::{Leniency, Quarantine, Repository, Result};
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Seek, Write};
@@ -28,7 +28,7 @@ pub fn export<'a>(folder: &Path, tips: impl Iterator<Item = &'a String>, pack: F
 pub fn import(folder: &Path, refs: &BTreeMap<String, String>, pack: File) -> Result<()> {
     let repository = if folder.exists() { Repository::open(folder) } else { Repository::create(folder) }?;
     let quarantine = Quarantine::new(folder)?;
-    run(quarantine.index_pack().stdin(pack))?;
+    run(quarantine.index_pack(Leniency::OldHistory).stdin(pack))?;
     quarantine.admit()?;
     repository.lock_refs()?.bring_up_to(refs).map(drop)
 }

@@ -30,13 +30,8 @@ impl Repository {
         Ok(self)
     }
 
-    /// Whether `ancestor` is `commit`, or in its history.
-    pub fn contains(&self, commit: &str, ancestor: &str) -> Result<bool> {
-        Ok(commit == ancestor || self.0.graph_descendant_of(commit.parse()?, ancestor.parse()?)?)
-    }
-
     pub fn has_path(&self, commit: &str, path: &str) -> Result<bool> {
-        Ok(self.commit(commit)?.tree()?.get_path(path.as_ref()).is_ok())
+        Ok(self.tree_of(commit)?.get_path(path.as_ref()).is_ok())
     }
 
     pub fn has_object(&self, id: &str) -> Result<bool> {
@@ -45,7 +40,7 @@ impl Repository {
 
     /// The first `most` files that differ, and how many do in all.
     pub fn changed_files(&self, before: Option<&str>, after: &str, most: usize) -> Result<(Vec<ChangedFile>, usize)> {
-        let old = before.map(|before| self.commit(before)).transpose()?.map(|commit| commit.tree_id());
+        let old = before.map(|before| self.commit(before)).transpose()?.map(|commit| commit.tree);
         let mut files = Vec::new();
         let mut count = 0;
         let mut room: usize = 1 << 20;
@@ -63,7 +58,7 @@ impl Repository {
             }
             Ok(())
         };
-        self.walk([old, Some(self.commit(after)?.tree_id())], &mut Differences(describe))?;
+        self.walk([old, Some(self.commit(after)?.tree)], &mut Differences(describe))?;
         Ok((files, count))
     }
 
@@ -86,16 +81,16 @@ impl Repository {
     /// Its parent is the one among `preferred`, or else the first.
     pub fn logged(&self, commit: &str, file: &str, preferred: &HashSet<String>) -> Result<Logged> {
         let commit = self.commit(commit)?;
-        let parent = commit.parent_ids().rfind(|id| preferred.contains(&id.to_string())).or(commit.parent_ids().next());
-        let parent = parent.map(|id| self.0.find_commit(id)).transpose()?;
-        let version = |commit: &git2::Commit| commit.tree().map(|tree| tree.get_name(file).map(|entry| entry.id()));
+        let parent = commit.parents.iter().rfind(|id| preferred.contains(&id.to_string())).or(commit.parents.first());
+        let parent = parent.map(|id| self.read_commit(*id)).transpose()?;
+        let version = |tree| self.0.find_tree(tree).map(|tree| tree.get_name(file).map(|entry| entry.id()));
         Ok(Logged {
-            id: commit.id().to_string(),
-            parent: parent.as_ref().map(|parent| parent.id().to_string()),
-            author: String::from_utf8_lossy(commit.author().name_bytes()).into(),
-            seconds: commit.time().seconds(),
-            subject: String::from_utf8_lossy(commit.summary_bytes().unwrap_or_default()).into(),
-            changes_file: version(&commit)? != parent.as_ref().map(version).transpose()?.flatten(),
+            id: commit.id.to_string(),
+            parent: parent.as_ref().map(|parent| parent.id.to_string()),
+            author: commit.author,
+            seconds: commit.seconds,
+            subject: commit.subject,
+            changes_file: version(commit.tree)? != parent.map(|parent| version(parent.tree)).transpose()?.flatten(),
         })
     }
 }

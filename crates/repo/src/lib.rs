@@ -3,6 +3,8 @@
 //! Objects are written here first, and are durable when a call returns. Refs only follow: the
 //! database says where a branch is, and `Refs` brings the repository up to that.
 
+mod ancestry;
+mod commit;
 mod copy;
 mod history;
 mod isolation;
@@ -16,9 +18,12 @@ pub use copy::{export, import};
 pub use history::{ChangedFile, Logged};
 pub use merge::Merged;
 pub use refs::{RefMove, Refs, is_valid_ref_name};
-pub use transport::{FetchStep, Quarantine, is_out_of_allowance, join_packs, stored_bytes, upload_pack};
+pub use transport::{
+    FAULTS_OF_AUTHORS, FetchStep, HARMLESS_FAULTS, Leniency, Quarantine, is_out_of_allowance, join_packs, stored_bytes,
+    upload_pack,
+};
 
-use git2::{ConfigLevel, ErrorCode, FileMode, Oid, RepositoryInitOptions, Signature};
+use git2::{ConfigLevel, FileMode, Oid, RepositoryInitOptions};
 use std::path::Path;
 
 const EMPTY_TREE: &str = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
@@ -117,7 +122,7 @@ impl Repository {
     /// Like `write`, with `merged` as the second parent.
     pub fn write_merging(&self, commit: &FileCommit, merged: Option<&str>) -> Result<String> {
         let parent = commit.parent.map(|id| self.commit(id)).transpose()?;
-        let before = parent.as_ref().map_or_else(|| self.0.find_tree(EMPTY_TREE.parse()?), git2::Commit::tree)?;
+        let before = self.0.find_tree(parent.as_ref().map_or(EMPTY_TREE.parse()?, |parent| parent.tree))?;
 
         let mut update = git2::build::TreeUpdateBuilder::new();
         for &(path, content) in commit.files {
@@ -134,7 +139,12 @@ impl Repository {
         let tree =
             tree.map_err(|error| if error.class() == git2::ErrorClass::Tree { Error::BadPath } else { error.into() })?;
         let merged = merged.map(|id| self.commit(id)).transpose()?;
-        self.write_commit(tree, &Vec::from_iter(parent.iter().chain(&merged)), commit.author, commit.message)
+        self.write_commit(
+            tree,
+            &Vec::from_iter(parent.iter().chain(&merged).map(|parent| parent.id)),
+            commit.author,
+            commit.message,
+        )
     }
 
     /// Like `write`, but the new objects go into a pack in place of the repository.
@@ -142,7 +152,7 @@ impl Repository {
         let repository = self.only_trying()?;
         let id = repository.write(commit)?;
         let mut pack = repository.0.packbuilder()?;
-        let tree = repository.commit(&id)?.tree()?;
+        let tree = repository.tree_of(&id)?;
         pack.insert_object(id.parse()?, None)?;
         pack.insert_object(tree.id(), None)?;
         let with_folders = commit.files.iter().flat_map(|(path, _)| Path::new(path).ancestors());
@@ -154,15 +164,9 @@ impl Repository {
         Ok((id, bytes.to_vec()))
     }
 
-    fn write_commit(&self, tree: Oid, parents: &[&git2::Commit], author: &Author, message: &str) -> Result<String> {
-        let author = Signature::now(&author.name, &author.email)?;
-        let message = git2::message_prettify(message, None)?;
-        Ok(self.0.commit(None, &author, &author, &message, &self.0.find_tree(tree)?, parents)?.to_string())
-    }
-
     /// `None` if the commit has no such file.
     pub fn read(&self, commit: &str, file: &str) -> Result<Option<Vec<u8>>> {
-        let mut folder = self.commit(commit)?.tree_id();
+        let mut folder = self.commit(commit)?.tree;
         if !is_plain(file) {
             return Ok(None);
         }
@@ -189,17 +193,6 @@ impl Repository {
 
     fn size_of(&self, object: Oid) -> Result<usize> {
         Ok(self.0.odb()?.read_header(object)?.0)
-    }
-
-    /// Takes a whole id or an unambiguous start of one.
-    fn commit(&self, id: &str) -> Result<git2::Commit<'_>> {
-        if !(7..=40).contains(&id.len()) || id.parse::<Oid>().is_err() {
-            return Err(Error::UnknownCommit);
-        }
-        self.0.find_commit_by_prefix(id).map_err(|error| match error.code() {
-            ErrorCode::NotFound | ErrorCode::Ambiguous => Error::UnknownCommit,
-            _ => error.into(),
-        })
     }
 }
 

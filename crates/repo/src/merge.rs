@@ -2,7 +2,7 @@
 
 use crate::walk::{Differences, Leaf};
 use crate::{Author, EMPTY_TREE, Error, Repository, Result};
-use git2::{ErrorCode, MergeOptions, Oid};
+use git2::{MergeOptions, Oid};
 use std::collections::BTreeSet;
 
 /// libgit2 holds every path of a merge in memory, changed or not.
@@ -21,33 +21,26 @@ impl Repository {
     /// Always makes a merge commit, which says who merged. No ref moves.
     pub fn merge(&self, into: Option<&str>, head: &str, author: &Author, message: &str) -> Result<Merged> {
         let theirs = self.commit(head)?;
-        let Some(into) = into else { return Ok(Merged::Commit(theirs.id().to_string())) };
+        let Some(into) = into else { return Ok(Merged::Commit(theirs.id.to_string())) };
         let ours = self.commit(into)?;
         let base = self.merge_base(into, head)?.map(|base| self.commit(&base)).transpose()?;
-        let base_id = base.as_ref().map(git2::Commit::id);
-        if base_id == Some(theirs.id()) {
+        let base_id = base.as_ref().map(|base| base.id);
+        if base_id == Some(theirs.id) {
             return Ok(Merged::AlreadyIn);
         }
         // A branch that has all of `into` needs no merging, whatever its size.
-        let mut tree = theirs.tree_id();
-        if base_id != Some(ours.id()) {
-            let base = base.map_or_else(|| self.0.find_tree(EMPTY_TREE.parse()?), |base| base.tree())?;
-            let options = self.bounded_options([base.id(), ours.tree_id(), theirs.tree_id()])?;
-            let mut index = self.0.merge_trees(&base, &ours.tree()?, &theirs.tree()?, Some(&options))?;
+        let mut tree = theirs.tree;
+        if base_id != Some(ours.id) {
+            let trees = [base.map_or(EMPTY_TREE.parse()?, |base| base.tree), ours.tree, theirs.tree];
+            let options = self.bounded_options(trees)?;
+            let [base, ours, theirs] = trees.map(|tree| self.0.find_tree(tree));
+            let mut index = self.0.merge_trees(&base?, &ours?, &theirs?, Some(&options))?;
             if index.has_conflicts() {
                 return conflicts(&index).map(Merged::Conflicts);
             }
             tree = index.write_tree_to(&self.0)?;
         }
-        self.write_commit(tree, &[&ours, &theirs], author, message).map(Merged::Commit)
-    }
-
-    /// Where two commits part. `None` if they share no history.
-    pub fn merge_base(&self, one: &str, other: &str) -> Result<Option<String>> {
-        match self.0.merge_base(self.commit(one)?.id(), self.commit(other)?.id()) {
-            Err(error) if error.code() == ErrorCode::NotFound && error.class() == git2::ErrorClass::Merge => Ok(None),
-            base => Ok(Some(base?.to_string())),
-        }
+        self.write_commit(tree, &[ours.id, theirs.id], author, message).map(Merged::Commit)
     }
 
     /// The trees are the base, ours and theirs.

@@ -90,6 +90,28 @@ pub fn join_packs(folder: &Path) -> Result<()> {
     Ok(())
 }
 
+pub const HARMLESS_FAULTS: [&str; 3] = ["zeroPaddedFilemode", "badTimezone", "missingSpaceBeforeDate"];
+pub const FAULTS_OF_AUTHORS: [&str; 11] = [
+    "badDate",
+    "badDateOverflow",
+    "badEmail",
+    "badName",
+    "missingAuthor",
+    "missingCommitter",
+    "missingEmail",
+    "missingNameBeforeEmail",
+    "missingSpaceBeforeEmail",
+    "multipleAuthors",
+    "zeroPaddedDate",
+];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Leniency {
+    NewWork,
+    /// Also takes malformed authors. git reads those, and some other clients fail on them.
+    OldHistory,
+}
+
 /// Holds a push's objects apart until it is accepted. They go when this is dropped.
 pub struct Quarantine {
     repository: PathBuf,
@@ -105,18 +127,19 @@ impl Quarantine {
 
     /// Reads a pack from its input. It fails on a malformed object and on one that refers to a missing
     /// object, so all that the repository holds has its whole history.
-    pub fn index_pack(&self) -> Command {
+    pub fn index_pack(&self, leniency: Leniency) -> Command {
         let mut git = git(&self.repository);
         git.env("GIT_OBJECT_DIRECTORY", self.objects.path()).env("GIT_ALTERNATE_OBJECT_DIRECTORIES", "objects");
-        // Old histories have these, and they harm nobody.
-        let lenient = "--strict=zeroPaddedFilemode=ignore,badTimezone=ignore,missingSpaceBeforeDate=ignore";
-        git.args(["index-pack", "--stdin", "--fix-thin", lenient]).stderr(Stdio::piped());
+        let of_authors = if leniency == Leniency::OldHistory { &FAULTS_OF_AUTHORS[..] } else { &[] };
+        let ignored = Vec::from_iter(HARMLESS_FAULTS.iter().chain(of_authors).map(|fault| format!("{fault}=ignore")));
+        git.args(["index-pack", "--stdin", "--fix-thin", &format!("--strict={}", ignored.join(","))]);
+        git.stderr(Stdio::piped());
         git
     }
 
     /// Like `index_pack`, for a pack whose few bytes may unpack to any size.
-    pub fn index_push(&self) -> Command {
-        let mut git = self.index_pack();
+    pub fn index_push(&self, leniency: Leniency) -> Command {
+        let mut git = self.index_pack(leniency);
         git.env("GIT_ALLOC_LIMIT", LARGEST_ALLOCATION.to_string());
         git
     }

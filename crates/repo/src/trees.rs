@@ -37,7 +37,7 @@ impl Size {
 
 impl Repository {
     pub fn check_tree_of(&self, commit: &str) -> Result<()> {
-        self.measure(self.commit(commit)?.tree_id(), 0, &mut HashMap::new())?.check_lengths()
+        self.measure(self.commit(commit)?.tree, 0, &mut HashMap::new())?.check_lengths()
     }
 
     /// Checks every tree that a push brings. For a long history it takes as long as receiving that did.

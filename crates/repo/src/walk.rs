@@ -67,7 +67,7 @@ impl Repository {
     /// The first `most` paths that `wants` takes, sorted. Folders that lie wholly before `after` are passed over.
     pub fn files(&self, commit: &str, after: &str, most: usize, wants: impl Fn(&str) -> bool) -> Result<Vec<String>> {
         let mut listing = Listing { after: after.as_bytes(), wants, most, found: Vec::new() };
-        self.walk([Some(self.commit(commit)?.tree_id())], &mut listing)?;
+        self.walk([Some(self.commit(commit)?.tree)], &mut listing)?;
         Ok(listing.found)
     }
 

@@ -75,3 +75,32 @@ fn files_and_changes_come_in_the_order_of_their_paths_as_git_lists_them() {
     assert_eq!((Vec::from_iter(changed.iter().map(|file| file.path.as_str())), count), (listed[..4].to_vec(), 7));
     assert_eq!((changed[3].change, changed[3].patch.as_deref()), ("changed", Some("@@ -1 +1 @@\n-one\n+two\n")));
 }
+
+#[test]
+fn ancestry_is_as_git_finds_it_in_tangled_histories_with_wrong_dates() {
+    let folder = tempfile::tempdir().unwrap();
+    let repository = Repository::create(folder.path()).unwrap();
+    let tree = git(folder.path(), &["rev-parse", &format!("{}^{{tree}}", write(&repository, None, "file", ""))]);
+    let mut state = 7_u64;
+    let mut below = |limit: usize| {
+        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+        (state >> 33) as usize % limit
+    };
+    let mut commits = Vec::<String>::new();
+    for number in 0..60_usize {
+        let picked = (0..[0, 1, 1, 1, 2, 2, 2, 3][below(8)].min(number)).map(|_| number - 1 - below(number.min(8)));
+        let parents: String = picked.map(|parent| format!("parent {}\n", commits[parent])).collect();
+        let stamp = format!("Demo <demo@example.com> {} +0000", 1_000 + number + below(20));
+        let text = format!("tree {tree}\n{parents}author {stamp}\ncommitter {stamp}\n\n{number}\n");
+        std::fs::write(folder.path().join("input"), text).unwrap();
+        commits.push(git(folder.path(), &["hash-object", "-t", "commit", "-w", "input"]));
+    }
+    for _ in 0..300 {
+        let [one, other] = [below(60), below(60)].map(|index| commits[index].as_str());
+        let bases = Command::new("git").current_dir(&folder).args(["merge-base", "--all", one, other]).output();
+        let bases = String::from_utf8(bases.unwrap().stdout).unwrap();
+        let found = repository.merge_base(one, other).unwrap();
+        assert!(found.map_or(bases.is_empty(), |base| bases.contains(&base)), "{one} {other}");
+        assert_eq!(repository.contains(one, other).unwrap(), bases.trim() == other);
+    }
+}

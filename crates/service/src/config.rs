@@ -1,7 +1,7 @@
 //! What the operator sets.
 
 use crate::SingleSignOn;
-use gateway::IpNet;
+use gateway::{IpNet, Proxies};
 use secrecy::SecretString;
 use std::num::NonZeroU32;
 use std::path::PathBuf;
@@ -23,6 +23,8 @@ pub struct Serving {
     /// In hex. Without it the key is a file in the data folder.
     pub encryption_key: Option<SecretString>,
     pub allow_upstream: Vec<IpNet>,
+    /// Through which connectors and probes go out.
+    pub proxies: Proxies,
     /// How long a connector may be silent.
     pub upstream_timeout: Duration,
     /// Requests a second, for a session and its children together.
@@ -44,7 +46,8 @@ impl Default for Serving {
         Self {
             encryption_key: None,
             allow_upstream: Vec::new(),
-            upstream_timeout: Duration::from_secs(30),
+            proxies: Proxies::default(),
+            upstream_timeout: Duration::from_secs(300),
             session_rate: NonZeroU32::MIN.saturating_add(199),
             agent_requests: NonZeroU32::MIN.saturating_add(255),
             session_lifetime: Duration::from_secs(3_600),

@@ -23,9 +23,11 @@ pub use access::projects::Viewer;
 pub use backup::{BackupError, Copied, back_up, key_beside, restore};
 pub use config::{Config, Serving};
 pub use demo::Demo;
-pub use gateway::IpNet;
+pub use gateway::{IpNet, Proxies, holds_a_token};
 pub use identity::people::NewPerson;
-pub use identity::sign_in::{Callback, FLOW_LIFETIME, SIGN_IN_LIFETIME, SignIns, SingleSignOn};
+pub use identity::sign_in::{
+    Browser, Callback, Departure, FLOW_LIFETIME, SIGN_IN_LIFETIME, SignIns, SingleSignOn, is_open_to_all,
+};
 pub use insight::{AppOffer, Detail, Sought, Wanted, digest_of_commit, digest_of_effect};
 pub use kernel::authority::Transfer;
 pub use kernel::door::{Caller, Mode, Precondition, Replaces, version_of};
@@ -35,7 +37,7 @@ pub use manifests::{AgentDetail, Fetch, Rebased};
 pub use repo::RefMove;
 pub use runtime::Ownership;
 pub use runtime::blueprints::AgentBlueprint;
-pub use runtime::triggers::Delivery;
+pub use runtime::triggers::{Delivery, Signature};
 
 use api::{Code, Problem};
 use kernel::snapshot::now;
@@ -101,6 +103,7 @@ impl Service {
             limits: kernel::limits::Limits::new(&serving),
             gateway: gateway::Gateway::new(
                 gateway::Guard { allowed: serving.allow_upstream },
+                serving.proxies,
                 serving.upstream_timeout,
             ),
 
@@ -159,6 +162,7 @@ impl Service {
                 _ = job().await;
             }
         }
+        let steady_clock = kernel::clock::SteadyClock::default();
         tokio::join!(
             repeat(|| self.queue_due_runs(now())),
             repeat(async || {
@@ -167,8 +171,16 @@ impl Service {
             }),
             repeat(|| self.probe_backends()),
             repeat(async || {
+                let removed = self.repositories.remove_marked().await;
+                tokio::time::sleep(Duration::from_secs(10)).await;
+                removed
+            }),
+            repeat(async || {
                 self.index_events().await?;
-                self.prune_events(now()).await
+                match steady_clock.now() {
+                    Some(now) => self.prune_events(now).await,
+                    None => Ok(()),
+                }
             })
         );
     }

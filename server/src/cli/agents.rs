@@ -1,6 +1,6 @@
 use super::remote::Printing;
 use super::{Outcome, output, say};
-use api::{Agent, AgentPatch, AgentRename, Assignment, Effect, Saved, Usage, short_commit};
+use api::{Agent, AgentPatch, AgentRename, AgentWithReach, Assignment, Effect, Saved, Unreached, Usage, short_commit};
 use client::Method;
 use policy::Grant;
 use std::io;
@@ -240,7 +240,8 @@ fn row(agent: &Agent) -> [String; 6] {
     ]
 }
 
-fn show(agent: &Agent) -> io::Result<()> {
+fn show(AgentWithReach { agent, unreached }: &AgentWithReach) -> io::Result<()> {
+    let with_reason = |Unreached { item, reason }: &Unreached| format!("{}: {reason}", item.label());
     let granted =
         |grant: &Grant| if grant.listed().is_empty() { vec![grant.to_string()] } else { grant.listed().to_vec() };
     let declared = &agent.declared;
@@ -257,6 +258,7 @@ fn show(agent: &Agent) -> io::Result<()> {
         ("Connectors", granted(&declared.connectors)),
         ("Secrets", granted(&declared.secrets)),
         ("Apps", granted(&declared.apps)),
+        ("Not reached", unreached.iter().map(with_reason).collect()),
         ("Its runtime's", agent.runtime_keys.clone()),
     ];
     terminal::table(sections.into_iter().flat_map(|(label, values)| {
@@ -270,6 +272,7 @@ fn report(saved: &Saved, is_dry_run: bool) -> io::Result<()> {
     }
     output::manifest_effect(&saved.effect)?;
     saved.missing.iter().for_each(|item| eprintln!("warning: this project has no {}", item.label()));
+    saved.withheld.iter().for_each(|name| eprintln!("warning: {name} signs a webhook, so it goes to no session"));
     match is_dry_run {
         true => say!("\n{}\nThis was a dry run: nothing was committed.", saved.diff),
         false => say!(

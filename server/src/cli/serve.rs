@@ -2,7 +2,7 @@ use super::store::Store;
 use super::{Outcome, say};
 use crate::http;
 use secrecy::ExposeSecret;
-use service::{IpNet, Service, Serving};
+use service::{IpNet, Proxies, Service, Serving};
 use std::net::{IpAddr, SocketAddr};
 use std::num::NonZeroU32;
 use std::process::ExitCode;
@@ -32,7 +32,10 @@ pub struct Serve {
     /// A loopback, private or link-local range that connectors and probes may reach, such as 10.1.0.0/16
     #[arg(long, env = "BEEUNI_ALLOW_UPSTREAM", value_name = "CIDR", value_delimiter = ',', value_parser = range)]
     allow_upstream: Vec<IpNet>,
-    /// How long a connector may be silent. A whole call may take ten times that
+    /// The proxy in HTTPS_PROXY refuses private addresses itself, so give it names that can't be resolved here too
+    #[arg(long, env = "BEEUNI_PROXY_GUARDS_NAMES", value_parser = clap::builder::FalseyValueParser::new())]
+    proxy_guards_names: bool,
+    /// How long nothing may move in a connector's call
     #[arg(
         long,
         env = "BEEUNI_UPSTREAM_TIMEOUT",
@@ -101,13 +104,14 @@ impl Serve {
         let serving = Serving {
             encryption_key: super::store::encryption_key(),
             allow_upstream: self.allow_upstream.clone(),
+            proxies: Proxies::from_environment(self.proxy_guards_names),
             upstream_timeout: Duration::from_secs(self.upstream_timeout),
             session_rate: self.session_rate,
             agent_requests: self.agent_requests.min(share_of_an_agent),
             max_repository_bytes: u64::from(self.max_repository) << 20,
             session_lifetime: Duration::from_secs(self.session_lifetime),
             max_push_bytes: u64::from(self.max_push) << 20,
-            single_sign_on: self.single_sign_on.settings(),
+            single_sign_on: self.single_sign_on.settings()?,
             takes_passwords: self.single_sign_on.takes_passwords()?,
             audit_retention: self.audit_retention,
         };

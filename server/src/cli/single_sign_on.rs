@@ -26,6 +26,9 @@ pub struct Flags {
     /// Make new accounts only for emails at this domain. Others need an invitation
     #[arg(long, env = "BEEUNI_OIDC_DOMAIN", value_name = "DOMAIN", value_delimiter = ',', requires = "oidc_issuer")]
     oidc_domain: Vec<String>,
+    /// Count an email as verified unless the provider says that it isn't. Only where nobody can choose their own
+    #[arg(long, env = "BEEUNI_OIDC_TRUST_EMAILS", value_parser = clap::builder::FalseyValueParser::new())]
+    oidc_trust_emails: bool,
     /// Switch password sign-in off. `beeuni admin sign-in-link` is the way back in
     #[arg(long, env = "BEEUNI_NO_PASSWORDS", value_parser = clap::builder::FalseyValueParser::new())]
     no_passwords: bool,
@@ -39,16 +42,23 @@ impl Flags {
         }
     }
 
-    pub fn settings(&self) -> Option<SingleSignOn> {
-        let issuer = self.oidc_issuer.clone()?;
-        Some(SingleSignOn {
-            name: self.oidc_name.clone().or_else(|| Some(Url::parse(&issuer).ok()?.host_str()?.into()))?,
+    pub fn settings(&self) -> Result<Option<SingleSignOn>, &'static str> {
+        let (Some(issuer), Some(client_id)) = (self.oidc_issuer.clone(), self.oidc_client_id.clone()) else {
+            return Ok(None);
+        };
+        if self.oidc_trust_emails && service::is_open_to_all(&issuer) {
+            return Err("--oidc-trust-emails is for a company's own issuer, and anybody can sign up at this one");
+        }
+        let host = Url::parse(&issuer).ok().and_then(|url| url.host_str().map(String::from));
+        Ok(Some(SingleSignOn {
+            name: self.oidc_name.clone().or(host).unwrap_or_default(),
             issuer,
-            client_id: self.oidc_client_id.clone()?,
+            client_id,
             client_secret: super::store::secret("BEEUNI_OIDC_CLIENT_SECRET"),
             groups_claim: self.oidc_groups_claim.clone(),
             domains: self.oidc_domain.iter().map(|domain| domain.trim().trim_start_matches('@').into()).collect(),
-        })
+            trusts_emails: self.oidc_trust_emails,
+        }))
     }
 }
 

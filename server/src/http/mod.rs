@@ -3,6 +3,7 @@
 mod assets;
 mod bodies;
 mod connections;
+mod cookies;
 mod crowd;
 mod git;
 mod metrics;
@@ -83,7 +84,7 @@ fn cookie_name(service: &Service) -> &'static str {
 
 /// Whoever a request says it comes from, in any of the ways that some route takes. Only for sharing out memory.
 fn caller_of(service: &Service, headers: &HeaderMap) -> Caller {
-    let sign_in = || v1::cookie(headers, cookie_name(service))?.parse().ok().map(Caller::with_session_id);
+    let sign_in = || cookies::find(headers, cookie_name(service))?.parse().ok().map(Caller::with_session_id);
     git::token(headers)
         .map(|token| Caller::with_token(&token).uncounted())
         .or_else(sign_in)

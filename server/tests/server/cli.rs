@@ -161,7 +161,10 @@ fn agents_are_listed_shown_and_scoped() {
         &["+ project.review.read", "- App reports-dashboard", "project.delete is declared, but blocked", "Committed"],
     );
     terminal.run(scope).expect(0, &["nothing was committed"]);
-    terminal.run("agents show chart-builder").expect(0, &["Blocked      project.delete"]);
+    terminal.run("agents scope chart-builder --secrets TICKET_HOOK,GONE").expect(0, &["TICKET_HOOK signs a webhook"]);
+    let shown =
+        ["Blocked      project.delete", "Not reached  secret TICKET_HOOK: It signs a webhook", "GONE: The project"];
+    terminal.run("agents show chart-builder").expect(0, &shown);
 
     terminal
         .run("agents scope chart-builder --permissions review.read")

@@ -37,6 +37,7 @@ async fn a_wrong_password_and_an_unknown_person_look_alike_and_no_secret_is_reco
     let cookie = app.cookie_of("admin").await;
     let log = app.get(&admin, "/v1/audit").await.text;
     assert_eq!(log.matches(r#""action":"sign_in""#).count(), 4);
+    assert_eq!(log.matches(r#""address":""#).count(), 4, "{log}");
     for secret in ["hunter2", "ghost", PASSWORD, "argon2", &admin.0.unwrap().1[7..], &cookie.0.unwrap().1[7..]] {
         assert!(!log.contains(secret), "{secret}");
     }

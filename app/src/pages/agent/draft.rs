@@ -4,7 +4,7 @@
 use crate::params::Params;
 use api::Agent;
 use api::Surroundings;
-use policy::{Access, AccessChange, AppGate, Declared, Grant, GrantKind, Permission, PermissionSet};
+use policy::{Access, AccessChange, Declared, Grant, GrantKind, Permission, PermissionSet};
 use serde::{Deserialize, Serialize};
 
 /// The mode that the page showed, and how many ticks it offered.
@@ -229,17 +229,9 @@ impl EditorContext {
         Access::new(declared, self.ceiling, self.agent.can_start())
     }
 
-    pub fn gate(&self, slug: &str) -> Option<AppGate> {
-        self.gates().find(|(known, _)| *known == slug).map(|(_, gate)| gate)
-    }
-
-    pub fn gates(&self) -> impl Iterator<Item = (&str, AppGate)> {
-        self.surroundings.gates.iter().flatten().map(|(slug, gate)| (slug.as_str(), *gate))
-    }
-
     /// What committing `draft` would do, by the functions that enforce it.
     pub fn preview(&self, draft: &Draft) -> Option<AccessChange> {
-        let gates = self.gates().map(|(slug, gate)| (slug, [gate; 2]));
+        let gates = self.surroundings.gates().map(|(slug, gate)| (slug, [gate; 2]));
         AccessChange::at_gates(
             &self.agent.name,
             Some(self.access(&self.agent.declared)),

@@ -211,21 +211,31 @@ fn rehearse(editing: Editing) {
 }
 
 fn in_words(context: &EditorContext, draft: &Draft) -> String {
-    let Some(change) = context.preview(draft) else {
-        return "What the agent can do stays the same.".into();
-    };
+    const NO_CHANGE: &str = "What the agent can do stays the same.";
+    let Some(change) = context.preview(draft) else { return NO_CHANGE.into() };
+    let declared = draft.declared();
+    let is_reached = |declared, item: &Item| context.surroundings.obstacle(context.access(declared), item).is_none();
+    let (gains, in_vain): (Vec<_>, Vec<_>) = change.gains.into_iter().partition(|item| is_reached(&declared, item));
+    let losses = Vec::from_iter(change.losses.into_iter().filter(|item| is_reached(&context.agent.declared, item)));
+
     let people = if context.agent.runners > 0 {
         format!(", for {}", count_people(context.agent.runners))
     } else {
         String::new()
     };
-    let sentence = |verb: &str, items: &[Item]| match items {
+    let sentence = |verb: &str, items: &[Item], end: &str| match items {
         [] => String::new(),
-        [one] => format!("{verb} `{}`{people}. ", one.label()),
-        [one, two] => format!("{verb} `{}` and `{}`{people}. ", one.label(), two.label()),
-        [one, rest @ ..] => format!("{verb} `{}` and {} more{people}. ", one.label(), rest.len()),
+        [one] => format!("{verb} `{}`{end}. ", one.label()),
+        [one, two] => format!("{verb} `{}` and `{}`{end}. ", one.label(), two.label()),
+        [one, rest @ ..] => format!("{verb} `{}` and {} more{end}. ", one.label(), rest.len()),
     };
     let blocked = (!change.blocked.is_empty())
         .then(|| format!("The ceiling blocks {}.", count(change.blocked.len(), "new permission")));
-    sentence("Gains", &change.gains) + &sentence("Loses", &change.losses) + &blocked.unwrap_or_default()
+    let words = [
+        sentence("Gains", &gains, &people),
+        sentence("Loses", &losses, &people),
+        sentence("Lists", &in_vain, ", which it doesn't reach"),
+        blocked.unwrap_or_default(),
+    ];
+    Some(words.concat()).filter(|words| !words.is_empty()).unwrap_or(NO_CHANGE.into())
 }

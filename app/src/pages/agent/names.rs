@@ -63,7 +63,7 @@ fn row(
     let verdict = move || {
         let context = editing.context.read_value();
         let name = own.read_value();
-        let gate = context.gate(&name).filter(|_| kind == GrantKind::Apps)?;
+        let gate = context.surroundings.gate(&name).filter(|_| kind == GrantKind::Apps)?;
         Some(gate.admit(context.access(&editing.declared.read()), &name))
     };
     let state = move || {

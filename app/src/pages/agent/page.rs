@@ -105,12 +105,8 @@ impl Frame {
         let usage = visit.service.usage(&visit.caller, &project, &agent.name, detail).await?;
         let draft = draft_in_address(visit, &project, &agent, &commit).await?;
         let [allowed, dropped] = [paths::GRANT, paths::TAKE].map(|field| visit.query.get(field).and_then(Item::parse));
-        let drafted = draft.declared().beyond(&agent.declared);
-        let listed =
-            GrantKind::OF_NAMES.map(|kind| Item::beyond(kind, agent.declared.grant(kind), &Grant::NONE)).concat();
-        let listed =
-            listed.into_iter().chain(drafted).chain(allowed.clone()).filter(|item| item.name != Grant::WILDCARD);
-        let surroundings = visit.service.surroundings(&visit.caller, &project, &agent.name, listed.collect()).await?;
+        let drafted = draft.declared().beyond(&agent.declared).into_iter().chain(allowed.clone()).collect();
+        let surroundings = visit.service.surroundings(&visit.caller, &project, &agent.name, drafted).await?;
         let base = commit.clone();
         let cannot_edit = visit.cannot_edit_agents();
         let context = EditorContext {
@@ -131,7 +127,8 @@ impl Frame {
 
     /// What the link of a refusal or a finding asks for.
     fn draft_fix(&mut self, allowed: Option<Item>, dropped: Option<Item>) {
-        let needed = allowed.into_iter().flat_map(|item| Use::of(item).needs(|app| self.context.gate(app)));
+        let needed =
+            allowed.into_iter().flat_map(|item| Use::of(item).needs(|app| self.context.surroundings.gate(app)));
         for (item, is_on) in needed.map(|item| (item, true)).chain(dropped.map(|item| (item, false))) {
             let choice = self.draft.choice_mut(item.kind);
             if choice.mode != Mode::All && choice.is_ticked(&item.name) != is_on {

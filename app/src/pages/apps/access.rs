@@ -51,7 +51,7 @@ pub async fn open(visit: &Visit, app: App) -> Result<Dialog, Problem> {
             .then(|| action("Add an agent", "add-agent", visit.cannot_edit_agents()));
         let own = view! {
             <div class="actions">
-                {action("Edit", "edit", visit.lacks(Permission::AppWrite))}
+                {action("Set up the proxy", "proxy", None)} {action("Edit", "edit", visit.lacks(Permission::AppWrite))}
                 {action("Delete", "delete", visit.lacks(Permission::AppWrite))}
             </div>
         };

@@ -4,6 +4,8 @@ mod access;
 mod changes;
 pub mod enter;
 mod forms;
+mod proxy;
+mod proxy_configuration;
 pub mod review;
 
 use crate::ui::{Action, Heading, Search, Table, Tone, badge, cell, crumb, named};
@@ -23,6 +25,7 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
             Some(match kind {
                 Some("edit") => forms::edit(slug.into(), app),
                 Some("delete") => forms::delete(slug.into(), app),
+                Some("proxy") => proxy::open(&visit, app),
                 Some(kind) => changes::open(&visit, app, kind).await?,
                 None => access::open(&visit, app).await?,
             })

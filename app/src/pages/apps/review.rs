@@ -5,6 +5,7 @@ use crate::ui::Fill::Hidden;
 use crate::ui::{
     Action, Form, Heading, Search, Table, Tone, after, badge, cell, from_now, named, notice, submission, two_lines,
 };
+use crate::web::BYTE_ORDER_MARK;
 use crate::web::{Page, Visit, current_visit};
 use api::{APP_EXPORT_HEADERS, AppChoice, AppReview, LastReview, Problem, count, count_people, paths};
 use axum::response::IntoResponse;
@@ -37,7 +38,7 @@ pub async fn my_apps(visit: Visit) -> Result<Page, Problem> {
 pub async fn export(visit: Visit) -> Result<Page, Problem> {
     let [project, app] = ["project", "app"].map(|field| visit.query.get(field).map(String::from));
     let file = visit.service.export_apps(&visit.caller, &AppChoice { project, app }).await?;
-    Ok(Page::Download((APP_EXPORT_HEADERS, file).into_response()))
+    Ok(Page::Download((APP_EXPORT_HEADERS, [BYTE_ORDER_MARK, &file].concat()).into_response()))
 }
 
 fn by_and_when(last: &LastReview) -> String {

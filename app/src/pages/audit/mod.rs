@@ -3,10 +3,12 @@
 use super::hub;
 use crate::ui::Suggesting;
 use crate::ui::{Action, CURSOR, Table, Tone, badge, cell, parse_time, problem_notice, two_lines};
+use crate::web::BYTE_ORDER_MARK;
 use crate::web::{Page, Visit, current_visit};
 use api::{AuditQuery, Code, Event, ExportFormat, List, ListQuery, Outcome, Problem, paths};
 use axum::body::Body;
 use axum::response::IntoResponse;
+use futures_util::{StreamExt, stream};
 use leptos::prelude::*;
 use policy::{Actor, Operation, Permission, ResourceName, Use};
 use service::Wanted;
@@ -86,7 +88,8 @@ pub async fn export(visit: Visit) -> Result<Page, Problem> {
     // It may take long, so each part of it asks anew who is reading.
     let caller = service::Caller::with_session(&visit.session);
     let file = visit.service.export_audit(&caller, visit.query.get("project"), &query(&visit)?, format).await?;
-    Ok(Page::Download((format.headers(), Body::from_stream(file)).into_response()))
+    let mark = (format == ExportFormat::Csv).then(|| Ok(BYTE_ORDER_MARK.into()));
+    Ok(Page::Download((format.headers(), Body::from_stream(stream::iter(mark).chain(file))).into_response()))
 }
 
 fn query(visit: &Visit) -> Result<AuditQuery, Problem> {

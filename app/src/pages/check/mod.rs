@@ -47,11 +47,14 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
             Err(problem) => {
                 let faulty =
                     if problem.field.as_deref() == Some(Wanted::Subject.field()) { &subjects } else { &targets };
+                let links = faulty.did_you_mean();
+                let message =
+                    if links.is_some() { api::without_suggestion(&problem.message) } else { &problem.message };
                 view! {
                     <div class="card">
-                        <p class="empty">{prose(&problem.message)}</p>
+                        <p class="empty">{prose(message)}</p>
                     </div>
-                    {faulty.did_you_mean()}
+                    {links}
                 }
                 .into_any()
             }

@@ -156,7 +156,7 @@ async fn change_name(name: String) -> Result<String, Fault> {
 #[server(prefix = "/fn", endpoint = "me/password")]
 async fn change_password(#[server(default)] current_password: String, password: String) -> Result<String, Fault> {
     let visit = current_visit();
-    visit.service.change_password(&visit.session, current_password.into(), password.into(), visit.from).await?;
+    visit.service.change_password(visit.browser(), current_password.into(), password.into()).await?;
     Ok(after(paths::OWN_SETTINGS, "saved"))
 }
 

@@ -164,21 +164,21 @@ pub async fn demo(visit: Visit) -> Result<Page, Problem> {
     if !visit.is_demo {
         return Err(Code::NotFound.because("This Beeuni is not a demo."));
     }
-    visit.service.sign_in_to_demo(&visit.session, visit.param("token").unwrap_or_default()).await?;
+    visit.service.sign_in_to_demo(visit.browser(), visit.param("token").unwrap_or_default()).await?;
     Ok(Page::Elsewhere("/".into()))
 }
 
 #[server(prefix = "/fn", endpoint = "sign-in")]
 async fn sign_in(email: String, password: String, next: Option<String>) -> Result<String, Fault> {
     let visit = current_visit();
-    visit.service.sign_in(&visit.session, &email, password.into(), visit.from).await?;
+    visit.service.sign_in(visit.browser(), &email, password.into()).await?;
     Ok(own_page(next))
 }
 
 #[server(prefix = "/fn", endpoint = "sign-in-link")]
 async fn sign_in_by_link(token: String) -> Result<String, Fault> {
     let visit = current_visit();
-    visit.service.sign_in_by_link(&visit.session, &token).await?;
+    visit.service.sign_in_by_link(visit.browser(), &token).await?;
     Ok("/".into())
 }
 
@@ -190,13 +190,13 @@ async fn finish_setup(
     #[server(default)] password: String,
 ) -> Result<String, Fault> {
     let visit = current_visit();
-    visit.service.finish_setup(&visit.session, &token, email, name, password.into()).await?;
+    visit.service.finish_setup(visit.browser(), &token, email, name, password.into()).await?;
     Ok("/".into())
 }
 
 #[server(prefix = "/fn", endpoint = "invitation")]
 async fn accept_invitation(token: String, name: String, password: String) -> Result<String, Fault> {
     let visit = current_visit();
-    visit.service.accept_invitation(&visit.session, &token, &name, password.into()).await?;
+    visit.service.accept_invitation(visit.browser(), &token, &name, password.into()).await?;
     Ok("/".into())
 }

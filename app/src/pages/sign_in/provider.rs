@@ -1,13 +1,12 @@
 //! To the OpenID provider, and back.
 
 use crate::ui::{Tone, own_page};
-use crate::web::{Page, Visit, cookie};
+use crate::web::{Flows, Page, Visit};
 use api::{Problem, paths};
 use leptos::prelude::*;
-use service::{Callback, FLOW_LIFETIME};
-use tower_cookies::Cookie;
+use service::{Callback, Departure};
 
-/// A browser keeps no cookie over 4 kB, and the flow holds this address in hex.
+/// The flow's cookie holds this address, and a proxy may refuse an answer with 4 kB of headers.
 const LONGEST_NEXT: usize = 1_500;
 
 /// A link, since a form may not lead to another origin.
@@ -26,28 +25,23 @@ pub fn button(visit: &Visit, next: &str) -> Option<AnyView> {
 
 pub async fn begin(visit: Visit) -> Result<Page, Problem> {
     let next = own_page(visit.param("next").filter(|next| next.len() <= LONGEST_NEXT).map(Into::into));
-    let (url, flow) = visit.service.begin_single_sign_on(next).await?;
-    visit.cookies.add(flow_cookie(&visit, flow));
+    let Departure { url, state, sealed_flow } = visit.service.begin_single_sign_on(next).await?;
+    flows(&visit).begin(&state, &sealed_flow).into_iter().for_each(|cookie| visit.cookies.add(cookie));
     Ok(Page::Elsewhere(url))
 }
 
 pub async fn callback(visit: Visit) -> Result<Page, Problem> {
-    let blank = flow_cookie(&visit, String::new());
-    let kept = visit.cookies.get(blank.name());
-    visit.cookies.remove(blank);
+    let state = visit.param("state").unwrap_or_default();
+    let (sealed_flow, removals) = flows(&visit).finish(state).unwrap_or_default();
+    removals.into_iter().for_each(|cookie| visit.cookies.add(cookie));
     let error = visit.param("error_description").or(visit.param("error")).unwrap_or("it gave no reason.");
-    let callback = Callback {
-        sealed_flow: kept.as_ref().map_or("", Cookie::value),
-        state: visit.param("state").unwrap_or_default(),
-        code: visit.param("code").ok_or(error),
-    };
-    Ok(match visit.service.finish_single_sign_on(&visit.session, callback).await {
+    let callback = Callback { sealed_flow: &sealed_flow, state, code: visit.param("code").ok_or(error) };
+    Ok(match visit.service.finish_single_sign_on(visit.browser(), callback).await {
         Ok(next) => Page::Elsewhere(next),
         Err(problem) => super::form(visit, "/".into(), Some((Tone::Danger, problem.message))),
     })
 }
 
-fn flow_cookie(visit: &Visit, flow: String) -> Cookie<'static> {
-    let is_https = visit.service.public_url().starts_with("https://");
-    cookie(if is_https { "__Host-beeuni_flow" } else { "beeuni_flow" }, &flow, FLOW_LIFETIME.as_secs() as i64, is_https)
+fn flows(visit: &Visit) -> Flows {
+    Flows::new("provider", visit.service.public_url().starts_with("https://"), visit.cookies.list())
 }

@@ -52,6 +52,14 @@ pub fn CommitForm(
         )
     });
 
+    let withheld = |name| {
+        notice(
+            Tone::Warning,
+            view! { <p>{format!("The secret {name} signs a webhook, so it goes to no session.")}</p> },
+        )
+    };
+    let withheld = saved.withheld.iter().map(withheld).collect_view();
+
     let ending = match unless {
         Some(reason) => view! {
             {notice(Tone::Plain, view! { <p>{reason}</p> })}
@@ -72,7 +80,7 @@ pub fn CommitForm(
     };
     view! {
         <Form sends=sends>
-            {manifest_effect(&saved.effect)} {missing} {text_diff(&saved.diff)} {remaining} {ending}
+            {manifest_effect(&saved.effect)} {missing} {withheld} {text_diff(&saved.diff)} {remaining} {ending}
         </Form>
     }
     .into_any()

@@ -62,7 +62,7 @@ impl Suggesting {
         Some(
             view! {
                 <p class="actions">
-                    <span class="muted">"Try"</span>
+                    <span class="muted">"Did you mean"</span>
                     {links}
                 </p>
             }

@@ -151,3 +151,33 @@ fn without_a_health_check_a_version_that_crashes_at_once_is_not_taken() {
     );
     machine.expect("update 2", 1, "a 1 stays. It exited with 4");
 }
+
+#[test]
+fn what_a_failed_or_killed_update_removed_comes_back_and_what_a_good_one_removed_does_not() {
+    const TIDIES: &str = "rm -r memory.txt data/notes data/db-wal; : > data/tidied";
+    let machine = Machine::installed();
+    let files = ["memory.txt", "data/notes/one", "data/db-wal"];
+    let update_with = |ending: &str| {
+        files.iter().for_each(|file| machine.write(&format!("home/state/{file}"), "kept"));
+        _ = fs::remove_file(machine.path("home/state/data/tidied"));
+        machine.bundle("2", "");
+        machine.write("2/check.sh", &format!("{TIDIES}; {ending}"));
+    };
+    let left = || files.map(|file| machine.read(&format!("home/current/{file}")));
+
+    update_with("exit 1");
+    machine.expect("update 2", 1, "a 1 stays");
+    assert_eq!(left(), ["kept", "kept", ""]);
+
+    update_with("sleep 60");
+    let update = Running(machine.command("update 2").stderr(Stdio::null()).spawn().unwrap());
+    eventually("its check", || machine.path("home/state/data/tidied").exists());
+    drop(update);
+    assert_eq!(machine.status()["version"], "1");
+    assert_eq!(left(), ["kept", "kept", ""]);
+
+    update_with("true");
+    machine.expect("update 2", 0, "Updated");
+    assert_eq!(left(), [""; 3]);
+    assert!(!machine.path("home/state/.caldera").exists());
+}

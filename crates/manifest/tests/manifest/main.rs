@@ -6,6 +6,7 @@ mod generated;
 mod limits;
 mod merge;
 mod read;
+mod schedule;
 
 use beeuni_manifest::{Edit, Parsed};
 use policy::Grant;

@@ -229,14 +229,3 @@ fn a_file_that_does_not_parse_declares_nothing_and_says_where() {
         assert!(check(text, &[issue]).agents.is_empty());
     }
 }
-
-#[test]
-fn a_cron_that_never_fires_has_no_next_time_and_a_rare_one_does() {
-    let next = |expression: &str| {
-        let schedule = beeuni_manifest::Schedule::Cron { expression: expression.into(), timezone: "UTC".into() };
-        schedule.next_after("2025-03-01T00:00:00Z".parse().unwrap()).map(|time| time.to_string())
-    };
-    assert_eq!([next("0 0 30 2 *"), next("0 0 31 4,6 *")], [None, None]);
-    assert_eq!(next("0 0 29 2 *").unwrap(), "2028-02-29T00:00:00Z");
-    assert_eq!(next("0 0 * 2 1#5").unwrap(), "2044-02-29T00:00:00Z");
-}

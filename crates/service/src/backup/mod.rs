@@ -1,13 +1,14 @@
 //! A whole store as a folder: every table as of one moment, and a pack of each project's git objects.
 //! No object is ever pruned, so packs that are made after that moment hold all that the tables name.
 
+mod checksums;
 mod tables;
 
 use crate::Config;
 use crate::kernel::audit::{self, Event, Rows};
 use crate::kernel::store::{OpenError, Store, sql};
 use crate::kernel::vault::{KEY_FILE, Vault, key_check, write_key};
-use crate::manifests::repository_name;
+use crate::manifests::{keep_repositories, repository_name};
 use policy::{Actor, Operation, ProjectId, ResourceName};
 use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
@@ -17,7 +18,8 @@ use std::fs::{self, File};
 use std::io::{self, BufReader, BufWriter};
 use std::path::{Path, PathBuf};
 
-const FORMAT: u32 = 1;
+/// The first had no checksums.
+const FORMAT: u32 = 2;
 const CONTENTS: &str = "backup.json";
 
 #[derive(Debug, thiserror::Error)]
@@ -77,6 +79,7 @@ pub async fn back_up(config: &Config, to: &Path) -> Result<Copied> {
     let no_store = || BackupError::NoStore(config.data.clone());
     config.has_store().then_some(()).ok_or_else(no_store)?;
     let (store, _) = Store::connect(config).await?;
+    let _kept = keep_repositories(&config.repositories())?;
     let mut moment = store.begin_read(&store.readers).await?;
     let tables =
         Some(tables::all(&store, &mut moment).await?).filter(|tables| !tables.is_empty()).ok_or_else(no_store)?;
@@ -103,6 +106,7 @@ pub async fn back_up(config: &Config, to: &Path) -> Result<Copied> {
         written.map_err(|cause| BackupError::Repository { name, cause })?;
     }
     fs::write(draft.path().join(CONTENTS), serde_json::to_vec_pretty(&copied).map_err(io::Error::from)?)?;
+    checksums::write(draft.path())?;
     for entry in fs::read_dir(&draft)? {
         File::open(entry?.path())?.sync_all()?;
     }
@@ -143,6 +147,8 @@ async fn fill(
 ) -> Result<()> {
     let migrations = store.migrations();
     migrations.version_exists(copied.schema).then_some(()).ok_or(BackupError::Newer)?;
+    let checked = (copied.format > 1 || checksums::are_in(from)).then(|| checksums::check(from)).transpose()?;
+    store.require_unicode().await?;
     let mut transaction = store.writers.begin().await?;
     tables::all(store, &mut transaction).await?.is_empty().then_some(()).ok_or(BackupError::NotEmpty)?;
     if store.is_postgres {
@@ -150,8 +156,12 @@ async fn fill(
         sql!("SET LOCAL idle_in_transaction_session_timeout = 0").execute(&mut transaction).await?;
     }
     migrations.run_to(copied.schema, &mut *transaction).await.map_err(OpenError::from)?;
-    let open =
-        |name: String| File::open(from.join(&name)).map_err(|error| BackupError::Damaged(format!("{name}: {error}")));
+    let open = |name: String| match &checked {
+        Some(checked) if !checked.contains(&name) => {
+            Err(BackupError::Damaged(format!("{name}, which has no checksum")))
+        }
+        _ => File::open(from.join(&name)).map_err(|error| BackupError::Damaged(format!("{name}: {error}"))),
+    };
     for table in tables::all(store, &mut transaction).await? {
         let file = BufReader::new(open(format!("{}.jsonl", table.name))?);
         if Some(&table.read(store, &mut transaction, file).await?) != copied.rows.get(&table.name) {

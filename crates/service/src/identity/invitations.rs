@@ -1,7 +1,7 @@
 //! Inviting a person by a link that works once. They exist from then on, so roles can be given ahead.
 
 use super::people::plan_new_password;
-use super::sign_in::start_sign_in;
+use super::sign_in::{Browser, Proof};
 use crate::identity::people::plan_new_person;
 use crate::identity::sign_in::dead_link;
 use crate::identity::tokens;
@@ -18,7 +18,6 @@ use policy::{Account, Action, Credential, CredentialKind, Lapse, Operation, Pers
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::json;
 use std::time::Duration;
-use tower_sessions::Session;
 
 const LIFETIME: Duration = Duration::from_secs(7 * 24 * 3600);
 const REPEATED: &str =
@@ -78,7 +77,7 @@ impl Service {
 
     pub async fn accept_invitation(
         &self,
-        session: &Session,
+        browser: Browser<'_>,
         token: &str,
         name: &str,
         password: SecretString,
@@ -94,7 +93,7 @@ impl Service {
             plan.record(Event::own(person, Operation::UserAcceptInvitation).creating(json!({ "name": name })));
             Ok(Person { password_hash: Some(hash.clone()), ..person.clone() })
         });
-        start_sign_in(session, &accepted.await?, "invitation").await
+        browser.sign_in(Proof::new(&accepted.await?, "invitation")).await
     }
 }
 

@@ -267,7 +267,5 @@ pub fn a_few(agents: &[String]) -> String {
     const NAMED: usize = 5;
     let named = agents.iter().take(NAMED).map(|agent| format!("`{agent}`"));
     let more = (agents.len() > NAMED).then(|| format!("{} more", agents.len() - NAMED));
-    let mut parts = named.chain(more).collect_vec();
-    let last = parts.pop().unwrap_or_default();
-    if parts.is_empty() { last } else { format!("{} or {last}", parts.join(", ")) }
+    api::in_a_row_with("or", &named.chain(more).collect_vec())
 }

@@ -28,6 +28,7 @@ pub use digest::{digest_of_commit, digest_of_effect};
 pub use names::is_known_to_exist;
 pub use person_access::{access_of, person_view};
 pub use spelling::Wanted;
+pub use surroundings::unreached;
 pub use target::Target;
 pub use usage::Detail;
 pub use widenings::Widenings;

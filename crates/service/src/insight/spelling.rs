@@ -44,8 +44,7 @@ impl Service {
             let project = slug.map(|slug| asker.project(slug, Permission::Read)).transpose()?.map(AsRef::as_ref);
             let typed = excerpt(typed.trim()).to_lowercase();
             let all = || known(asker, project, wanted);
-            let exact =
-                all().filter(|known| known.is_named(&typed)).take(if typed.is_empty() { 0 } else { usize::MAX });
+            let exact = only_if(!typed.is_empty(), all().filter(|known| known.is_named(&typed)));
             let similar = exact.chain(all().filter(|known| known.has_words_of(&typed)));
             let found = similar.map(Known::spelling).unique().take(MOST_SUGGESTED).collect_vec();
             if !found.is_empty() {
@@ -127,9 +126,8 @@ impl Known<'_> {
 
 fn known<'s>(asker: &'s Acting<'s>, project: Option<&'s Project>, wanted: Wanted) -> Names<'s> {
     let in_projects = move |names_of: fn(&'s Acting<'s>, &'s Project) -> Names<'s>| {
-        let every =
-            asker.snapshot.projects.iter().map(AsRef::as_ref).take(if project.is_some() { 0 } else { usize::MAX });
-        project.into_iter().chain(every).flat_map(move |project| names_of(asker, project))
+        let every = project.is_none().then(|| asker.snapshot.projects.iter().map(AsRef::as_ref));
+        project.into_iter().chain(every.into_iter().flatten()).flat_map(move |project| names_of(asker, project))
     };
     match wanted {
         Wanted::Subject | Wanted::Actor => Box::new(in_projects(agents).chain(people(asker, project))),
@@ -146,8 +144,8 @@ fn named<'s>(prefix: &'static str, names: impl Iterator<Item = &'s str> + 's) ->
     names.map(move |name| Known { prefix, name, label: "" })
 }
 
-fn only_if<'s>(may_list: bool, names: impl Iterator<Item = Known<'s>> + 's) -> Names<'s> {
-    Box::new(may_list.then_some(names).into_iter().flatten())
+fn only_if<'s>(is_wanted: bool, names: impl Iterator<Item = Known<'s>> + 's) -> Names<'s> {
+    Box::new(is_wanted.then_some(names).into_iter().flatten())
 }
 
 fn permissions<'s>() -> impl Iterator<Item = Known<'s>> {

@@ -4,6 +4,7 @@
 pub mod audit;
 pub mod authority;
 pub mod batch;
+pub mod clock;
 pub mod credentials;
 pub mod door;
 pub mod input;

@@ -1,10 +1,12 @@
 //! Agents, and what each can do.
 
 use crate::Result;
+use crate::insight::unreached;
 use crate::kernel::door::Acting;
 use crate::kernel::paging::{self, Pager};
 use crate::kernel::snapshot::{Project, Runners};
 use crate::{Caller, Service};
+use api::AgentWithReach;
 use api::{AgentInProject, Issue, List, ListQuery};
 use itertools::Itertools;
 use policy::{Access, Account, Grant, GrantKind, Permission, PermissionSet};
@@ -46,6 +48,19 @@ impl Service {
                 ceiling: acting.snapshot.ceiling(project, name).permissions,
                 commit: project.tip.commit.clone().unwrap_or_default(),
                 issues: project.tip.manifest.issues.iter().filter(is_its_own).cloned().collect(),
+            })
+        })
+        .await
+    }
+
+    pub async fn get_agent_with_reach(&self, caller: &Caller, slug: &str, name: &str) -> Result<AgentWithReach> {
+        self.read(caller, |acting| {
+            let project = acting.project(slug, Permission::AgentRead)?;
+            let agent = project.agent_named(name)?;
+            let access = agent.access(acting.snapshot.ceiling(project, name).permissions);
+            Ok(AgentWithReach {
+                agent: view(acting, &mut acting.runners(), project, name, agent),
+                unreached: unreached(acting, project, name, access),
             })
         })
         .await

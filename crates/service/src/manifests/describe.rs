@@ -97,9 +97,17 @@ pub fn sides(before: &Tip, after: &Tip) -> (Value, Value) {
 
 /// The newly granted names that name nothing, as a slip would. Only of kinds that the writer may list.
 pub fn missing_names(acting: &Acting, project: &Project, after: &Manifest) -> Vec<Item> {
-    let before = &project.tip.manifest;
     let is_missing =
         |item: &Item| item.name != Grant::WILDCARD && is_known_to_exist(acting, project, item) == Some(false);
+    newly_granted(&project.tip.manifest, after, is_missing)
+}
+
+pub fn withheld_secrets(before: &Manifest, after: &Manifest) -> Vec<String> {
+    let signs_webhook = |item: &Item| item.kind == GrantKind::Secrets && after.webhook_secrets.contains(&item.name);
+    newly_granted(before, after, signs_webhook).into_iter().map(|item| item.name).collect()
+}
+
+fn newly_granted(before: &Manifest, after: &Manifest, is_wanted: impl Fn(&Item) -> bool) -> Vec<Item> {
     let added = before
         .changed_agents(after)
         .filter_map(|name| Some((before.agents.get(name), after.agents.get(name)?)))
@@ -108,5 +116,5 @@ pub fn missing_names(acting: &Acting, project: &Project, after: &Manifest) -> Ve
                 Item::beyond(kind, new.declared.grant(kind), old.map_or(&Grant::NONE, |old| old.declared.grant(kind)))
             })
         });
-    added.take(MOST_CHECKED).filter(is_missing).unique_by(Item::label).take(MOST_AGENTS_IN_EVENT).collect()
+    added.take(MOST_CHECKED).filter(is_wanted).unique_by(Item::label).take(MOST_AGENTS_IN_EVENT).collect()
 }

@@ -29,7 +29,7 @@ pub use agent_lists::AgentDetail;
 pub use git::Fetch;
 pub use history::ChangedAgents;
 pub use projects::load as load_projects;
-pub use repositories::{Repositories, repository_name};
+pub use repositories::{Repositories, keep_repositories, repository_name};
 
 use outlook::Outlook;
 use pipeline::{Committer, Entrance, Pipeline};

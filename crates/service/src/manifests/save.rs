@@ -117,6 +117,7 @@ fn answer(
         diff: prepared.diff.clone(),
         effect: outlook.effect(acting),
         missing: describe::missing_names(acting, project, &prepared.manifest),
+        withheld: describe::withheld_secrets(&project.tip.manifest, &prepared.manifest),
         issues: prepared.manifest.issues.clone(),
     }
 }

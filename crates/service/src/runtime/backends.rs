@@ -124,7 +124,7 @@ impl Service {
         locked(&self.probed).retain(|id, _| all.contains_key(id));
         let due: Vec<_> = all
             .into_iter()
-            .filter(|(id, _)| locked(&self.probed).get(id).is_none_or(|probed| probed.at + PROBE_EVERY < now()))
+            .filter(|(id, _)| locked(&self.probed).get(id).is_none_or(|probed| (now() - probed.at).abs() > PROBE_EVERY))
             .collect();
         let probe = |(id, url): (BackendId, String)| async move {
             let Ok(url) = url.parse() else { return };
@@ -133,7 +133,9 @@ impl Service {
                     if status < 500 { BackendStatus::Up } else { BackendStatus::Down },
                     format!("It answered {status}."),
                 ),
-                Err(error @ gateway::Error::Refused) => (BackendStatus::NotProbed, format!("It {error}.")),
+                Err(error @ (gateway::Error::Refused | gateway::Error::Unresolved)) => {
+                    (BackendStatus::NotProbed, format!("It {error}."))
+                }
                 Err(error) => (BackendStatus::Down, format!("It {error}.")),
             };
             locked(&self.probed).insert(id, Probed { status, detail, at: now() });

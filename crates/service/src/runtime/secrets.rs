@@ -9,7 +9,7 @@ use crate::kernel::store::sql;
 use crate::runtime::ownership::check_room;
 use crate::{Caller, Result, Service};
 use api::{Code, Environment, List, ListQuery, Problem, SecretPut, excerpt};
-use base64::prelude::*;
+
 use itertools::Itertools;
 use manifest::{Schedule, Trigger};
 use policy::ProjectFacts;
@@ -59,7 +59,7 @@ impl Service {
         self.change(caller, |acting, plan| {
             let (project, owner) = authorize_write(acting, slug, name, Ownership::from_personal(put.personal))?;
             check(name, &put.value)?;
-            if !put.personal && project.signs_a_webhook(name) && signing_key(&put.value).is_none() {
+            if !put.personal && project.signs_a_webhook(name) && super::triggers::signing_key(&put.value).is_none() {
                 return Err(Problem::bad_field(
                     "value",
                     "It signs a webhook, so what follows `whsec_` must be base64.",
@@ -172,12 +172,6 @@ impl Service {
 
 pub(crate) fn seal_context(project: ProjectId, owner: OwnerId, name: &str) -> String {
     format!("secret {} {} {name}", project.raw(), owner.raw())
-}
-
-/// A webhook's key: the base64 after `whsec_`, or for any other secret its own bytes.
-pub(super) fn signing_key(secret: &str) -> Option<Vec<u8>> {
-    let key = secret.strip_prefix("whsec_").map_or(Some(secret.into()), |encoded| BASE64_STANDARD.decode(encoded).ok());
-    key.filter(|key| !key.is_empty())
 }
 
 fn authorize_write<'s>(

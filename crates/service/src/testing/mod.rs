@@ -3,6 +3,9 @@
 
 pub mod leaks;
 
+pub use crate::identity::sign_in::claims::{Claims, Userinfo};
+pub use crate::kernel::clock::SteadyClock;
+
 use crate::kernel::store;
 use crate::{Caller, Config, NewPerson, Service, Serving};
 use policy::{AccountRole, ResourceName};

@@ -5,6 +5,8 @@ mod account;
 mod apps;
 mod audit;
 mod ceilings;
+mod claims;
+mod clock;
 mod findings;
 mod landing;
 mod manifests;

@@ -9,7 +9,7 @@ use axum::Router;
 use axum::body::{Body, Bytes};
 use axum::extract::{DefaultBodyLimit, FromRequest, FromRequestParts, Path, RawQuery, Request};
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, HeaderValue, header};
+use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use futures_util::{StreamExt, TryStreamExt, stream};
@@ -31,6 +31,7 @@ pub fn router(service: &Service) -> Router {
         .route("/git/{repository}/info/refs", get(advertise))
         .route("/git/{repository}/git-upload-pack", post(upload_pack).layer(unpacking.clone()))
         .route("/git/{repository}/git-receive-pack", post(receive_pack).layer(unpacking))
+        .route("/git/{repository}/info/lfs/{*path}", post(refuse_lfs))
         .layer((DefaultBodyLimit::max(MAX_FETCH_REQUEST), RequestBodyTimeoutLayer::new(LONGEST_SILENCE)))
         .with_state(service.clone())
 }
@@ -145,4 +146,12 @@ async fn receive_pack(Visit { service, caller, slug }: Visit, body: Body) -> Res
     // git shows an answer only once it has sent everything.
     _ = tokio::io::copy(&mut input, &mut tokio::io::sink()).await;
     Ok(answer("git-receive-pack-result", report))
+}
+
+/// In the form that `git lfs` prints. With this status it also stops asking about locks.
+async fn refuse_lfs() -> Response {
+    let message = "Beeuni doesn't store Git LFS files. Point `lfs.url` in .lfsconfig at a server that does, \
+        or make them plain files with `git lfs migrate export`.";
+    let body = serde_json::json!({ "message": message }).to_string();
+    (StatusCode::NOT_IMPLEMENTED, [(header::CONTENT_TYPE, "application/vnd.git-lfs+json")], body).into_response()
 }

@@ -7,9 +7,9 @@ use tokio::io::{AsyncRead, AsyncReadExt};
 
 const FLUSH: &[u8] = b"0000";
 const NO_OBJECT: &str = "0000000000000000000000000000000000000000";
-/// `object-format` isn't last, since some releases of libgit2 would take the line's end for a part of it.
-const CAPABILITIES: &str =
-    "report-status delete-refs side-band-64k quiet atomic ofs-delta push-options object-format=sha1 agent=beeuni";
+const CAPABILITIES: &str = "report-status delete-refs side-band-64k quiet atomic ofs-delta push-options";
+const SHA_256: &str = "Beeuni's repositories use SHA-1, and this one SHA-256. \
+    Convert it by piping `git fast-export --all` into `git fast-import` in a new repository, and push that.";
 const MOST_COMMANDS: usize = 10_000;
 const MOST_OPTIONS: usize = 100;
 const LONGEST_COMMAND: usize = 2_000;
@@ -33,7 +33,10 @@ pub fn service_header(service: &str) -> Vec<u8> {
 pub fn advertise(refs: &BTreeMap<String, String>) -> Vec<u8> {
     let mut lines = refs.iter().map(|(name, target)| format!("{target} {name}"));
     let first = lines.next().unwrap_or(format!("{NO_OBJECT} capabilities^{{}}"));
-    let lines = [format!("{first}\0{CAPABILITIES}")].into_iter().chain(lines);
+    // Whoever brings a SHA-256 repository in gets to hear what to do only if git sends its push.
+    let formats = if refs.is_empty() { "object-format=sha1 object-format=sha256" } else { "object-format=sha1" };
+    // The format isn't last, since some releases of libgit2 would take the line's end for a part of it.
+    let lines = [format!("{first}\0{CAPABILITIES} {formats} agent=beeuni")].into_iter().chain(lines);
     lines.flat_map(|line| packet(line + "\n")).chain(FLUSH.iter().copied()).collect()
 }
 
@@ -95,6 +98,7 @@ impl Commands {
                 [old, new, name] if is_id(old) && is_id(new) => {
                     commands.moves.push(RefMove { name: name.into(), old: target(old), new: target(new) })
                 }
+                [_, new, _] if new.len() == 64 => return Err(Code::BadInput.because(SHA_256)),
                 _ => return Err(malformed()),
             }
         }

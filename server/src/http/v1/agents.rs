@@ -1,7 +1,7 @@
 use super::{Answer, Call, Created, DryRun, Routes};
 use api::{
-    Agent, AgentInProject, AgentPatch, AgentRename, AgentVersion, ChangeRequest, CommitOptions, List, ListQuery,
-    NewAgent, Saved, Suspension,
+    Agent, AgentInProject, AgentPatch, AgentRename, AgentVersion, AgentWithReach, ChangeRequest, CommitOptions, List,
+    ListQuery, NewAgent, Saved, Suspension,
 };
 use axum::Json;
 use axum::extract::{Path, Query};
@@ -53,10 +53,10 @@ async fn add_agent(Call(service, caller): Call, Path(slug): Path<String>, Json(n
     get,
     path = "/v1/projects/{slug}/agents/{name}",
     tag = "Agents",
-    responses((status = 200, body = Agent))
+    responses((status = 200, body = AgentWithReach))
 )]
-async fn get_agent(Call(service, caller): Call, Path((slug, name)): Path<(String, String)>) -> Answer<Agent> {
-    Ok(Json(service.get_agent(&caller, &slug, &name).await?.agent))
+async fn get_agent(Call(service, caller): Call, Path((slug, name)): Path<(String, String)>) -> Answer<AgentWithReach> {
+    Ok(Json(service.get_agent_with_reach(&caller, &slug, &name).await?))
 }
 
 /// Replace any of an agent's four grants or its description, or switch it on or off, in one commit. Or propose that

@@ -2,6 +2,7 @@
 
 mod account;
 mod agents;
+mod app_entry;
 mod app_reviews;
 mod apps;
 mod audit;
@@ -23,8 +24,6 @@ mod sessions;
 mod tokens;
 mod triggers;
 mod versions;
-
-pub(super) use gate::cookie;
 
 use super::problem::{Failed, from_rejection};
 use api::Code;
@@ -56,6 +55,7 @@ fn routes() -> Routes {
         apps::routes,
         app_reviews::routes,
         gate::routes,
+        app_entry::routes,
         insight::routes,
         sessions::routes,
         triggers::routes,

@@ -1,9 +1,10 @@
 //! What is true of every route, added to what the handlers say of themselves.
 
+use axum::http::StatusCode;
 use utoipa::PartialSchema;
 use utoipa::openapi::path::{ParameterBuilder, ParameterIn};
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme};
-use utoipa::openapi::{Content, Ref, ResponseBuilder};
+use utoipa::openapi::{Content, Ref, RefOr, ResponseBuilder};
 use utoipa::{OpenApi, openapi};
 
 /// These two paths end in a wildcard, which the router and OpenAPI spell differently.
@@ -52,8 +53,21 @@ pub fn complete(routes: openapi::OpenApi) -> openapi::OpenApi {
         for operation in
             [&mut path.get, &mut path.post, &mut path.put, &mut path.patch, &mut path.delete].into_iter().flatten()
         {
+            describe_responses(&mut operation.responses);
             operation.responses.responses.insert("default".into(), problem.clone().into());
         }
     }
     document
+}
+
+/// OpenAPI requires a description of each.
+fn describe_responses(responses: &mut openapi::Responses) {
+    for (status, response) in &mut responses.responses {
+        if let RefOr::T(response) = response
+            && response.description.is_empty()
+        {
+            let reason = status.parse::<StatusCode>().ok().and_then(|status| status.canonical_reason());
+            response.description = reason.unwrap_or(status).into();
+        }
+    }
 }

@@ -1,10 +1,10 @@
-use super::{Answer, Call, Created, Routes};
-use api::{List, ListQuery, QueuedRun, Trigger};
+use super::{Answer, Call, Created, Routes, text};
+use api::{Delivered, List, ListQuery, QueuedRun, Trigger};
 use axum::Json;
 use axum::body::Bytes;
 use axum::extract::{DefaultBodyLimit, Path, Query, State};
 use axum::http::{HeaderMap, StatusCode};
-use service::{Delivery, Service};
+use service::{Delivery, Service, Signature};
 use utoipa_axum::routes;
 
 /// Above the largest payload, so that the service names that limit.
@@ -48,25 +48,32 @@ async fn fire_trigger(
     Ok((StatusCode::ACCEPTED, Json(service.fire_trigger(&caller, &slug, &trigger).await?)))
 }
 
-/// Queue a run by a delivery that is signed as Standard Webhooks are
+/// Queue a run by a delivery that is signed as Standard Webhooks, Svix or GitHub sign theirs
 #[utoipa::path(
     post,
     path = "/v1/projects/{slug}/triggers/{trigger}/webhook",
     tag = "Triggers",
     security(()),
-    request_body = String,
-    responses((status = 202, body = QueuedRun))
+    request_body(content = String, content_type = "application/octet-stream"),
+    responses((status = 202, body = Delivered), (status = 200, body = Delivered, description = "A repeat, or a ping"))
 )]
 async fn receive_webhook(
     State(service): State<Service>,
     Path((slug, trigger)): Path<(String, String)>,
     headers: HeaderMap,
     body: Bytes,
-) -> Created<QueuedRun> {
-    let [id, timestamp, signatures] = ["webhook-id", "webhook-timestamp", "webhook-signature"]
-        .map(|name| super::text(&headers, name).unwrap_or_default());
-    Ok((
-        StatusCode::ACCEPTED,
-        Json(service.receive_webhook(&slug, &trigger, &Delivery { id, timestamp, signatures, body: &body }).await?),
-    ))
+) -> Created<Delivered> {
+    let is_ping = text(&headers, "x-github-event") == Some("ping");
+    let delivery = Delivery { signature: signature(&headers), body: &body, is_ping };
+    let delivered = service.receive_webhook(&slug, &trigger, &delivery).await?;
+    Ok((if delivered.id.is_some() { StatusCode::ACCEPTED } else { StatusCode::OK }, Json(delivered)))
+}
+
+fn signature(headers: &HeaderMap) -> Signature<'_> {
+    let standard = |prefix| {
+        let part = |name| text(headers, &format!("{prefix}-{name}"));
+        Some(Signature::Standard { id: part("id")?, timestamp: part("timestamp")?, signatures: part("signature")? })
+    };
+    let of_github = Signature::GitHub(text(headers, "x-hub-signature-256").unwrap_or_default());
+    standard("webhook").or_else(|| standard("svix")).unwrap_or(of_github)
 }

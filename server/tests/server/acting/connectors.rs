@@ -98,6 +98,39 @@ async fn a_bad_upstream_costs_a_bounded_time_and_size() {
 }
 
 #[tokio::test]
+async fn a_call_lasts_while_anything_flows_and_an_event_stream_begins_with_its_headers() {
+    live_with(Serving { upstream_timeout: Duration::from_millis(600), ..serving() }, async |live| {
+        let upstream = upstream::start().await;
+        live.owner.ok("PUT P/connectors/api", connector(&upstream.url, "hidden-credential")).await;
+        let session = live.member.starts("writer").await;
+        let upload = async {
+            let headers = "content-length: 20\r\nx-table: beeuni_events\r\n";
+            let mut socket = session.begins("POST P/connectors/api/call/x", headers).await;
+            for _ in 0..20 {
+                tokio::time::sleep(Duration::from_millis(100)).await;
+                socket.write_all(b"u").await.unwrap();
+            }
+            let mut status = [0; 12];
+            socket.read_exact(&mut status).await.unwrap();
+            assert_eq!(&status, b"HTTP/1.1 200");
+            assert!(upstream.received.lock().unwrap()[0].contains("beeuni_events"));
+        };
+        let download = async {
+            let mut response = session.request("GET P/connectors/api/call/dripping").send().await.unwrap();
+            for _ in 0..65 {
+                assert!(response.chunk().await.unwrap().is_some());
+            }
+        };
+        tokio::join!(upload, download);
+
+        let mut events = session.request("GET P/connectors/api/call/events").send().await.unwrap();
+        assert_eq!(events.status(), 200);
+        assert!(events.chunk().await.is_err(), "a silent stream is cut");
+    })
+    .await;
+}
+
+#[tokio::test]
 async fn loopback_is_refused_by_default_also_behind_a_name() {
     live_with(Serving::default(), async |live| {
         let upstream = upstream::start().await;

@@ -144,3 +144,31 @@ async fn a_permission_about_apps_is_held_while_apps_are_off() {
     })
     .await;
 }
+
+#[tokio::test]
+async fn an_incomplete_item_is_denied_alone_and_a_page_token_fits_only_its_search() {
+    live(async |live| {
+        let whole = question(("agent", "p/writer"), "project.read", ("project", "p"));
+        let items = json!([{}, { "resource": { "id": "p" } }, { "action": {} }, whole]);
+        let batch = json!({ "subject": whole["subject"], "action": whole["action"], "evaluations": items });
+        let answers = live.owner.ok("POST /access/v1/evaluations", batch).await["evaluations"].take();
+        for (index, field) in ["resource", "resource.type", "action.name"].into_iter().enumerate() {
+            assert_eq!(answers[index]["decision"], false);
+            let error = json!({ "status": 400, "message": format!("`{field}` is missing.") });
+            assert_eq!(answers[index]["context"]["error"], error);
+        }
+        assert_eq!(answers[3], json!({ "decision": true }));
+
+        let page = async |sought: &str, token: &Value| {
+            let mut search = whole.clone();
+            search["page"] = json!({ "limit": 1, "token": token });
+            live.owner.call(&format!("POST /access/v1/search/{sought}"), search).await
+        };
+        let token = page("subject", &json!("")).await.json()["page"]["next_token"].take();
+        assert_eq!([page("subject", &token).await.status, page("action", &token).await.status], [200, 400]);
+        for junk in ["junk", ">", ">p/root", &format!("{}x", token.as_str().unwrap())] {
+            assert_eq!(page("subject", &json!(junk)).await.json()["field"], "page.token", "{junk}");
+        }
+    })
+    .await;
+}

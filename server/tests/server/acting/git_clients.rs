@@ -96,3 +96,61 @@ async fn a_name_or_path_that_no_clone_could_check_out_is_refused() {
     })
     .await;
 }
+
+#[tokio::test]
+async fn a_history_with_malformed_authors_is_imported_and_worked_on_but_no_agent_adds_one() {
+    live(async |live| {
+        live.owner.ok("POST /v1/projects", json!({ "slug": "q", "name": "Q" })).await;
+        let source = Checkout::new(live.owner.remote("q"));
+        source.ok("init -b main").await;
+        source.commit("beeuni.yaml", MANIFEST).await;
+        let tree = source.ok("rev-parse HEAD^{tree}").await;
+        let mut parent = String::new();
+        let mut tip = String::new();
+        for author in [
+            "Old 1000000000 +0000",
+            "Old<old@example.com> 1000000000 +0000",
+            "<old@example.com> 1000000000 +0000",
+            "Old> <old@example.com> 1000000000 +0000",
+            "Old <<old@example.com>> 1000000000 +0000",
+            "Old <old@example.com> 01000000000 +0000",
+            "Old <old@example.com> 99999999999999999999 +0000",
+            "Old <old@example.com> yesterday",
+            "Old <old@example.com",
+        ] {
+            let text = format!("tree {tree}\n{parent}author {author}\nauthor {author}\ncommitter {author}\n\nOld\n");
+            tip = source.fed("hash-object -t commit -w --literally --stdin", text).await;
+            parent = format!("parent {tip}\n");
+        }
+        assert_eq!(source.push(&format!("{tip}:refs/heads/main")).await, "ok");
+        source.ok(&format!("reset --hard {tip}")).await;
+        source.commit("notes", "").await;
+        assert_eq!(source.push("HEAD:refs/heads/topic").await, "ok");
+        let project =
+            async |method, path: &str, body| live.owner.ok(&format!("{method} /v1/projects/q/{path}"), body).await;
+        project("PATCH", "agents/editor", json!({ "secrets": ["KEY"] })).await;
+        let request = project("POST", "change-requests", json!({ "title": "Notes", "head": "topic" })).await;
+        project("POST", "change-requests/1/merge", json!({ "head_commit": request["head_commit"] })).await;
+        assert_eq!(project("GET", "agents/editor/history", NOTHING).await["items"].as_array().unwrap().len(), 2);
+        source.ok(&format!("clone {} copy", live.owner.remote("q"))).await;
+
+        let session = live.owner.starts("root").await;
+        let pushed = source.ok("rev-parse HEAD").await;
+        let push = format!("push {} {pushed}:refs/heads/session/{}", session.remote("p"), session.id);
+        says(&source.git(&push).await.1, &["bad_input", "invalid author/committer line"]);
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_repository_of_sha_256_is_told_why_it_cannot_push() {
+    live(async |live| {
+        live.owner.ok("POST /v1/projects", json!({ "slug": "q", "name": "Q" })).await;
+        let source = Checkout::new(live.owner.remote("q"));
+        source.ok("init -b other --object-format=sha256").await;
+        source.commit("notes", "").await;
+        says(&source.push("other").await, &["use SHA-1", "git fast-export"]);
+        says(&source.git(&format!("push {} other", live.owner.remote("p"))).await.1, &["hash algorithm"]);
+    })
+    .await;
+}

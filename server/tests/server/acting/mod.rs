@@ -29,6 +29,7 @@ mod triggers;
 mod upstream;
 mod usage;
 mod versions;
+mod webhooks;
 
 use crate::app::{Reply, TestApp};
 use policy::AccountRole;

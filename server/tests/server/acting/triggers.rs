@@ -1,8 +1,6 @@
 use super::*;
-use base64::prelude::*;
-use hmac::{Hmac, KeyInit, Mac};
 
-async fn queued(live: &Live, slug: &str) -> u64 {
+pub async fn queued(live: &Live, slug: &str) -> u64 {
     let triggers = live.owner.get("P/triggers").await;
     triggers["items"].as_array().unwrap().iter().find(|item| item["slug"] == slug).unwrap()["queued"].as_u64().unwrap()
 }
@@ -49,38 +47,6 @@ async fn firing_by_hand_needs_the_right_to_run_and_is_the_persons_own_event() {
 }
 
 #[tokio::test]
-async fn a_webhook_counts_once_and_only_if_it_is_signed_and_fresh() {
-    live(async |live| {
-        let deliver = async |trigger: &str, id: &str, age: i64, key: &str| {
-            let time = (jiff::Timestamp::now().as_second() - age).to_string();
-            let mac =
-                Hmac::<sha2::Sha256>::new_from_slice(key.as_bytes()).unwrap().chain_update(format!("{id}.{time}.{{}}"));
-            let signatures = format!("v1,old v1,{}", BASE64_STANDARD.encode(mac.finalize().into_bytes()));
-            let request = live.server.request(&format!("POST P/triggers/{trigger}/webhook")).body("{}");
-            let request = request.header("webhook-id", id).header("webhook-timestamp", time);
-            send(request.header("webhook-signature", signatures)).await.status
-        };
-        assert_eq!(deliver("hook", "1", 0, "").await, 401);
-        let secret = format!("whsec_{}", BASE64_STANDARD.encode("hidden-signing"));
-        live.owner.ok("PUT P/secrets/HOOK", json!({ "value": secret })).await;
-        for (trigger, id, age, key, status) in [
-            ("hook", "1", 0, "wrong", 401),
-            ("hook", "1", 400, "hidden-signing", 401),
-            ("hook", "1", -400, "hidden-signing", 401),
-            ("daily", "1", 0, "hidden-signing", 401),
-            ("hook", "1", 0, "hidden-signing", 202),
-            ("hook", "1", 5, "hidden-signing", 409),
-        ] {
-            assert_eq!(deliver(trigger, id, age, key).await, status, "{trigger} {age} {key}");
-        }
-        assert_eq!(queued(live, "hook").await, 1);
-        let run = live.project_token().await.ok("POST P/sessions/claim", json!({ "agent": "writer" })).await;
-        assert_eq!(json!([run["prompt"], run["payload"], run["on_behalf_of"]]), json!(["Look.", "{}", null]));
-    })
-    .await;
-}
-
-#[tokio::test]
 async fn a_trigger_that_can_never_fire_says_why() {
     live(async |live| {
         let owner = &live.owner;
@@ -92,6 +58,27 @@ async fn a_trigger_that_can_never_fire_says_why() {
         assert!(problems[0].contains("never comes") && problems[1].contains("not base64"), "{problems:?}");
         let issue = owner.get("P/manifest").await["issues"][0].take();
         assert_eq!([&issue["path"], &issue["severity"]], ["triggers[0].cron", "warning"]);
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_clock_that_was_far_ahead_for_a_moment_stops_no_schedule() {
+    live(async |live| {
+        // It is due at 00:30 UTC.
+        for (time, expected) in [
+            ("2099-06-01T12:00:00Z", 0),
+            ("2099-07-01T12:00:00Z", 1),
+            ("2099-06-01T12:00:02Z", 1),
+            ("2099-06-02T00:30:00Z", 2),
+            // A smaller step back repeats nothing.
+            ("2099-06-02T00:00:00Z", 2),
+            ("2099-06-02T00:30:00Z", 2),
+            ("2099-06-03T00:30:00Z", 3),
+        ] {
+            TestStore::tick(&live.app.store.replica().await, time.parse().unwrap()).await;
+            assert_eq!(queued(live, "daily").await, expected, "at {time}");
+        }
     })
     .await;
 }

@@ -33,7 +33,8 @@ pub async fn start() -> Upstream {
         .route("/failing", any(async || (StatusCode::INTERNAL_SERVER_ERROR, "its own words")))
         .route("/redirect", any(async || Redirect::to("/echo")))
         .route("/hanging", any(std::future::pending::<()>))
-        .route("/mute", any(async || Body::from_stream(stream::pending::<Result<Bytes, Infallible>>())))
+        .route("/mute", any(async || mute()))
+        .route("/events", any(async || ([("content-type", "text/event-stream; charset=utf-8")], mute())))
         .route("/stalling", any(async || Body::from_stream(stream::iter([first]).chain(stream::pending()))))
         .route("/dripping", any(async || Body::from_stream(stream::repeat(()).then(drip))))
         .route("/headers", any(async |Query(wanted): Query<Vec<(String, String)>>| AppendHeaders(wanted)))
@@ -41,6 +42,10 @@ pub async fn start() -> Upstream {
         .route("/endless", any(async || Body::from_stream(stream::repeat(chunk))))
         .fallback(echo);
     Upstream { url: super::listen(router).await, received }
+}
+
+fn mute() -> Body {
+    Body::from_stream(stream::pending::<Result<Bytes, Infallible>>())
 }
 
 async fn drip((): ()) -> Result<&'static str, Infallible> {

@@ -50,9 +50,11 @@ async fn what_anyone_may_fetch_is_the_same_for_every_account() {
     let empty = TestApp::empty().await;
     let filled = TestApp::new().await;
     for (route, status) in FILES {
-        let address = route.trim_start_matches("GET ").replace(['{', '}', '*'], "");
-        let reply = filled.get(&Credential::default(), &address).await;
+        let (method, path) = route.split_once(' ').unwrap();
+        let address = path.replace(['{', '}', '*'], "");
+        let ask = async |app: &TestApp| app.json(&Credential::default(), method, &address, "").await;
+        let reply = ask(&filled).await;
         assert_eq!(reply.status, *status, "{route}");
-        assert_eq!(reply.text, empty.get(&Credential::default(), &address).await.text, "{route}");
+        assert_eq!(reply.text, ask(&empty).await.text, "{route}");
     }
 }

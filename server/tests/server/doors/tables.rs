@@ -131,6 +131,7 @@ pub const API: &[(Kind, &str, &str)] = &[
     (Reads, "GET /v1/projects/{slug}/files", ""),
     (Reads, "GET /v1/projects/{slug}/files/{path}", ""),
     (Reads, "GET /v1/projects/{slug}/apps/{app}/gate", ""),
+    (Reads, "GET /v1/projects/{slug}/apps/{app}/forward-auth", ""),
     (Public, "GET /v1/projects/{slug}/apps/{app}/start", ""),
     (Public, "GET /v1/projects/{slug}/apps/{app}/callback", ""),
     (Public, "GET /.well-known/authzen-configuration", ""),
@@ -174,8 +175,13 @@ pub const GIT: &[(Kind, &str, &str)] = &[
 ];
 
 /// What anyone may fetch, with its status.
-pub const FILES: &[(&str, u16)] =
-    &[("GET /healthz", 200), ("GET /v1/openapi.json", 200), ("GET /assets/{file}", 404), ("GET /v1/{*unknown}", 404)];
+pub const FILES: &[(&str, u16)] = &[
+    ("GET /healthz", 200),
+    ("GET /v1/openapi.json", 200),
+    ("GET /assets/{file}", 404),
+    ("GET /v1/{*unknown}", 404),
+    ("POST /git/{repository}/info/lfs/{path}", 501),
+];
 
 pub const FUNCTIONS: &[(Kind, &str, &str)] = &[
     (Public, "/fn/sign-in", ""),

@@ -105,10 +105,9 @@ impl Service {
         };
         let mut back: url::Url = app.url.parse().map_err(unavailable)?;
         back.set_path("/.beeuni/callback");
-        back.set_query(Some(&format!(
-            "code={}",
-            self.seal_pass(&format!("code {state}"), &app, proof, CODE_LIFETIME)?
-        )));
+        back.set_fragment(None);
+        let code = self.seal_pass(&format!("code {state}"), &app, proof, CODE_LIFETIME)?;
+        back.query_pairs_mut().clear().append_pair("code", &code).append_pair("state", state);
         Ok(Entry::Go(back.into()))
     }
 
@@ -118,7 +117,13 @@ impl Service {
     }
 
     /// The name and value of the cookie that a code is worth, to the browser that holds its state.
-    pub async fn redeem_app_code(&self, slug: &str, app: &str, code: &str, state: &str) -> Result<(String, String)> {
+    pub async fn redeem_app_code(
+        &self,
+        slug: &str,
+        app: &str,
+        code: &str,
+        state: Option<&str>,
+    ) -> Result<(String, String)> {
         self.read_as_stranger(|acting| {
             let (project, app) = gated(acting, slug, app)?;
             let stale = || {
@@ -129,7 +134,7 @@ impl Service {
                 )
             };
             let proof =
-                self.open_pass(&format!("code {state}"), app, code).filter(|_| !state.is_empty()).ok_or_else(stale)?;
+                state.and_then(|state| self.open_pass(&format!("code {state}"), app, code)).ok_or_else(stale)?;
             Ok((cookie_name(app), self.seal_pass("cookie", app, proof, SIGN_IN_LIFETIME.as_micros() as Time)?))
         })
         .await

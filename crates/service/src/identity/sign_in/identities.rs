@@ -1,7 +1,8 @@
 //! From what an OpenID provider says to a person here: found, linked or made, and their groups kept in step.
 
-use super::provider::{Flow, Identity, Provider};
-use super::{BY_PROVIDER, start_sign_in};
+use super::claims::{Claims, Userinfo};
+use super::provider::{Flow, Provider};
+use super::{BY_PROVIDER, Browser, Proof};
 use crate::identity::groups;
 use crate::identity::people::{new_person, plan_new_person};
 use crate::kernel::audit::Event;
@@ -11,14 +12,24 @@ use crate::kernel::snapshot::{Part, Snapshot};
 use crate::kernel::store::sql;
 use crate::{Caller, Result, Service, unavailable};
 use api::{Code, Problem, excerpt};
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use policy::{AccountRole, Actor, CredentialKind, GroupId, Operation, Person, PersonId, ResourceName};
 use secrecy::ExposeSecret;
 use serde_json::json;
 use sqlx::FromRow;
 use std::collections::{BTreeMap, BTreeSet};
-use tower_sessions::Session;
 
 const FLOW: &str = "single sign-on";
+
+/// A sign-in that has begun.
+pub struct Departure {
+    /// At the provider.
+    pub url: String,
+    /// What the provider will send the browser back with.
+    pub state: String,
+    /// For the browser to keep until then.
+    pub sealed_flow: String,
+}
 
 /// What the browser brings back from the provider.
 pub struct Callback<'a> {
@@ -37,19 +48,39 @@ struct KnownIdentity {
 }
 
 impl Service {
-    /// Answers the provider's address, and the flow for the browser to keep.
-    pub async fn begin_single_sign_on(&self, next: String) -> Result<(String, String)> {
+    pub async fn begin_single_sign_on(&self, next: String) -> Result<Departure> {
         let provider = self.provider()?;
         let (url, flow) = provider.begin(next).await.map_err(|error| provider.failed(&*error))?;
-        Ok((url, hex::encode(self.vault.seal(FLOW, &serde_json::to_string(&flow).map_err(unavailable)?)?)))
+        let sealed = self.vault.seal(FLOW, &serde_json::to_string(&flow).map_err(unavailable)?)?;
+        Ok(Departure { url, state: flow.state, sealed_flow: BASE64_URL_SAFE_NO_PAD.encode(sealed) })
     }
 
     /// Answers the page that the person wanted.
-    pub async fn finish_single_sign_on(&self, session: &Session, callback: Callback<'_>) -> Result<String> {
+    pub async fn finish_single_sign_on(&self, browser: Browser<'_>, callback: Callback<'_>) -> Result<String> {
         let provider = self.provider()?;
-        let opened = hex::decode(callback.sealed_flow).ok().and_then(|sealed| self.vault.try_open(FLOW, &sealed));
+        let attempt = async {
+            let (flow, code) = self.answered_flow(provider, &callback)?;
+            let confirmed = provider.finish(&flow, code).await;
+            let mut confirmed = confirmed.map_err(|error| unconfirmed(provider.failed(&*error)))?;
+            let known = self.known_identity(provider, &confirmed.claims).await?;
+            let groups_claim = provider.settings.groups_claim.as_deref();
+            let lacks_email = known.is_empty() && confirmed.claims.email(&provider.settings).is_err();
+            if lacks_email || groups_claim.is_some_and(|claim| confirmed.claims.lacks_groups(claim)) {
+                provider.ask_for_more(&mut confirmed).await;
+            }
+            Ok((confirmed.claims, known, flow.next))
+        };
+        let (claims, known, next) = self.answer(attempt.await.map_err(|failure| browser.named_in(failure))).await?;
+        browser.sign_in(self.admit(browser, &claims, &known).await?).await?;
+        Ok(next)
+    }
+
+    /// The flow that a callback ends, and the provider's code.
+    fn answered_flow<'c>(&self, provider: &Provider, callback: &Callback<'c>) -> Decided<(Flow, &'c str)> {
+        let sealed = BASE64_URL_SAFE_NO_PAD.decode(callback.sealed_flow).ok();
+        let opened = sealed.and_then(|sealed| self.vault.try_open(FLOW, &sealed));
         let flow = opened.and_then(|json| serde_json::from_str::<Flow>(json.expose_secret()).ok());
-        let answered = match (flow.filter(|flow| flow.is_answered_by(callback.state)), callback.code) {
+        match (flow.filter(|flow| flow.is_answered_by(callback.state)), callback.code) {
             (Some(flow), Ok(code)) => Ok((flow, code)),
             (Some(_), Err(error)) => {
                 Err(refused(None, format!("{} didn't sign you in: {}", provider.settings.name, excerpt(error))))
@@ -57,46 +88,49 @@ impl Service {
             (None, _) => {
                 Err(refused(None, "This sign-in took too long, or began in another browser. Try again.".into()))
             }
-        };
-        let (flow, code) = self.answer(answered).await?;
-        let refusal = |problem| Failure::refusal(problem, Event::anonymous(Operation::SignIn, ResourceName::Account));
-        let identity = provider.finish(&flow, code).await.map_err(|error| refusal(provider.failed(&*error)));
-        let identity = self.answer(identity).await?;
+        }
+    }
 
+    async fn known_identity(&self, provider: &Provider, claims: &Claims) -> Result<Vec<KnownIdentity>> {
         let known = sql!(
             "SELECT identities.person_id, group_id FROM identities
              LEFT JOIN group_members ON group_members.person_id = identities.person_id AND provided = 1
              WHERE issuer = $1 AND subject = $2",
             &provider.settings.issuer,
-            &identity.subject,
+            &claims.subject,
         );
-        let known = self.store.fetch::<KnownIdentity>(known).await?;
+        self.store.fetch(known).await
+    }
+
+    /// Finds, links or makes the person, and brings their groups into step.
+    async fn admit(&self, browser: Browser<'_>, claims: &Claims, known: &[KnownIdentity]) -> Result<Proof> {
+        let provider = self.provider()?;
+        let groups = provider.settings.groups_claim.as_deref().map(|claim| claims.groups(claim));
         let person = self.transact(|snapshot, plan| {
             let person = match known.first().and_then(|row| snapshot.people.get(row.person_id)) {
-                Some(person) => require_active(person)?.clone(),
-                None => plan_link(snapshot, plan, provider, &identity)?,
+                Some(person) => require_active(person).cloned(),
+                None => plan_link(snapshot, plan, provider, claims),
             };
-            if provider.settings.groups_claim.is_some() {
-                plan_groups(
-                    snapshot,
-                    plan,
-                    &person,
-                    &identity.groups,
-                    known.iter().filter_map(|row| row.group_id).collect(),
-                )?;
+            let person = person.map_err(|failure| browser.named_in(failure))?;
+            if let Some(Ok(groups)) = &groups {
+                plan_groups(snapshot, plan, &person, groups, known.iter().filter_map(|row| row.group_id).collect())?;
             }
             Ok(person)
         });
         // Only the database finds that an email is taken, and its transaction takes the event down with it.
-        let person = person.await.map_err(|problem| match (problem.code, &identity.email) {
-            (Code::AlreadyExists, Some(email)) => Failure::refusal(
-                problem,
-                Event::anonymous(Operation::SignIn, ResourceName::User(input::normal_email(email))),
-            ),
+        let person = person.await.map_err(|problem| match (problem.code, claims.email(&provider.settings)) {
+            (Code::AlreadyExists, Ok(email)) => {
+                let attempt = Event::anonymous(Operation::SignIn, ResourceName::User(input::normal_email(email)));
+                browser.named_in(Failure::refusal(problem, attempt))
+            }
             _ => problem.into(),
         });
-        start_sign_in(session, &self.answer(person).await?, BY_PROVIDER).await?;
-        Ok(flow.next)
+        let person = self.answer(person).await?;
+        let groups_unknown = groups.and_then(std::result::Result::err);
+        if let Some(reason) = groups_unknown {
+            tracing::warn!("The groups of {} stay as they were: {reason}.", person.email);
+        }
+        Ok(Proof { groups_unknown: groups_unknown.map(Into::into), ..Proof::new(&person, BY_PROVIDER) })
     }
 
     /// For the operator. The person's next single sign-on is linked by its verified email again.
@@ -128,21 +162,24 @@ fn refused(person: Option<&Person>, message: String) -> Failure {
     Failure::refusal(Code::Unauthenticated.because(message), Event::anonymous(Operation::SignIn, resource))
 }
 
+fn unconfirmed(problem: Problem) -> Failure {
+    Failure::refusal(problem, Event::anonymous(Operation::SignIn, ResourceName::Account))
+}
+
 fn require_active(person: &Person) -> Decided<&Person> {
     let inactive = || refused(Some(person), "Your account is deactivated. Ask an admin.".into());
     person.active.then_some(person).ok_or_else(inactive)
 }
 
 /// A new account needs a verified email too: roles are given by email, so an unverified one could wait for another's.
-fn plan_link(snapshot: &Snapshot, plan: &mut Plan, provider: &Provider, identity: &Identity) -> Decided<Person> {
+fn plan_link(snapshot: &Snapshot, plan: &mut Plan, provider: &Provider, claims: &Claims) -> Decided<Person> {
     let settings = &provider.settings;
-    let unverified =
-        || refused(None, format!("{} gave no verified email for you. Verify it there, and try again.", settings.name));
-    // Lower-casing makes some other letters plain ones, as it does the Kelvin sign.
-    let is_itself =
-        |given: &&str| !given.chars().any(|c| !c.is_ascii() && c.to_lowercase().any(|lower| lower.is_ascii()));
-    let email = input::email(identity.email.as_deref().filter(is_itself).ok_or_else(unverified)?)?;
-    let name = identity.name.as_deref().and_then(|name| input::person_name(name).ok());
+    let email = claims.email(settings).map_err(|why| match claims.userinfo {
+        Userinfo::Failed => unconfirmed(provider.unconfirmed()),
+        Userinfo::NotAsked | Userinfo::Given(_) => refused(None, why),
+    });
+    let email = input::email(email?)?;
+    let name = claims.name().and_then(|name| input::person_name(name).ok());
     let is_welcome = settings.domains.iter().any(|domain| email.ends_with(&format!("@{}", domain.to_lowercase())));
     let person = match snapshot.people.find(&email) {
         Some(person) => require_active(person)?.clone(),
@@ -169,7 +206,7 @@ fn plan_link(snapshot: &Snapshot, plan: &mut Plan, provider: &Provider, identity
     let link = sql!(
         "INSERT INTO identities (issuer, subject, person_id) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING",
         &settings.issuer,
-        &identity.subject,
+        &claims.subject,
         person.id,
     );
     let taken = format!(
@@ -179,7 +216,7 @@ fn plan_link(snapshot: &Snapshot, plan: &mut Plan, provider: &Provider, identity
     plan.write_or(Part::Person(person.id), link, Code::AlreadyExists.because(taken));
     plan.record(
         Event::own(&person, Operation::UserLink)
-            .creating(json!({ "issuer": settings.issuer, "subject": identity.subject })),
+            .creating(json!({ "issuer": settings.issuer, "subject": claims.subject })),
     );
     Ok(person)
 }
@@ -189,7 +226,7 @@ fn plan_groups(
     snapshot: &Snapshot,
     plan: &mut Plan,
     person: &Person,
-    claimed: &[String],
+    claimed: &[&str],
     mut provided: BTreeSet<GroupId>,
 ) -> std::result::Result<(), Problem> {
     input::at_once("groups", claimed.len()).map_err(|_| Code::TooLarge.because("You are in over 1,000 groups."))?;

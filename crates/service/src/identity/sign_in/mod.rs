@@ -1,14 +1,19 @@
 //! Signing in and out, the link that makes the first owner, and the operator's way back in.
 
+mod browser;
+pub mod claims;
 mod identities;
 mod passwords;
 mod provider;
 mod store;
 mod throttle;
 
-pub use identities::Callback;
+pub use browser::Browser;
+pub use claims::is_open_to_all;
+pub use identities::{Callback, Departure};
 pub use passwords::Passwords;
 pub use provider::{FLOW_LIFETIME, Provider, SingleSignOn};
+pub(crate) use store::Proof;
 pub use store::SignIns;
 
 use super::people::plan_new_password;
@@ -25,7 +30,6 @@ use policy::{AccountRole, Credential, CredentialKind, Operation, Person, Resourc
 use secrecy::{ExposeSecret, SecretString};
 use std::net::IpAddr;
 use std::time::Duration;
-use store::Proof;
 use throttle::Attempt;
 use tower_sessions::Session;
 
@@ -55,35 +59,30 @@ impl Service {
         self.takes_passwords() && (person.password_hash.is_some() || self.provider.is_none())
     }
 
-    pub async fn sign_in(&self, session: &Session, email: &str, password: SecretString, from: IpAddr) -> Result<()> {
+    pub async fn sign_in(&self, browser: Browser<'_>, email: &str, password: SecretString) -> Result<()> {
         self.require_passwords()?;
         let email = input::normal_email(email);
         let person = self.snapshot().await?.people.find(&email).cloned();
         let hash = person.as_ref().filter(|person| person.active).and_then(|person| person.password_hash.clone());
-        match (self.test_password(&email, password, hash, from).await?, person) {
-            (true, Some(person)) => start_sign_in(session, &person, "password").await,
+        match (self.test_password(&email, password, hash, browser.address).await?, person) {
+            (true, Some(person)) => browser.sign_in(Proof::new(&person, "password")).await,
             (_, person) => {
                 // What was typed for an unknown email may well be a password.
                 let resource = person.map_or(ResourceName::Account, |person| person.resource_name());
                 let wrong = Code::Unauthenticated.because("The email or the password is wrong.");
-                self.answer(Err(Failure::refusal(wrong, Event::anonymous(Operation::SignIn, resource)))).await
+                let refusal = Failure::refusal(wrong, Event::anonymous(Operation::SignIn, resource));
+                self.answer(Err(browser.named_in(refusal))).await
             }
         }
     }
 
     /// Ends the person's other sign-ins. It is throttled like a sign-in, since it tests a password too.
-    pub async fn change_password(
-        &self,
-        session: &Session,
-        current: SecretString,
-        new: SecretString,
-        from: IpAddr,
-    ) -> Result<()> {
-        let caller = Caller::with_session(session);
+    pub async fn change_password(&self, browser: Browser<'_>, current: SecretString, new: SecretString) -> Result<()> {
+        let caller = Caller::with_session(browser.session);
         let person = self.read(&caller, |acting| Ok(acting.person()?.clone())).await?;
         self.may_set_password(&person).then_some(()).ok_or_else(no_password)?;
         if person.password_hash.is_some()
-            && !self.test_password(&person.email, current, person.password_hash.clone(), from).await?
+            && !self.test_password(&person.email, current, person.password_hash.clone(), browser.address).await?
         {
             let wrong = api::Problem::bad_field("current_password", "That is not your current password.");
             return self
@@ -99,7 +98,7 @@ impl Service {
             Ok(())
         })
         .await?;
-        start_sign_in(session, &Person { password_hash: Some(hash), ..person }, "password").await
+        browser.sign_in(Proof::new(&Person { password_hash: Some(hash), ..person }, "password")).await
     }
 
     /// Failures are throttled by `account`, which is an email or stands for an App.
@@ -124,13 +123,13 @@ impl Service {
         session.flush().await.map_err(unavailable)
     }
 
-    pub async fn sign_in_to_demo(&self, session: &Session, token: &str) -> Result<()> {
+    pub async fn sign_in_to_demo(&self, browser: Browser<'_>, token: &str) -> Result<()> {
         let person = self.read_as_stranger(|acting| {
             let holder = acting.snapshot.holder(CredentialKind::DemoLink, &digest(token));
             let (_, person) = holder.ok_or_else(|| dead_link("Use one that the demo printed at its latest start."))?;
             Ok(person.clone())
         });
-        start_sign_in(session, &person.await?, "demo link").await
+        browser.sign_in(Proof::new(&person.await?, "demo link")).await
     }
 
     /// For the operator. It signs in once, even while passwords are off and the provider is down.
@@ -159,7 +158,7 @@ impl Service {
             .await
     }
 
-    pub async fn sign_in_by_link(&self, session: &Session, token: &str) -> Result<()> {
+    pub async fn sign_in_by_link(&self, browser: Browser<'_>, token: &str) -> Result<()> {
         self.check_sign_in_link(token).await?;
         let person = self.transact(|snapshot, plan| {
             let (link, person) = sign_in_link(snapshot, token)?;
@@ -167,7 +166,7 @@ impl Service {
             plan.record(Event::own(person, Operation::SignInLinkUse));
             Ok(person.clone())
         });
-        start_sign_in(session, &person.await?, "operator's link").await
+        browser.sign_in(Proof::new(&person.await?, "operator's link")).await
     }
 
     pub async fn needs_setup(&self) -> Result<bool> {
@@ -195,7 +194,7 @@ impl Service {
     /// Makes the owner, and signs them in.
     pub async fn finish_setup(
         &self,
-        session: &Session,
+        browser: Browser<'_>,
         token: &str,
         email: String,
         name: String,
@@ -216,19 +215,12 @@ impl Service {
             plan_new_person(snapshot, plan, &owner, Event::own(&owner, Operation::UserCreate))
         })
         .await?;
-        start_sign_in(session, &owner, "setup link").await
+        browser.sign_in(Proof::new(&owner, "setup link")).await
     }
 
     pub(crate) async fn forget_failed_sign_ins(&self, email: &str) -> Result<()> {
         throttle::forget(&self.store, email).await
     }
-}
-
-/// Ends whatever sign-in the browser had, so that the new one has an id that nobody saw before.
-pub(crate) async fn start_sign_in(session: &Session, person: &Person, method: &str) -> Result<()> {
-    session.cycle_id().await.map_err(unavailable)?;
-    session.insert(Proof::KEY, Proof::new(person, method)).await.map_err(unavailable)?;
-    session.save().await.map_err(unavailable)
 }
 
 fn no_password() -> api::Problem {

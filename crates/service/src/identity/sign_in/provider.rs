@@ -1,6 +1,7 @@
 //! OpenID Connect's code flow, with PKCE, state and nonce. The browser keeps a flow under way, sealed,
 //! so that any replica can finish it.
 
+use super::claims::{Claims, Userinfo};
 use crate::kernel::snapshot::now;
 use crate::kernel::store::OpenError;
 use api::{Code, Problem, excerpt};
@@ -10,8 +11,9 @@ use openidconnect::core::{
     CoreJwsSigningAlgorithm, CoreProviderMetadata,
 };
 use openidconnect::{
-    AuthType, AuthorizationCode, ClientId, ClientSecret, CsrfToken, EndpointMaybeSet, EndpointNotSet, EndpointSet,
-    IssuerUrl, Nonce, OAuth2TokenResponse, PkceCodeChallenge, PkceCodeVerifier, RedirectUrl, Scope, TokenResponse,
+    AccessToken, AuthType, AuthorizationCode, ClientId, ClientSecret, CsrfToken, EndpointMaybeSet, EndpointNotSet,
+    EndpointSet, IssuerUrl, Nonce, OAuth2TokenResponse, PkceCodeChallenge, PkceCodeVerifier, RedirectUrl, Scope,
+    SubjectIdentifier, TokenResponse,
 };
 use policy::Time;
 use secrecy::{ExposeSecret, SecretString};
@@ -23,7 +25,7 @@ use std::time::Duration;
 pub const FLOW_LIFETIME: Duration = Duration::from_secs(600);
 const TIMEOUT: Duration = Duration::from_secs(10);
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct SingleSignOn {
     /// Exactly as the provider's tokens spell it.
     pub issuer: String,
@@ -34,6 +36,8 @@ pub struct SingleSignOn {
     pub groups_claim: Option<String>,
     /// If there are any, only an email at one of these makes a new account.
     pub domains: Vec<String>,
+    /// Whether an email counts as verified unless the provider says that it isn't.
+    pub trusts_emails: bool,
 }
 
 pub struct Provider {
@@ -44,20 +48,18 @@ pub struct Provider {
 
 #[derive(Serialize, Deserialize)]
 pub struct Flow {
-    state: String,
+    pub state: String,
     nonce: String,
     verifier: String,
     pub next: String,
     expires_at: Time,
 }
 
-/// What the provider says of whoever signed in.
-pub struct Identity {
-    pub subject: String,
-    /// Only one that the provider has verified.
-    pub email: Option<String>,
-    pub name: Option<String>,
-    pub groups: Vec<String>,
+/// A sign-in that the provider has confirmed.
+pub struct Confirmed {
+    pub claims: Claims,
+    client: Client,
+    access_token: AccessToken,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -103,36 +105,34 @@ impl Provider {
         Ok((url.into(), flow))
     }
 
-    pub async fn finish(&self, flow: &Flow, code: &str) -> Result<Identity> {
+    pub async fn finish(&self, flow: &Flow, code: &str) -> Result<Confirmed> {
         let (client, _) = self.discover().await?;
         let exchange = client.exchange_code(AuthorizationCode::new(code.into()))?;
         let exchange = exchange.set_pkce_verifier(PkceCodeVerifier::new(flow.verifier.clone()));
         let tokens = exchange.request_async(&self.http).await?;
         let token: IdToken = tokens.id_token().ok_or("it sent no ID token")?.to_string().parse()?;
-        let verified = token.claims(&client.id_token_verifier(), &Nonce::new(flow.nonce.clone()))?;
-
-        // A provider may keep any claim out of the token, and give it here alone.
-        let mut sources = vec![json!(verified)];
-        let groups_claim = self.settings.groups_claim.as_deref();
-        if groups_claim.into_iter().chain(["email_verified"]).any(|claim| sources[0][claim].is_null())
-            && let Ok(request) = client.user_info(tokens.access_token().clone(), Some(verified.subject().clone()))
-        {
-            sources.push(json!(request.request_async::<OtherClaims, _, CoreGenderClaim>(&self.http).await?));
+        let verifier = client.id_token_verifier().set_other_audience_verifier_fn(|_| true);
+        let verified = token.into_claims(&verifier, &Nonce::new(flow.nonce.clone()))?;
+        drop(verifier);
+        if verified.audiences().len() > 1 && verified.authorized_party() != Some(client.client_id()) {
+            return Err("its ID token has a second audience, and no `azp` that names Beeuni's client".into());
         }
-        let claim = |name: &str| sources.iter().map(|source| &source[name]).find(|value| !value.is_null());
-        let text = |value: &Value| value.as_str().map(str::to_owned);
-        Ok(Identity {
-            subject: verified.subject().to_string(),
-            email: sources
-                .iter()
-                .find(|source| source["email_verified"] == true)
-                .and_then(|source| text(&source["email"])),
-            name: claim("name").and_then(text),
-            groups: match groups_claim.and_then(claim) {
-                Some(Value::Array(names)) => names.iter().filter_map(text).collect(),
-                one => one.and_then(text).into_iter().collect(),
-            },
-        })
+        let claims =
+            Claims { subject: verified.subject().to_string(), token: json!(verified), userinfo: Userinfo::NotAsked };
+        Ok(Confirmed { claims, client, access_token: tokens.access_token().clone() })
+    }
+
+    /// Adds what the userinfo endpoint says, if there is one. Whether its failure matters is for the caller to say.
+    pub async fn ask_for_more(&self, confirmed: &mut Confirmed) {
+        let subject = SubjectIdentifier::new(confirmed.claims.subject.clone());
+        let Ok(request) = confirmed.client.user_info(confirmed.access_token.clone(), Some(subject)) else { return };
+        confirmed.claims.userinfo = match request.request_async::<OtherClaims, _, CoreGenderClaim>(&self.http).await {
+            Ok(given) => Userinfo::Given(json!(given)),
+            Err(error) => {
+                tracing::warn!("The provider's userinfo endpoint failed: {}", with_causes(&error));
+                Userinfo::Failed
+            }
+        };
     }
 
     /// Asked anew each time, so that a rotated key is never stale.
@@ -159,11 +159,18 @@ impl Provider {
 
     /// The cause may name the provider's inner workings, so only the log gets it.
     pub fn failed(&self, error: &(dyn Error + 'static)) -> Problem {
-        let causes = std::iter::successors(Some(error), |error| (*error).source());
-        tracing::warn!("Single sign-on failed: {}", itertools::join(causes, ": "));
+        tracing::warn!("Single sign-on failed: {}", with_causes(error));
+        self.unconfirmed()
+    }
+
+    pub fn unconfirmed(&self) -> Problem {
         Code::UpstreamFailed.because(format!(
             "{} didn't confirm the sign-in. Try again; the server's log has the cause.",
             excerpt(&self.settings.name)
         ))
     }
+}
+
+fn with_causes(error: &(dyn Error + 'static)) -> String {
+    itertools::join(std::iter::successors(Some(error), |error| (*error).source()), ": ")
 }

@@ -12,25 +12,35 @@ use policy::{CredentialKind, Operation, Person, PersonId};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use std::fmt;
+use std::net::IpAddr;
 use tower_sessions::session::{self, Record};
 use tower_sessions::session_store::{Error, Result, SessionStore};
 
 #[derive(Clone)]
 pub struct SignIns(pub Service);
 
-/// Who proved themselves, and against which password.
+/// Who proved themselves, against which password, and what the log says of it.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Proof {
-    person: PersonId,
-    password_stamp: Option<String>,
-    method: String,
+pub(crate) struct Proof {
+    pub person: PersonId,
+    pub password_stamp: Option<String>,
+    pub method: String,
+    pub address: Option<IpAddr>,
+    /// Why the provider's groups couldn't be brought into step.
+    pub groups_unknown: Option<String>,
 }
 
 impl Proof {
     pub const KEY: &str = "proof";
 
     pub fn new(person: &Person, method: &str) -> Self {
-        Self { person: person.id, password_stamp: stamp(person), method: method.into() }
+        Self {
+            person: person.id,
+            password_stamp: stamp(person),
+            method: method.into(),
+            address: None,
+            groups_unknown: None,
+        }
     }
 }
 
@@ -58,7 +68,11 @@ impl SessionStore for SignIns {
             });
             let lifetime = if proof.method == BY_PROVIDER { PROVIDER_SIGN_IN_LIFETIME } else { SIGN_IN_LIFETIME };
             plan.issue(&NewCredential::new(CredentialKind::SignIn, &secret, Some(person.id)).lasting(lifetime));
-            plan.record(Event::own(person, Operation::SignIn).creating(json!({ "method": proof.method })));
+            let mut details = json!({ "method": proof.method, "address": proof.address });
+            if let Some(reason) = &proof.groups_unknown {
+                details["groups_unknown"] = json!(reason);
+            }
+            plan.record(Event::own(person, Operation::SignIn).creating(details));
             Ok(())
         });
         created.await.map_err(backend)

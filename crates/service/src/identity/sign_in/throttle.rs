@@ -46,7 +46,9 @@ impl<'a> Attempt<'a> {
     /// False, and nothing counted, if it is past a limit.
     async fn count(&self) -> sqlx::Result<bool> {
         let (mut transaction, _) = self.store.begin_write().await?;
-        sql!("DELETE FROM sign_in_attempts WHERE since < $1", now() - WINDOW_MINUTES * 60_000_000)
+        let window = WINDOW_MINUTES * 60_000_000;
+        // A count from the future was made while the clock was wrong.
+        sql!("DELETE FROM sign_in_attempts WHERE since < $1 OR since > $2", now() - window, now() + window)
             .execute(&mut transaction)
             .await?;
         for (key, limit) in self.keys.iter().zip([PER_EMAIL_AND_ADDRESS, PER_EMAIL, PER_ADDRESS]) {

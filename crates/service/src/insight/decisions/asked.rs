@@ -4,7 +4,7 @@ use crate::Result;
 use crate::insight::Target;
 use crate::kernel::door::{Acting, Agent, Principal};
 use crate::kernel::snapshot::Project;
-use api::authzen::{Entity, Question};
+use api::authzen::{Action, Entity, Question};
 use api::{Problem, excerpt};
 use policy::{Account, GrantKind, Id, Item, Operation, Permission, ResourceName, SessionId};
 
@@ -28,8 +28,17 @@ pub const ACTIONS: [&str; 3] = ["open", "use", "run"];
 
 impl<'q> Named<'q> {
     pub fn new(part: &str, given: Option<&'q Entity>) -> Result<Self> {
-        let given = given.ok_or_else(|| missing(part))?;
-        Ok(Self { kind: &given.kind, id: given.id.as_deref().ok_or_else(|| missing(&format!("{part}.id")))? })
+        let Self { kind, .. } = Self::sought(part, given)?;
+        let id = given.and_then(|given| given.id.as_deref());
+        Ok(Self { kind, id: id.ok_or_else(|| missing(&format!("{part}.id")))? })
+    }
+
+    /// With an empty id.
+    pub fn sought(part: &str, given: Option<&'q Entity>) -> Result<Self> {
+        match given.ok_or_else(|| missing(part))?.kind.as_str() {
+            "" => Err(missing(&format!("{part}.type"))),
+            kind => Ok(Self { kind, id: "" }),
+        }
     }
 
     /// As the caller typed it, made short and printable.
@@ -40,10 +49,10 @@ impl<'q> Named<'q> {
 
 impl<'q> Asked<'q> {
     pub fn new(question: &'q Question, defaults: &'q Question) -> Result<Self> {
-        let action = question.action.as_ref().or(defaults.action.as_ref()).ok_or_else(|| missing("action"))?;
+        let action = action_name(question.action.as_ref().or(defaults.action.as_ref()))?;
         Ok(Self {
             subject: Named::new("subject", question.subject.as_ref().or(defaults.subject.as_ref()))?,
-            action: &action.name,
+            action,
             resource: Named::new("resource", question.resource.as_ref().or(defaults.resource.as_ref()))?,
         })
     }
@@ -98,6 +107,11 @@ impl<'q> Asked<'q> {
     }
 }
 
-pub fn missing(field: &str) -> Problem {
+pub fn action_name(given: Option<&Action>) -> Result<&str> {
+    let name = &given.ok_or_else(|| missing("action"))?.name;
+    if name.is_empty() { Err(missing("action.name")) } else { Ok(name) }
+}
+
+fn missing(field: &str) -> Problem {
     Problem::bad_field(field, format!("`{field}` is missing."))
 }

@@ -11,8 +11,8 @@ use crate::kernel::door::{Acting, Decided, Principal, Resource, code_of, refused
 use crate::kernel::input;
 use crate::kernel::snapshot::Project;
 use crate::{Caller, Result, Service};
-use api::authzen::{Decision, Decisions, Question, Questions, Reason, Semantic};
-use api::{Code, excerpt};
+use api::authzen::{Decision, Decisions, ItemError, Question, Questions, Reason, Semantic};
+use api::{Code, Problem, excerpt};
 use asked::Asked;
 use policy::{Action, Denial, Operation, ResourceName, Verdict};
 
@@ -42,22 +42,24 @@ impl Service {
         self.read_quickly(caller, |acting| {
             require_asker(acting)?;
             input::at_once("evaluations", batch.evaluations.len())?;
-            let all = batch
-                .evaluations
-                .iter()
-                .map(|question| Asked::new(question, &batch.defaults))
-                .collect::<Result<Vec<_>>>()?;
             let mut evaluations = Vec::<Decision>::new();
-            for asked in all {
+            for question in &batch.evaluations {
                 if evaluations.last().is_some_and(|last| Some(last.decision) == stops_at) {
                     break;
                 }
-                evaluations.push(decide_and_note(acting, asked));
+                let asked = Asked::new(question, &batch.defaults);
+                evaluations.push(asked.map_or_else(incomplete, |asked| decide_and_note(acting, asked)));
             }
             Ok(Decisions::Many { evaluations })
         })
         .await
     }
+}
+
+/// The standard denies such an item, and goes on with the others.
+fn incomplete(Problem { code, message, .. }: Problem) -> Decision {
+    let error = Some(ItemError { status: code.status(), message });
+    Decision { decision: false, context: Some(Reason { code, action: String::new(), error }) }
 }
 
 fn require_asker(acting: &Acting) -> Decided<()> {
@@ -101,7 +103,7 @@ fn decide_and_note(asker: &Acting, asked: Asked) -> Decision {
             Code::NotFound | Code::FeatureDisabled => excerpt(asked.action),
             _ => refused_operation(denial, operation).name().into(),
         };
-        Reason { code: code_of(denial), action }
+        Reason { code: code_of(denial), action, error: None }
     };
     Decision { decision: denial.is_none(), context: denial.map(reason) }
 }

@@ -1,12 +1,13 @@
 //! A search asks the single question of every candidate, so the two can't disagree.
 
-use super::asked::{ACTIONS, Asked, Named, missing};
+use super::asked::{ACTIONS, Asked, Named, action_name};
 use super::{is_allowed, require_asker};
+use crate::kernel::credentials::digest;
 use crate::kernel::door::Acting;
 use crate::kernel::snapshot::{Project, owned_by};
 use crate::{Caller, Result, Service};
-use api::ListQuery;
 use api::authzen::{Action, Entity, Found, Match, PageInfo, Search};
+use api::{ListQuery, Problem};
 use policy::{Id, Operation, OwnerId, PermissionSet};
 use std::collections::BTreeSet;
 
@@ -24,7 +25,7 @@ impl Service {
             let asked = open_question(sought, search)?;
             let page = search.page.clone().unwrap_or_default();
             let limit = page.limit.unwrap_or(ListQuery::MAX_LIMIT).min(ListQuery::MAX_LIMIT);
-            let after = page.token.as_deref().and_then(|token| token.strip_prefix('>')).unwrap_or_default();
+            let after = place_of(asked, page.token.as_deref().unwrap_or_default())?;
 
             let candidates = candidates(acting, sought, asked);
             let mut allowed = candidates.iter().filter(|candidate| candidate.as_str() > after).filter(|candidate| {
@@ -38,7 +39,7 @@ impl Service {
             let found: Vec<_> = allowed.by_ref().take(limit).collect();
             let next_token = allowed
                 .next()
-                .map(|_| format!(">{}", found.last().map_or(after, |last| last.as_str())))
+                .map(|_| page_token(asked, found.last().map_or(after, |last| last.as_str())))
                 .unwrap_or_default();
 
             let as_entity = |kind: &str, id: &String| {
@@ -56,19 +57,31 @@ impl Service {
     }
 }
 
+/// The last result that was given, after a check of that and the question.
+fn page_token(Asked { subject, action, resource }: Asked, after: &str) -> String {
+    let check = digest(&[subject.kind, subject.id, action, resource.kind, resource.id, after].join("\n"));
+    format!("{}>{after}", &check[..16])
+}
+
+fn place_of<'t>(asked: Asked, token: &'t str) -> Result<&'t str> {
+    let (_, after) = token.split_once('>').unwrap_or_default();
+    match token.is_empty() || token == page_token(asked, after) {
+        true => Ok(after),
+        false => {
+            Err(Problem::bad_field("page.token", "`page.token` is not the `next_token` of a page of this search."))
+        }
+    }
+}
+
 /// The question with an empty text where the sought part goes.
 fn open_question<'q>(sought: Sought, search: &'q Search) -> Result<Asked<'q>> {
     let question = &search.question;
-    let part = |name, given: Option<&'q Entity>, position| match given {
-        Some(given) if sought == position => Ok(Named { kind: &given.kind, id: "" }),
-        _ => Named::new(name, given),
+    let part = |name, given: Option<&'q Entity>, position| {
+        if sought == position { Named::sought(name, given) } else { Named::new(name, given) }
     };
     let subject = part("subject", question.subject.as_ref(), Sought::Subject)?;
     let resource = part("resource", question.resource.as_ref(), Sought::Resource)?;
-    let action = match (sought, &question.action) {
-        (Sought::Action, _) => "",
-        (_, action) => &action.as_ref().ok_or_else(|| missing("action"))?.name,
-    };
+    let action = if sought == Sought::Action { "" } else { action_name(question.action.as_ref())? };
     Ok(Asked { subject, action, resource })
 }
 

@@ -58,6 +58,8 @@ pub struct Due {
     /// The expression and time zone that `next_at` was worked out from.
     pub schedule: String,
     pub next_at: Option<Time>,
+    /// When that was.
+    pub set_at: Option<Time>,
 }
 
 #[derive(PartialEq)]

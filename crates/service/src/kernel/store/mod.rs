@@ -1,5 +1,6 @@
 //! SQLite or PostgreSQL behind one set of queries.
 
+mod postgres;
 mod statement;
 
 pub(crate) use statement::sql;
@@ -44,6 +45,17 @@ pub enum OpenError {
     Elsewhere(PathBuf),
     #[error("can't use the database: {0}")]
     Database(sqlx::Error),
+    #[error(
+        "the database is behind a pooler, such as PgBouncer, that doesn't give each connection a session of its own. \
+         Connect to PostgreSQL directly, or set `pool_mode = session`, a pool of 11 for each replica, \
+         and `ignore_startup_parameters = extra_float_digits`"
+    )]
+    Pooled,
+    #[error(
+        "the database's encoding is {0}, which can't hold every name and text. Make one with \
+         `createdb --encoding UTF8 --template template0`. `beeuni admin backup` and `restore` move a store there"
+    )]
+    Encoding(String),
     #[error("this store was written by a newer Beeuni, and was left untouched. Upgrade Beeuni to open it")]
     Newer,
     #[error("the encryption key is missing, and this store's secrets are sealed with it. \
@@ -86,8 +98,14 @@ pub struct Store {
 impl Store {
     pub async fn open(config: &Config) -> Result<Self, OpenError> {
         let (store, _lock) = Self::connect(config).await?;
+        store.require_unicode().await?;
         store.migrations().run(&store.writers).await?;
         Ok(store)
+    }
+
+    /// Not for a backup, which is the way out of such a database.
+    pub async fn require_unicode(&self) -> Result<(), OpenError> {
+        if self.is_postgres { postgres::require_unicode(&mut *self.readers.acquire().await?).await } else { Ok(()) }
     }
 
     pub fn migrations(&self) -> &'static Migrator {
@@ -100,12 +118,7 @@ impl Store {
         let is_postgres = config.database_url.is_some();
         let has_repositories = config.repositories().read_dir().is_ok_and(|mut entries| entries.next().is_some());
         let url = match &config.database_url {
-            Some(url)
-                if ["postgres://", "postgresql://"].iter().any(|scheme| url.expose_secret().starts_with(scheme)) =>
-            {
-                url.expose_secret().to_owned()
-            }
-            Some(_) => return Err(OpenError::NotPostgres),
+            Some(url) => postgres::checked_url(url.expose_secret())?,
             // A new, empty database would stand in for the real one.
             None if has_repositories && !config.data.join(SQLITE_FILE).exists() => {
                 return Err(OpenError::Elsewhere(config.data.clone()));
@@ -136,7 +149,10 @@ impl Store {
                 .connect_lazy(&url)
         };
         // A pool would retry until its time-out, and hide the cause.
-        AnyConnection::connect(&url).await?.close().await?;
+        match is_postgres {
+            true => postgres::require_own_sessions(&url).await?,
+            false => AnyConnection::connect(&url).await?.close().await?,
+        }
         let writers = pool(if is_postgres { 4 } else { 1 })?;
         Ok((Self { readers: pool(6)?, writers, upkeep: pool(1)?, is_postgres, background: TaskTracker::new() }, lock))
     }

@@ -126,14 +126,14 @@ impl Service {
             Ok((same_project(landing.project.id, acting.project(slug, needs)?)?.clone(), acting.actor()))
         });
         let (project, author) = find.await?;
-        let mut twins = select(project.id);
-        match &branch {
-            Some(branch) => twins.push(" AND state = 'open' AND head = ?", [branch.into()]),
-            None => twins.push(
-                " AND state = 'open' AND author = ? AND head LIKE ? ORDER BY number",
-                [author.into(), format!("{OWN_REFS}%").into()],
-            ),
-        }
+        let twins = match &branch {
+            Some(branch) => {
+                let mut of_branch = select(project.id);
+                of_branch.push(" AND state = 'open' AND head = ?", [branch.into()]);
+                of_branch
+            }
+            None => proposals::newest_proposals(project.id, author, 1),
+        };
         if let Some(Stored { request, .. }) = self.stored_requests(&project, twins).await?.pop() {
             if branch.is_some() {
                 return Err(Code::AlreadyExists

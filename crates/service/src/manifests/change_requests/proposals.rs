@@ -2,12 +2,14 @@
 
 use super::{OWN_REFS, select};
 use crate::kernel::snapshot::Tip;
+use crate::kernel::store::Statement;
 use crate::manifests::commits::{files_at_base, unmergeable, unverified};
 use crate::manifests::landing::Landing;
 use crate::{Result, Service};
 use api::ChangeRequest;
 use manifest::{Files, Proposal};
 use policy::Actor;
+use policy::ProjectId;
 use repo::Repository;
 
 /// Of an author's open proposals, this many of the newest are compared with a new one.
@@ -60,6 +62,15 @@ fn difference<'f>(before: &'f Files, after: &'f Files) -> [&'f [u8]; 2] {
     [&old[..old.len() - end], &new[..new.len() - end]]
 }
 
+pub(super) fn newest_proposals(project: ProjectId, author: Actor, limit: i64) -> Statement {
+    let mut theirs = select(project);
+    theirs.push(
+        " AND state = 'open' AND author = ? AND head LIKE ? ORDER BY number DESC LIMIT ?",
+        [author.into(), format!("{OWN_REFS}%").into(), limit.into()],
+    );
+    theirs
+}
+
 impl Service {
     /// The open proposal of `author` that would make the manifest `files` too, as when a form is sent twice.
     pub(crate) async fn same_proposal(
@@ -68,11 +79,7 @@ impl Service {
         author: Actor,
         files: Files,
     ) -> Result<Option<ChangeRequest>> {
-        let mut theirs = select(landing.project.id);
-        theirs.push(
-            " AND state = 'open' AND author = ? AND head LIKE ? ORDER BY number DESC LIMIT ?",
-            [author.into(), format!("{OWN_REFS}%").into(), MOST_COMPARED.into()],
-        );
+        let theirs = newest_proposals(landing.project.id, author, MOST_COMPARED);
         let requests = self.stored_requests(&landing.project, theirs).await?.into_iter().map(|stored| stored.request);
         let tip = landing.project.tip.clone();
         let find = landing.with_repository(move |repository| {

@@ -17,6 +17,7 @@ use bytes::Bytes;
 use futures_util::{Stream, StreamExt};
 use policy::{Operation, Permission, ResourceName};
 use process::Git;
+use repo::Leniency;
 use repo::{Quarantine, RefMove};
 use std::collections::BTreeMap;
 use std::io;
@@ -104,8 +105,10 @@ impl Service {
         if push.moves.iter().all(|moved| moved.new.is_none()) {
             return Ok(quarantine);
         }
+        let is_trusted = self.peek(caller, |acting| push.is_trusted(acting)).await?;
+        let leniency = if is_trusted { Leniency::OldHistory } else { Leniency::NewWork };
         let received = async {
-            receive(&quarantine, pack, self.max_push_bytes, complaint).await?;
+            receive(quarantine.index_push(leniency), pack, self.max_push_bytes, complaint).await?;
             self.reserve_space(caller, project, quarantine.stored_bytes().map_err(unavailable)?).await
         };
         let late =
@@ -132,12 +135,12 @@ impl Service {
 }
 
 async fn receive(
-    quarantine: &Quarantine,
+    indexer: std::process::Command,
     pack: impl AsyncRead + Unpin,
     most_bytes: u64,
     complaint: &str,
 ) -> Result<()> {
-    let mut git = Git::spawn(quarantine.index_push())?;
+    let mut git = Git::spawn(indexer)?;
     let (mut input, errors) =
         git.child.stdin.take().zip(git.child.stderr.take()).ok_or_else(|| unavailable("git has no pipes"))?;
     let feed = async move { tokio::io::copy(&mut pack.take(most_bytes + 1), &mut input).await };

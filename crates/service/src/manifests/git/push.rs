@@ -66,6 +66,11 @@ impl Push {
         Ok(project)
     }
 
+    /// A person who may rewrite any branch can spoil a repository anyway, and is the one who imports a history.
+    pub(super) fn is_trusted(&self, acting: &Acting) -> Decided<bool> {
+        Ok(!acting.principal.is_autonomous() && acting.holds(self.authorize_refs(acting)?, Permission::GitopsRefAny))
+    }
+
     pub fn refusal(&self, acting: &Acting, project: &Project, problem: Problem) -> Failure {
         Failure::refusal(problem, self.event(acting, project))
     }
@@ -125,12 +130,7 @@ impl Service {
         let moves = push.moves.clone();
         let quarantine = Arc::new(quarantine);
         let shown = quarantine.clone();
-        // A person who may rewrite any branch can spoil a repository anyway, and is the one who imports a history.
-        let is_trusted = self.peek(caller, |acting| {
-            Ok(!acting.principal.is_autonomous()
-                && acting.holds(push.authorize_refs(acting)?, Permission::GitopsRefAny))
-        });
-        let is_trusted = is_trusted.await?;
+        let is_trusted = self.peek(caller, |acting| push.is_trusted(acting)).await?;
         let fits = landing.with_repository(move |repository| {
             shown.show_to(repository).map_err(unavailable)?;
             check_names(&moves, &refs)?;

@@ -62,7 +62,7 @@ impl Service {
             let replaced = || Code::EditConflict.because("The connector was replaced during the call.").into();
             ((owner, &found.url) == (called.0, &called.1)).then_some(()).ok_or_else(replaced)
         });
-        let request = request.map(|body| gateway::Body::wrap_stream(transfer.guard(body)));
+        let request = request.map(|body| transfer.guard(body));
         let forward =
             async { self.gateway.forward(destination, request).await.map_err(|error| failed(connector, &error)) };
         let answer = transfer.run(forward).await?;

@@ -18,6 +18,9 @@ const MOST_STEPS: usize = 100;
 /// Of prompts in one round, after which no further run is queued. It is about what a session may store.
 const MOST_BYTES: usize = 32 << 10;
 
+/// A clock that goes back by less repeats no run. One that goes back by more was wrong, and schedules begin anew.
+const LARGEST_STEP_BACK: Time = 3_600_000_000;
+
 /// What the clock has to do. `schedule` is the expression and time zone.
 enum Step<'p> {
     Schedule { trigger: &'p Trigger, schedule: String },
@@ -63,16 +66,29 @@ fn next_times(project: &Project, now: Time) -> Option<NextTimes> {
     (!steps.is_empty()).then_some(times)
 }
 
+fn schedule_of(trigger: &Trigger) -> Option<String> {
+    let Schedule::Cron { expression, timezone } = &trigger.schedule else { return None };
+    Some(format!("{expression} {timezone}"))
+}
+
+/// What is stored, which is `Some(None)` for a day that never comes. `None` if it has yet to be worked out.
+pub(super) fn next_due(project: &Project, trigger: &Trigger, now: Time) -> Option<Option<Time>> {
+    let due =
+        project.schedules.get(&trigger.slug).filter(|due| Some(&due.schedule) == schedule_of(trigger).as_ref())?;
+    let is_from_the_future = due.set_at.or(due.next_at).is_some_and(|set_at| set_at > now + LARGEST_STEP_BACK);
+    (!is_from_the_future).then_some(due.next_at)
+}
+
 /// A trigger that can't run has no schedule, and one whose queue is full stays due. Neither writes anything.
 fn steps(project: &Project, now: Time) -> Vec<Step<'_>> {
     let backlog = Backlog::of(project);
     let mut scheduled = HashSet::new();
     let mut steps = Vec::new();
     for trigger in project.tip.manifest.triggers.iter().filter(|trigger| project.why_stopped(trigger).is_none()) {
-        let Schedule::Cron { expression, timezone } = &trigger.schedule else { continue };
+        let Some(schedule) = schedule_of(trigger) else { continue };
         scheduled.insert(&trigger.slug);
-        let schedule = format!("{expression} {timezone}");
-        match project.schedules.get(&trigger.slug).filter(|due| due.schedule == schedule).map(|due| due.next_at) {
+
+        match next_due(project, trigger, now) {
             None => steps.push((Time::MIN, Step::Schedule { trigger, schedule })),
             Some(Some(due)) if due <= now && backlog.has_room_for(trigger) => {
                 steps.push((due, Step::Queue { trigger, schedule }))
@@ -115,12 +131,13 @@ fn plan_steps(plan: &mut Plan, project: &Project, times: &NextTimes, now: Time) 
             plan.record(event(Operation::TriggerQueue).denied(problem.code));
         }
         let upsert = sql!(
-            "INSERT INTO schedules (project_id, slug, schedule, next_at) VALUES ($1, $2, $3, $4)
-             ON CONFLICT (project_id, slug) DO UPDATE SET schedule = $3, next_at = $4",
+            "INSERT INTO schedules (project_id, slug, schedule, next_at, set_at) VALUES ($1, $2, $3, $4, $5)
+             ON CONFLICT (project_id, slug) DO UPDATE SET schedule = $3, next_at = $4, set_at = $5",
             project.id,
             &trigger.slug,
             schedule,
             *next_at,
+            now
         );
         plan.write(Part::Schedules(project.id), upsert);
     }

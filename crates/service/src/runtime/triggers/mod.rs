@@ -2,10 +2,12 @@
 
 mod cron;
 mod rows;
+mod signature;
 mod webhook;
 
 pub use rows::{load_runs, load_schedules};
-pub use webhook::Delivery;
+pub(super) use signature::signing_key;
+pub use signature::{Delivery, Signature};
 
 use super::sessions::Prompts;
 use crate::kernel::audit::Event;
@@ -127,7 +129,7 @@ impl Service {
         let now = now();
         if locked(&self.workers_noted)
             .get(&(project, agent.to_owned()))
-            .is_some_and(|noted| noted + WORKER_NOTED_EVERY > now)
+            .is_some_and(|noted| (now - noted).abs() < WORKER_NOTED_EVERY)
         {
             return Ok(());
         }
@@ -260,10 +262,12 @@ fn view(acting: &Acting, project: &Project, backlog: &Backlog, trigger: &Trigger
 /// Finding that a date never comes takes long, so this is done apart from the rest of the list.
 fn with_next_runs(project: &Project, mut list: List<api::Trigger>) -> List<api::Trigger> {
     let running = project.tip.manifest.triggers.iter().filter(|trigger| project.why_stopped(trigger).is_none());
-    let schedules: HashMap<_, _> = running.map(|trigger| (&trigger.slug, &trigger.schedule)).collect();
+    let running: HashMap<_, _> = running.map(|trigger| (&trigger.slug, trigger)).collect();
+    let now = now();
     for trigger in &mut list.items {
-        let Some(schedule) = schedules.get(&trigger.slug).filter(|_| trigger.cron.is_some()) else { continue };
-        trigger.next_run = schedule.next_after(timestamp(now()));
+        let Some(declared) = running.get(&trigger.slug).filter(|_| trigger.cron.is_some()) else { continue };
+        let stored = cron::next_due(project, declared, now).flatten().filter(|due| *due > now);
+        trigger.next_run = stored.map(timestamp).or_else(|| declared.schedule.next_after(timestamp(now)));
         if trigger.next_run.is_none() {
             trigger.problem = Some("Its schedule names a day that never comes.".into());
         }

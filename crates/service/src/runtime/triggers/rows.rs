@@ -30,13 +30,14 @@ struct ScheduleRow {
     slug: String,
     schedule: String,
     next_at: Option<Time>,
+    set_at: Option<Time>,
 }
 
 pub async fn load_schedules(loader: &mut Loader<'_>, ids: Ids) -> sqlx::Result<()> {
     let rows = loader.table::<ScheduleRow>("schedules", &ids).await?;
-    let schedules = rows
-        .into_iter()
-        .map(|ScheduleRow { project_id, slug, schedule, next_at }| (project_id, (slug, Due { schedule, next_at })));
+    let schedules = rows.into_iter().map(|ScheduleRow { project_id, slug, schedule, next_at, set_at }| {
+        (project_id, (slug, Due { schedule, next_at, set_at }))
+    });
     loader.set_in_projects(ids, schedules, |project| &mut project.schedules);
     Ok(())
 }

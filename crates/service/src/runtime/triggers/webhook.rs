@@ -1,6 +1,6 @@
-//! Webhooks, signed as Standard Webhooks are: an HMAC-SHA256 of `id.timestamp.body`.
+//! A signed delivery queues one run of its trigger, however often it comes.
 
-use super::{find, queue_asked, resource};
+use super::{Delivery, Signature, find, queue_asked, resource, signing_key};
 use crate::kernel::audit::Event;
 use crate::kernel::credentials::digest;
 use crate::kernel::door::{Decided, Failure};
@@ -11,31 +11,20 @@ use crate::runtime::secrets;
 use crate::runtime::sessions::checked_prompt;
 use crate::{Result, Service};
 use api::List;
-use api::{Code, QueuedRun};
-use base64::prelude::*;
-use hmac::{Hmac, KeyInit, Mac};
+use api::{Code, Delivered};
+
 use manifest::{Schedule, Trigger};
 use policy::{Initiator, Operation, OwnerId, Time};
 use secrecy::ExposeSecret;
 use secrecy::SecretString;
-use sha2::Sha256;
 
-const TOLERANCE_SECONDS: u64 = 5 * 60;
-/// Far longer than the tolerance, so that a sender's retries count once too.
-const REMEMBERED: Time = 3 * 24 * 3_600_000_000;
+/// Senders retry for up to four days, and let people send again for some weeks.
+const REMEMBERED: Time = 90 * 24 * 3_600_000_000;
 
 const BAD_KEY: &str = "Its secret begins with whsec_, but the rest is not base64, so no delivery passes. Set it anew.";
 
-/// The values of the three `webhook-` headers, and the body.
-pub struct Delivery<'a> {
-    pub id: &'a str,
-    pub timestamp: &'a str,
-    pub signatures: &'a str,
-    pub body: &'a [u8],
-}
-
 impl Service {
-    pub async fn receive_webhook(&self, slug: &str, trigger: &str, delivery: &Delivery<'_>) -> Result<QueuedRun> {
+    pub async fn receive_webhook(&self, slug: &str, trigger: &str, delivery: &Delivery<'_>) -> Result<Delivered> {
         // First without the writers' lock, which a stranger's request must not take.
         let verify = self.read_as_stranger(|acting| {
             self.verified(acting.snapshot, slug, trigger, delivery).map(|(project, _)| project.id)
@@ -44,29 +33,43 @@ impl Service {
         let payload = std::str::from_utf8(delivery.body)
             .map_err(|_| Code::BadInput.because("A webhook's body must be UTF-8."))?;
         checked_prompt(payload)?;
+        // A signature that never grows old is never forgotten.
+        let (id, time) = match delivery.signature {
+            Signature::Standard { id, .. } => (id, now()),
+            Signature::GitHub(_) => (payload, Time::MAX),
+        };
+        let key = digest(&format!("{trigger}\n{id}"));
+        // Stores of schema 6 have ids without their trigger.
+        let known = sql!(
+            "SELECT time FROM webhook_deliveries WHERE project_id = $1 AND digest IN ($2, $3)",
+            project,
+            &key,
+            digest(id)
+        );
+        if delivery.is_ping || !self.store.fetch_column::<Time>(known).await?.is_empty() {
+            return Ok(Delivered { id: None });
+        }
 
         let _turn = self.limits.changes.wait(Party::Webhooks(project), 1).await?;
-        self.transact(|snapshot, plan| {
+        let queued = self.transact(|snapshot, plan| {
             let (project, trigger) = self.verified(snapshot, slug, trigger, delivery)?;
             plan.write(
                 Part::Runs(project.id),
                 sql!("DELETE FROM webhook_deliveries WHERE time < $1", now() - REMEMBERED),
             );
-            // Two triggers may share a secret, so an id counts once in the whole project.
             let remember = sql!(
                 "INSERT INTO webhook_deliveries (project_id, digest, time) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING",
                 project.id,
-                digest(delivery.id),
-                now()
+                key,
+                time
             );
-            plan.write_or(
-                Part::Runs(project.id),
-                remember,
-                Code::Replayed.because("A delivery with this `webhook-id` was already received."),
-            );
+            plan.write_or(Part::Runs(project.id), remember, Code::Replayed.because("It came twice at once."));
             Ok(queue_asked(plan, project, trigger, Some(payload), event(project, trigger))?)
-        })
-        .await
+        });
+        match queued.await {
+            Err(problem) if problem.code == Code::Replayed => Ok(Delivered { id: None }),
+            queued => Ok(Delivered { id: Some(queued?.id) }),
+        }
     }
 
     fn signing_secret(&self, project: &Project, name: &str) -> Result<Option<SecretString>> {
@@ -79,10 +82,7 @@ impl Service {
     pub(super) fn with_bad_keys(&self, project: &Project, mut list: List<api::Trigger>) -> Result<List<api::Trigger>> {
         for trigger in list.items.iter_mut().filter(|trigger| trigger.problem.is_none()) {
             let Some(name) = &trigger.secret_env else { continue };
-            if self
-                .signing_secret(project, name)?
-                .is_some_and(|secret| secrets::signing_key(secret.expose_secret()).is_none())
-            {
+            if self.signing_secret(project, name)?.is_some_and(|secret| signing_key(secret.expose_secret()).is_none()) {
                 trigger.problem = Some(BAD_KEY.into());
             }
         }
@@ -115,20 +115,5 @@ fn event(project: &Project, trigger: &Trigger) -> Event {
     Event {
         initiator: Initiator::Trigger,
         ..Event::anonymous(Operation::TriggerWebhook, resource(trigger)).within(project)
-    }
-}
-
-impl Delivery<'_> {
-    pub fn is_signed_with(&self, secret: &str, now_seconds: i64) -> bool {
-        let is_fresh = self.timestamp.parse::<i64>().is_ok_and(|sent| sent.abs_diff(now_seconds) <= TOLERANCE_SECONDS);
-        let Some(mac) = secrets::signing_key(secret).and_then(|key| Hmac::<Sha256>::new_from_slice(&key).ok()) else {
-            return false;
-        };
-        let mac = mac.chain_update(format!("{}.{}.", self.id, self.timestamp)).chain_update(self.body);
-        let mut signatures = self
-            .signatures
-            .split(' ')
-            .filter_map(|signature| BASE64_STANDARD.decode(signature.strip_prefix("v1,")?).ok());
-        is_fresh && !self.id.is_empty() && signatures.any(|signature| mac.clone().verify_slice(&signature).is_ok())
     }
 }

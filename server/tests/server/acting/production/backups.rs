@@ -172,6 +172,36 @@ async fn a_backup_that_is_made_during_saves_is_of_one_moment() {
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn a_project_that_is_deleted_during_a_backup_is_in_it_whole_and_its_folder_goes_afterwards() {
+    live(async |live| {
+        let folder = tempfile::tempdir().unwrap();
+        live.owner.ok("POST /v1/projects", json!({ "slug": "q", "name": "Q", "manifest": MANIFEST })).await;
+        let repository = live.app.store.repository_folder("q").await.unwrap();
+        // This git waits, so that the deletion comes after the tables are read and before the packs are made.
+        let [waits, go_on] = ["waits", "go-on"].map(|name| folder.path().join(name));
+        let script = format!(
+            "#!/bin/sh\n: > {waits:?}; until [ -e {go_on:?} ]; do sleep 0.05; done; PATH=${{PATH#*:}} exec git \"$@\""
+        );
+        let setup = format!("cd {:?} && cp script git && chmod +x git && PATH=$PWD:$PATH", folder.path());
+        fs::write(folder.path().join("script"), script).unwrap();
+        let mut backup = Place::of(live).command_after(&setup, &["admin", "backup", "backup"]);
+        let delete = async {
+            assert!(within(30, async || waits.exists()).await);
+            live.owner.ok("DELETE /v1/projects/q", NOTHING).await;
+            fs::write(&go_on, "").unwrap();
+        };
+        let (output, ()) = tokio::join!(backup.output(), delete);
+        assert!(output.as_ref().unwrap().status.success(), "{output:?}");
+
+        let restored = empty_place(folder.path().join("new")).await;
+        says(&restored.run(&["admin", "restore", text(&folder.path().join("backup"))]).await, &["ok: ", "2 projects"]);
+        let _server = Place::of(live).serve(&[]).await;
+        assert!(within(30, async || !repository.exists()).await);
+    })
+    .await;
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn a_faulty_backup_is_refused_by_its_cause_and_the_store_stays_empty() {
     live(async |live| {
         let folder = tempfile::tempdir().unwrap();
@@ -186,16 +216,16 @@ async fn a_faulty_backup_is_refused_by_its_cause_and_the_store_stays_empty() {
         };
         for (file, spoil, cause) in [
             ("backup.json", edit("\"schema\": ", "\"schema\": 99"), "newer Beeuni"),
-            ("backup.json", edit("\"format\": 1", "\"format\": 2"), "newer Beeuni"),
+            ("backup.json", edit("\"format\": 2", "\"format\": 3"), "newer Beeuni"),
             ("backup.json", Box::new(|_| None), "not a backup"),
-            ("backup.json", edit("\"people\": 2", "\"people\": 3"), "the table `people`"),
-            ("events.jsonl", Box::new(|content| Some(content[..content.len() - 9].into())), "of the table `events`"),
+            ("backup.json", edit("\"people\": 2", "\"people\": 3"), "backup.json"),
+            ("backup.json", edit("\"format\": 2", "\"format\": 1"), "backup.json"),
+            ("people.jsonl", edit("member@", "mamber@"), "people.jsonl, which doesn't match"),
+            ("SHA256SUMS", Box::new(|_| None), "SHA256SUMS"),
+            ("SHA256SUMS", Box::new(|content| Some(content[..70].into())), "damaged"),
+            ("events.jsonl", Box::new(|content| Some(content[..content.len() - 9].into())), "events.jsonl"),
             ("members.jsonl", Box::new(|_| None), "members.jsonl"),
-            (
-                pack.as_str(),
-                Box::new(|content| Some(content[..content.len() - 9].into())),
-                "can't copy the repository p.",
-            ),
+            (pack.as_str(), Box::new(|content| Some(content[..content.len() - 9].into())), ".pack, which"),
             ("../backup.key", Box::new(|_| None), "--key"),
             ("../backup.key", Box::new(|_| Some("ab".repeat(32).into())), "not the one"),
         ] {

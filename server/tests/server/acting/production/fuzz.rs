@@ -180,9 +180,17 @@ async fn no_push_breaks_the_server_or_moves_a_ref_unreported() {
         }
         assert!(landed > 0);
         let folder = live.app.store.repository_folder("p").await.unwrap();
-        let lenient = ["zeroPaddedFilemode", "badTimezone", "missingSpaceBeforeDate"]
+        let lenient = repo::HARMLESS_FAULTS
+            .iter()
+            .chain(&repo::FAULTS_OF_AUTHORS)
             .map(|fault| ["-c".into(), format!("fsck.{fault}=ignore")]);
-        let fsck = Command::new("git").current_dir(folder).args(lenient.concat()).arg("fsck").output().await.unwrap();
+        let fsck = Command::new("git")
+            .current_dir(folder)
+            .args(lenient.flat_map(|pair: [String; 2]| pair))
+            .arg("fsck")
+            .output()
+            .await
+            .unwrap();
         assert!(fsck.status.success(), "{fsck:?}");
     })
     .await;

@@ -133,6 +133,38 @@ async fn the_git_settings_of_the_servers_user_are_not_read() {
     .await;
 }
 
+/// As under systemd's `ProtectHome`. Root is kept out too, once it has lost its capabilities.
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn a_home_that_cannot_be_entered_hinders_nothing() {
+    live(async |live| {
+        let home = tempfile::tempdir().unwrap();
+        let as_root = "{ [ $(id -u) != 0 ] || set -- setpriv --bounding-set=-all --inh-caps=-all \"$@\"; }";
+        let mut command = Place::of(live).command_after(&format!("chmod 0 $HOME && {as_root}"), &["serve"]);
+        command.env("HOME", home.path());
+        let server = Place::of(live).serve_with(command).await;
+        let owner = live.owner.at(&server.url);
+        owner.ok("POST /v1/projects", json!({ "slug": "q", "name": "Q" })).await;
+        assert_eq!(owner.clones().await.ok("ls-files").await, "beeuni.yaml");
+        assert_eq!(server.log(), "");
+    })
+    .await;
+}
+
+/// Only root can give a folder away.
+#[tokio::test]
+async fn a_repository_that_another_user_owns_is_served() {
+    if !rustix::process::geteuid().is_root() {
+        return;
+    }
+    live(async |live| {
+        let folder = live.app.store.repository_folder("p").await.unwrap();
+        assert!(Command::new("chown").args(["-R", "65534"]).arg(folder).status().await.unwrap().success());
+        live.owner.ok("PATCH P/agents/editor", json!({ "secrets": ["KEY"] })).await;
+        assert_eq!(live.owner.clones().await.ok("rev-list --count HEAD").await, "2");
+    })
+    .await;
+}
+
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn a_repository_that_git_cannot_open_fails_to_clone_and_the_log_says_why() {
     live(async |live| {

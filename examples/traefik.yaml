@@ -6,7 +6,13 @@ http:
   routers:
     reports.reports-dashboard:
       rule: Host(`127.0.0.1`)
-      middlewares: [reports.reports-dashboard.gate]
+      middlewares: [reports.reports-dashboard.gate, reports.reports-dashboard.no-upgrade]
+      service: reports.reports-dashboard
+
+    # Only WebSockets: a tunnel for HTTP/2 would carry requests that the gate never sees.
+    reports.reports-dashboard.websocket:
+      rule: Host(`127.0.0.1`) && HeaderRegexp(`Upgrade`, `(?i)^websocket$`)
+      middlewares: [reports.reports-dashboard.gate, reports.reports-dashboard.websocket]
       service: reports.reports-dashboard
 
     # A browser signs in through this, and gets a cookie for this App alone.
@@ -15,11 +21,11 @@ http:
       middlewares: [reports.reports-dashboard.callback]
       service: reports.reports-dashboard.beeuni
 
-    # A CORS preflight never has credentials. The App is asked, and no content goes either way.
+    # A CORS preflight never has credentials. Traefik can't ask the App safely, so it answers by the list below.
     reports.reports-dashboard.preflight:
       rule: Host(`127.0.0.1`) && Method(`OPTIONS`) && HeaderRegexp(`Origin`, `.`) && HeaderRegexp(`Access-Control-Request-Method`, `.`)
-      middlewares: [reports.reports-dashboard.nobody, reports.reports-dashboard.no-content]
-      service: reports.reports-dashboard
+      middlewares: [reports.reports-dashboard.cors]
+      service: reports.reports-dashboard.beeuni
 
   middlewares:
     reports.reports-dashboard.gate:
@@ -30,22 +36,18 @@ http:
     reports.reports-dashboard.callback:
       replacePath:
         path: /v1/projects/reports/apps/reports-dashboard/callback
-    reports.reports-dashboard.nobody:
+    reports.reports-dashboard.no-upgrade:
       headers:
-        customRequestHeaders:
-          Authorization: ""
-          Cookie: ""
-          Upgrade: ""
-          X-Beeuni-App-Authorization: ""
-          X-Beeuni-Actor: ""
-          X_Beeuni_Actor: ""
-          X-Beeuni_Actor: ""
-          X_Beeuni-Actor: ""
-    reports.reports-dashboard.no-content:
-      buffering:
-        maxRequestBodyBytes: 1
-        # Some frameworks answer `OK`.
-        maxResponseBodyBytes: 2
+        customRequestHeaders: { Upgrade: "" }
+    reports.reports-dashboard.websocket:
+      headers:
+        customRequestHeaders: { Upgrade: websocket }
+    reports.reports-dashboard.cors:
+      headers:
+        # The other sites whose scripts may call the App.
+        accessControlAllowOriginList: ["https://other.example"]
+        accessControlAllowMethods: [GET, POST, PUT, PATCH, DELETE]
+        accessControlAllowHeaders: [Authorization, Content-Type, X-Beeuni-App-Authorization]
 
   services:
     reports.reports-dashboard:

@@ -1,7 +1,7 @@
-import { createServer } from "node:http";
+import { once } from "node:events";
+import { get } from "node:http";
 import { expect, expectAccessible, hydrated, PASSWORD, press } from "./fixtures";
 import { APP, test } from "./gated";
-import { listen } from "./network";
 
 for (const [proxyName, tag] of [
   ["nginx", []],
@@ -127,20 +127,41 @@ function whatAppsDo() {
     expect([moved.headers.get("location"), moved.headers.get("set-cookie").length]).toEqual(["/to", 9000]);
   });
 
-  test("a preflight gets the App's CORS headers, and nothing else of it", async ({ demo, gated, newWindow }) => {
+  test("a caller can neither drop its name nor open a tunnel", async ({ demo, gated }) => {
     const { token } = await demo.api("POST", "/projects/reports/sessions", { agent: "ops-assistant" });
-    const other = createServer((_, response) => response.end());
+    for (const tried of [
+      { connection: "X-Beeuni-Actor", "x.beeuni.actor": "forged" },
+      { connection: "Upgrade, HTTP2-Settings", upgrade: "h2c", "http2-settings": "AAMAAABk" },
+    ]) {
+      const request = get(`${gated}/charts`, { agent: false, headers: { authorization: `Bearer ${token}`, ...tried } });
+      const [response] = await Promise.race([once(request, "response"), once(request, "upgrade")]);
+      expect(`${response.statusCode} ${await response.toArray()}`).toBe("200 agent:ops-assistant at /charts");
+    }
+  });
+
+  test("a preflight gets the App's CORS headers, and nothing else of it", async ({
+    demo,
+    gated,
+    otherSite,
+    newWindow,
+  }) => {
+    const { token } = await demo.api("POST", "/projects/reports/sessions", { agent: "ops-assistant" });
     const page = await newWindow();
-    await page.goto(`http://${await listen(other)}`);
+    await page.goto(otherSite);
     const call = ([url, token]) =>
       fetch(url, { headers: { authorization: `Bearer ${token}` } }).then((answer) => answer.text());
     expect(await page.evaluate(call, [`${gated}/api`, token])).toBe("agent:ops-assistant");
-    other.close();
 
-    const headers = { origin: "http://other.test", "access-control-request-method": "GET" };
+    const headers = {
+      origin: "http://other.test",
+      "access-control-request-method": "GET",
+      "x-http-method-override": "forged",
+    };
     const preflight = (path, headers) => fetch(gated + path, { method: "OPTIONS", headers });
     expect(await (await preflight("/private", headers)).text()).not.toContain("/private");
     expect((await preflight("/no-cors", headers)).headers.has("access-control-allow-origin")).toBe(false);
+    const moved = await preflight("/moved", { ...headers, "x.beeuni.actor": "forged" });
+    expect([moved.status < 500, moved.headers.has("set-cookie"), moved.redirected]).toEqual([true, false, false]);
     expect((await preflight("/private", { origin: headers.origin })).status).toBe(401);
   });
 

@@ -35,9 +35,14 @@ function startApp(received) {
 }
 
 /** `gated` is the address of a real proxy, with the configuration that the App's page shows for it. */
-export const test = base.extend<{ proxyName: string; gated: string }>({
+export const test = base.extend<{ proxyName: string; gated: string; otherSite: string }>({
   proxyName: ["nginx", { option: true }],
-  gated: async ({ demo, proxyName, signIn }, use) => {
+  otherSite: async ({ proxyName }, use) => {
+    const site = createServer((_, response) => response.end(proxyName));
+    await use(`http://${await listen(site)}`);
+    site.close().closeAllConnections();
+  },
+  gated: async ({ demo, proxyName, otherSite, signIn }, use) => {
     const received = [];
     const app = startApp(received);
     const [upstream, address] = [await listen(app), await freeAddress()];
@@ -50,13 +55,14 @@ export const test = base.extend<{ proxyName: string; gated: string }>({
     await page.getByRole("radio", { name: proxyName }).check();
     await page.getByLabel("Where it reaches the App").fill(upstream);
     await expect(page.getByRole("figure")).toContainText(new RegExp(`For ${proxyName}.*${upstream}`, "s"));
-    const running = PROXIES[proxyName](demo.folder, await page.getByLabel("Configuration").textContent(), address);
+    const shown = await page.getByLabel("Configuration").textContent();
+    const running = PROXIES[proxyName](demo.folder, shown.replace("https://other.example", otherSite), address);
     await page.close();
 
     await expect(async () => expect((await fetch(url)).status, running.printed).toBe(401)).toPass({ timeout: 20_000 });
     await use(url);
     app.close().closeAllConnections();
     await running.stop();
-    expect(received.join("\n"), "what the App was sent").not.toMatch(/beeuni(?!_own)/);
+    expect(received.join("\n"), "what the App was sent").not.toMatch(/beeuni(?!_own)|forged/);
   },
 });

@@ -73,10 +73,13 @@ test.describe("PostgreSQL", { tag: "@neighbours" }, () => {
     for (const [mode, more] of [
       ["session", ""],
       ["transaction", ignoring],
+      ["transaction", `${ignoring}\nserver_round_robin = 1`],
       ["statement", ignoring],
     ]) {
       const pooler = await startPooler(mode, more);
-      expect.soft(refusal(pooler.url), mode).toContain("pool_mode = session");
+      for (const pool of ["cold", "warm"]) {
+        expect.soft(refusal(pooler.url), `${mode}, ${pool}`).toContain("behind a pooler");
+      }
       await pooler.stop();
     }
     const pooler = await startPooler("session", ignoring);

@@ -212,9 +212,13 @@ test("Entra's word for a verified email counts, and trust covers a provider that
 });
 
 test("with trust, only an email that the provider denies is refused", async ({ company }) => {
-  const { start, signIn } = company;
+  const { quirks, start, signIn } = company;
   await start("--oidc-trust-emails");
-  await expectRefused(await signIn("one", { email: "owner@example.com", email_verified: false }), "no verified email");
+  const denied = { email: "owner@example.com", email_verified: false };
+  quirks.inToken = { email: denied.email };
+  await expectRefused(await signIn("one", denied), "no verified email");
+  quirks.inToken = {};
+  await expectRefused(await signIn("one", denied), "no verified email");
   await expectSignedIn(
     await signIn("one", { email: "owner@example.com", email_verified: undefined }),
     "owner@example.com",

@@ -40,7 +40,6 @@ pub use runtime::blueprints::AgentBlueprint;
 pub use runtime::triggers::{Delivery, Signature};
 
 use api::{Code, Problem};
-use kernel::snapshot::now;
 use policy::Time;
 use std::num::NonZeroU32;
 use std::sync::Arc;
@@ -114,7 +113,8 @@ impl Service {
             workers_noted: Default::default(),
             public_url: config.public_url.clone(),
             door: kernel::door::Door::open(&store, loaders::load).await?,
-            repositories: manifests::Repositories::new(config.repositories(), serving.max_repository_bytes),
+            repositories: manifests::Repositories::open(config.repositories(), serving.max_repository_bytes)
+                .map_err(|cause| OpenError::Folder { folder: config.data.clone(), cause })?,
             passwords: identity::sign_in::Passwords::default(),
             takes_passwords: serving.takes_passwords,
             provider: serving
@@ -164,7 +164,7 @@ impl Service {
         }
         let steady_clock = kernel::clock::SteadyClock::default();
         tokio::join!(
-            repeat(|| self.queue_due_runs(now())),
+            repeat(async || self.queue_due_runs(self.store.shared_time().await?).await),
             repeat(async || {
                 self.limits.forget_idle_callers();
                 self.mark_ended_sessions().await

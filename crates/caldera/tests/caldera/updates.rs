@@ -167,17 +167,37 @@ fn what_a_failed_or_killed_update_removed_comes_back_and_what_a_good_one_removed
 
     update_with("exit 1");
     machine.expect("update 2", 1, "a 1 stays");
-    assert_eq!(left(), ["kept", "kept", ""]);
+    assert_eq!(left(), ["kept"; 3]);
 
     update_with("sleep 60");
     let update = Running(machine.command("update 2").stderr(Stdio::null()).spawn().unwrap());
     eventually("its check", || machine.path("home/state/data/tidied").exists());
     drop(update);
     assert_eq!(machine.status()["version"], "1");
-    assert_eq!(left(), ["kept", "kept", ""]);
+    assert_eq!(left(), ["kept"; 3]);
 
     update_with("true");
     machine.expect("update 2", 0, "Updated");
     assert_eq!(left(), [""; 3]);
     assert!(!machine.path("home/state/.caldera").exists());
+}
+
+#[test]
+fn a_failed_update_leaves_logs_only_beside_unchanged_databases_and_renamed_files_apart() {
+    use std::os::unix::fs::PermissionsExt;
+    let machine = Machine::installed();
+    let state = |file: &str| format!("home/state/data/{file}");
+    for file in ["gone", "gone-wal", "used", "used-wal", "new", "new-wal", "renamed", "private/one"] {
+        machine.write(&state(file), "kept");
+    }
+    fs::set_permissions(machine.path(&state("private")), fs::Permissions::from_mode(0o700)).unwrap();
+    machine.bundle("2", "");
+    let check = "cd data; sleep 0.1; rm -r gone new private *-wal; echo x >> used; : > new; mv renamed other; exit 1";
+    machine.write("2/check.sh", check);
+    machine.expect("update 2", 1, "a 1 stays");
+
+    assert_eq!(["gone-wal", "used-wal", "new-wal"].map(|log| machine.read(&state(log))), ["kept", "", ""]);
+    machine.write(&state("other"), "changed");
+    assert_eq!(machine.read(&state("renamed")), "kept");
+    assert_eq!(machine.path(&state("private")).metadata().unwrap().permissions().mode() & 0o777, 0o700);
 }

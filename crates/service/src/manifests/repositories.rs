@@ -38,8 +38,10 @@ fn removal_lock(root: &Path) -> io::Result<File> {
 }
 
 impl Repositories {
-    pub fn new(root: PathBuf, most_bytes: u64) -> Self {
-        Self { root, most_bytes, sizes: Mutex::default(), queues: Mutex::default() }
+    /// It makes the lock's file, which a backup that runs as root would make for root alone.
+    pub fn open(root: PathBuf, most_bytes: u64) -> io::Result<Self> {
+        removal_lock(&root)?;
+        Ok(Self { root, most_bytes, sizes: Mutex::default(), queues: Mutex::default() })
     }
 
     pub fn folder(&self, project: &Project) -> PathBuf {

@@ -88,6 +88,7 @@ async fn githubs_signature_passes_and_its_body_counts_once_under_any_id() {
         for (id, event, body, key, status) in [
             ("a", "issues", r#"{"number": 1}"#, "wrong", 401),
             ("a", "ping", r#"{"zen": ""}"#, KEY, 200),
+            ("a", "issues", r#"{"zen": ""}"#, KEY, 200),
             ("b", "issues", r#"{"number": 1}"#, KEY, 202),
             ("c", "issues", r#"{"number": 1}"#, KEY, 200),
             ("d", "issues", r#"{"number": 2}"#, KEY, 202),

@@ -42,7 +42,9 @@ impl Claims {
 
     /// The email that the provider vouches for, or a sentence on why there is none.
     pub fn email(&self, settings: &SingleSignOn) -> Result<&str, String> {
-        let is_trusted = settings.trusts_emails && self.sources().all(|source| is_verified(source) != Some(false));
+        let is_trusted = settings.trusts_emails
+            && !matches!(self.userinfo, Userinfo::Failed)
+            && self.sources().all(|source| is_verified(source) != Some(false));
         let mut vouching = self.sources().filter(|source| is_trusted || is_verified(source) == Some(true));
         // Lower-casing makes some other letters plain ones, as it does the Kelvin sign.
         let is_itself =
@@ -63,6 +65,11 @@ impl Claims {
             }
             None => Err(format!("{name} gave no verified email for you. Verify it there, and try again.")),
         }
+    }
+
+    /// Whether userinfo might give an email, or deny the token's.
+    pub fn lacks_verified_email(&self) -> bool {
+        !self.token["email"].is_string() || is_verified(&self.token) != Some(true)
     }
 
     /// Anyone can open a Google account under any address that they could read once.

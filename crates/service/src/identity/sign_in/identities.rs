@@ -64,7 +64,7 @@ impl Service {
             let mut confirmed = confirmed.map_err(|error| unconfirmed(provider.failed(&*error)))?;
             let known = self.known_identity(provider, &confirmed.claims).await?;
             let groups_claim = provider.settings.groups_claim.as_deref();
-            let lacks_email = known.is_empty() && confirmed.claims.email(&provider.settings).is_err();
+            let lacks_email = known.is_empty() && confirmed.claims.lacks_verified_email();
             if lacks_email || groups_claim.is_some_and(|claim| confirmed.claims.lacks_groups(claim)) {
                 provider.ask_for_more(&mut confirmed).await;
             }

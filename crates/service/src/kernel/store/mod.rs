@@ -52,6 +52,10 @@ pub enum OpenError {
     )]
     Pooled,
     #[error(
+        "the database gave no second connection within 10 seconds. If a pooler is before it, it needs `pool_mode = session`, and a pool of 11 for each replica"
+    )]
+    Crowded,
+    #[error(
         "the database's encoding is {0}, which can't hold every name and text. Make one with \
          `createdb --encoding UTF8 --template template0`. `beeuni admin backup` and `restore` move a store there"
     )]
@@ -205,6 +209,15 @@ impl Store {
     }
 
     /// For the server's own counts and tidying, which no caller asks for. Answers how many rows it changed.
+    /// The time by one clock for all replicas.
+    pub async fn shared_time(&self) -> crate::Result<policy::Time> {
+        if !self.is_postgres {
+            return Ok(super::snapshot::now());
+        }
+        let select = sql!("SELECT CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000000 AS BIGINT)");
+        self.fetch_column(select).await?.pop().ok_or_else(|| crate::unavailable("the database told no time"))
+    }
+
     pub async fn execute(&self, statement: Statement) -> crate::Result<u64> {
         statement
             .execute(&mut *self.writers.acquire().await.map_err(crate::unavailable)?)

@@ -39,14 +39,19 @@ pub async fn require_own_sessions(url: &str) -> Result<(), OpenError> {
         let mut other = AnyConnection::connect(url).await?;
         other.execute("BEGIN").await?;
         let others = text(&mut other, PROCESS).await?;
-        let is_own = others != before && text(&mut one, PROCESS).await? == before;
+        let mut is_own = others != before && text(&mut one, PROCESS).await? == before;
         other.execute("ROLLBACK").await?;
+        // One that lends its connections in turn shows itself only now.
+        for _ in 0..2 {
+            is_own &= text(&mut one, PROCESS).await? == before;
+        }
         other.close().await.map(|()| is_own)
     };
     match tokio::time::timeout(PATIENCE, compare).await {
         Ok(Ok(true)) => Ok(one.close().await?),
         Ok(Err(error)) if !error.to_string().contains("pooling mode") => Err(error.into()),
-        Ok(_) | Err(_) => Err(OpenError::Pooled),
+        Ok(_) => Err(OpenError::Pooled),
+        Err(_) => Err(OpenError::Crowded),
     }
 }
 

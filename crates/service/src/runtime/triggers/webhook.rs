@@ -17,6 +17,7 @@ use manifest::{Schedule, Trigger};
 use policy::{Initiator, Operation, OwnerId, Time};
 use secrecy::ExposeSecret;
 use secrecy::SecretString;
+use serde_json::json;
 
 /// Senders retry for up to four days, and let people send again for some weeks.
 const REMEMBERED: Time = 90 * 24 * 3_600_000_000;
@@ -46,7 +47,7 @@ impl Service {
             &key,
             digest(id)
         );
-        if delivery.is_ping || !self.store.fetch_column::<Time>(known).await?.is_empty() {
+        if !self.store.fetch_column::<Time>(known).await?.is_empty() {
             return Ok(Delivered { id: None });
         }
 
@@ -64,11 +65,16 @@ impl Service {
                 time
             );
             plan.write_or(Part::Runs(project.id), remember, Code::Replayed.because("It came twice at once."));
-            Ok(queue_asked(plan, project, trigger, Some(payload), event(project, trigger))?)
+            // A ping is remembered too, since the header that makes it one isn't signed.
+            if delivery.is_ping {
+                plan.record(event(project, trigger).creating(json!({ "ping": true })));
+                return Ok(None);
+            }
+            Ok(Some(queue_asked(plan, project, trigger, Some(payload), event(project, trigger))?.id))
         });
         match queued.await {
             Err(problem) if problem.code == Code::Replayed => Ok(Delivered { id: None }),
-            queued => Ok(Delivered { id: Some(queued?.id) }),
+            queued => Ok(Delivered { id: queued? }),
         }
     }
 

@@ -78,7 +78,7 @@ test.describe("PostgreSQL", { tag: "@neighbours" }, () => {
     ]) {
       const pooler = await startPooler(mode, more);
       for (const pool of ["cold", "warm"]) {
-        expect.soft(refusal(pooler.url), `${mode}, ${pool}`).toContain("behind a pooler");
+        expect.soft(refusal(pooler.url), `${mode}, ${pool}`).toContain("is behind a pooler, such as");
       }
       await pooler.stop();
     }

@@ -88,7 +88,7 @@ pub fn main() -> ExitCode {
 
 fn start_log(format: LogFormat) {
     let filter = tracing_subscriber::EnvFilter::try_from_env("BEEUNI_LOG")
-        .unwrap_or_else(|_| "warn,tower_sessions_core=error".into());
+        .unwrap_or_else(|_| "warn,tower_sessions_core=error,sqlx_postgres::options::pgpass=error".into());
     // A log on a full disk must not take requests down with it.
     let log = tracing_subscriber::fmt().with_env_filter(filter).log_internal_errors(false).with_writer(std::io::stderr);
     match format {

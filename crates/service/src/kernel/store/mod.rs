@@ -52,7 +52,8 @@ pub enum OpenError {
     )]
     Pooled,
     #[error(
-        "the database gave no second connection within 10 seconds. If a pooler is before it, it needs `pool_mode = session`, and a pool of 11 for each replica"
+        "the database gave no second connection within 10 seconds. \
+         If it is behind a pooler, that needs `pool_mode = session`, and a pool of 11 for each replica"
     )]
     Crowded,
     #[error(

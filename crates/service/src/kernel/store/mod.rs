@@ -209,7 +209,6 @@ impl Store {
         select.fetch_column(&mut connection).await.map_err(crate::unavailable)
     }
 
-    /// For the server's own counts and tidying, which no caller asks for. Answers how many rows it changed.
     /// The time by one clock for all replicas.
     pub async fn shared_time(&self) -> crate::Result<policy::Time> {
         if !self.is_postgres {
@@ -219,6 +218,7 @@ impl Store {
         self.fetch_column(select).await?.pop().ok_or_else(|| crate::unavailable("the database told no time"))
     }
 
+    /// For the server's own counts and tidying, which no caller asks for. Answers how many rows it changed.
     pub async fn execute(&self, statement: Statement) -> crate::Result<u64> {
         statement
             .execute(&mut *self.writers.acquire().await.map_err(crate::unavailable)?)

@@ -27,7 +27,7 @@ agents:
   support-digest:
     description: Sums up the day's support tickets for the team.
     beeuni_permissions: *read-only
-    connectors: [helpdesk]
+    connectors: [helpdesk, files read_file] # all of one connector, and one MCP tool of another
     blueprint: blueprints/support-digest
 
   # Opens change requests. A person merges them.

@@ -63,7 +63,14 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let theirs =
         |index: usize| authorizer.is_authorized(&requests[index], &rules, &entities).decision() == Decision::Allow;
     let BuiltInRole { key, name, permissions } = BuiltInRole::MEMBER;
-    let role = Role { id: RoleId::default(), key: key.into(), name: name.into(), permissions, built_in: true };
+    let role = Role {
+        id: RoleId::default(),
+        key: key.into(),
+        name: name.into(),
+        permissions,
+        bounds: policy::Bounds::OPEN,
+        built_in: true,
+    };
     let account = OneProject { manifest, ceilings, role };
     let ours = |index: usize| {
         let (name, permission) = &questions[index];
@@ -155,8 +162,8 @@ impl ProjectFacts for OneProject {
         false
     }
 
-    fn has_connector(&self, _: OwnerId, _: &str) -> bool {
-        false
+    fn protocol_of(&self, _: OwnerId, _: &str) -> Option<policy::Protocol> {
+        None
     }
 
     fn has_secret(&self, _: OwnerId, _: &str) -> bool {

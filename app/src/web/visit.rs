@@ -16,7 +16,16 @@ use tower_cookies::Cookies;
 use tower_sessions::Session;
 
 const BACK: &str = "back";
-const DIALOG_FIELDS: [&str; 27] = [
+const DIALOG_FIELDS: [&str; 36] = [
+    "may_call",
+    "may_receive",
+    "must_ask",
+    "connectors",
+    "secrets",
+    "ask_first",
+    "was_connectors",
+    "was_secrets",
+    "was_ask_first",
     "app_address",
     "beeuni_address",
     "description",

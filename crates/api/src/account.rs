@@ -84,6 +84,9 @@ wire! {
         pub key: String,
         pub name: String,
         pub permissions: PermissionSet,
+        /// They count only where it is a ceiling.
+        #[serde(flatten)]
+        pub bounds: policy::Bounds,
         pub built_in: bool,
         /// In a list, and for admins only.
         #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -110,12 +113,18 @@ wire! {
         pub name: String,
     }
 
+    #[derive(Default)]
     #[serde(deny_unknown_fields)]
     pub struct RolePut {
         /// Needed to create a role. It can't change afterwards.
         pub key: Option<String>,
         pub name: String,
         pub permissions: Vec<String>,
+        /// If absent, it stays as it is. That is `all` for a new role.
+        pub connectors: Option<policy::Grant>,
+        pub secrets: Option<policy::Grant>,
+        /// For a new role, nothing by default.
+        pub ask_first: Option<policy::Grant>,
     }
 }
 

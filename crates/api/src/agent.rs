@@ -49,6 +49,7 @@ wire! {
         pub connectors: Option<Grant>,
         pub secrets: Option<Grant>,
         pub apps: Option<Grant>,
+        pub ask_first: Option<Grant>,
         pub enabled: Option<bool>,
         /// An empty one removes it.
         pub description: Option<String>,
@@ -116,7 +117,7 @@ impl Agent {
 
 impl AgentPatch {
     pub fn grants(&self) -> Vec<(GrantKind, Grant)> {
-        let given = [&self.permissions, &self.connectors, &self.secrets, &self.apps];
+        let given = [&self.permissions, &self.connectors, &self.secrets, &self.apps, &self.ask_first];
         GrantKind::ALL.into_iter().zip(given).filter_map(|(kind, grant)| Some((kind, grant.clone()?))).collect()
     }
 }

@@ -24,6 +24,22 @@ wire! {
         pub fix_url: Option<String>,
         pub before: Value,
         pub after: Value,
+        /// For a call of a connector.
+        #[serde(default)]
+        pub call: Option<LoggedCall>,
+    }
+
+    /// Never its query, body or arguments.
+    #[derive(Default)]
+    pub struct LoggedCall {
+        /// HTTP's, or MCP's such as `tools/call`.
+        pub method: String,
+        pub path: Option<String>,
+        pub tool: Option<String>,
+        /// That of its answer. Null until that comes, and for a refusal.
+        pub status: Option<u16>,
+        /// How long the answer took to begin.
+        pub ms: Option<u32>,
     }
 
     #[derive(Copy, Eq)]
@@ -66,5 +82,30 @@ impl ExportFormat {
             Self::Jsonl => ("application/jsonl", "attachment; filename=beeuni-audit.jsonl"),
         };
         [("content-type", content_type), ("content-disposition", disposition)]
+    }
+}
+
+impl LoggedCall {
+    /// `None` for an MCP message that calls no tool.
+    pub fn as_call(&self) -> Option<policy::Call<'_>> {
+        let route = self.path.as_deref().map(|path| policy::Call::Route { method: &self.method, path });
+        self.tool.as_deref().map(policy::Call::Tool).or(route)
+    }
+
+    /// `resource` is that of its event. The answer names the tool or the route too.
+    pub fn within(&self, resource: policy::ResourceName) -> policy::ResourceName {
+        match (self.as_call(), resource) {
+            (Some(call), policy::ResourceName::Connector(slug)) => policy::ResourceName::Connector(call.entry(&slug)),
+            (_, resource) => resource,
+        }
+    }
+
+    pub fn in_words(&self) -> String {
+        let route = self.path.as_ref().map(|path| format!("{} {path}", self.method));
+        let called = self.tool.clone().or(route).unwrap_or(self.method.clone());
+        match self.status.zip(self.ms) {
+            Some((status, ms)) => format!("{called} ({status}, {ms} ms)"),
+            None => called,
+        }
     }
 }

@@ -22,9 +22,9 @@ wire! {
         pub properties: Option<Properties>,
     }
 
-    /// Any object. No decision depends on what it holds.
+    /// Any object. Only a connector's `tool`, or its `method` and `path`, count.
     #[cfg_attr(feature = "openapi", schema(value_type = Object))]
-    pub struct Properties(serde_json::Map<String, serde_json::Value>);
+    pub struct Properties(pub serde_json::Map<String, serde_json::Value>);
 
     #[derive(Default)]
     pub struct Question {

@@ -52,6 +52,9 @@ wire! {
         pub project: String,
         pub agent: String,
         pub allows: PermissionSet,
+        /// The first 50 connectors, tools, routes and secrets.
+        #[serde(default)]
+        pub reaches: Vec<policy::Item>,
     }
 
     /// A role, or a grant to run an agent, that stays and ends at another time.

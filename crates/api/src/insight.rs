@@ -9,12 +9,14 @@ wire! {
         /// An agent's name or an email, with or without `agent:` or `user:`.
         pub subject: String,
         /// A permission, `app:SLUG`, `connector:SLUG`, `secret:NAME`, or `agent:NAME` for running it.
+        /// A connector's slug may be followed by a tool, or by a method and a path.
         pub target: String,
     }
 
     #[cfg_attr(feature = "openapi", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
     pub struct TargetQuery {
         /// A permission, `app:SLUG`, `connector:SLUG`, `secret:NAME`, or `agent:NAME` for running it.
+        /// A connector's slug may be followed by a tool, or by a method and a path.
         pub target: String,
     }
 
@@ -50,6 +52,9 @@ wire! {
         pub who: String,
         pub name: String,
         pub directly: bool,
+        /// For an agent that may call only a part of a connector, or must ask first.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub only: Option<String>,
         /// The agents that hold it, and that this person or token may run.
         pub through: Vec<String>,
     }
@@ -60,6 +65,7 @@ wire! {
         EverythingUncapped,
         HighRiskForMany,
         EverySecret,
+        ToolChanged,
         CeilingLeftBehind,
         AppClosed,
         NamesNothing,
@@ -81,6 +87,7 @@ impl FindingKind {
             Self::EverythingUncapped => "Everything, no ceiling",
             Self::HighRiskForMany => "High risk, large group",
             Self::EverySecret => "Every secret",
+            Self::ToolChanged => "Tool new or changed",
             Self::CeilingLeftBehind => "Ceiling left behind",
             Self::AppClosed => "App stays closed",
             Self::NamesNothing => "Names nothing",

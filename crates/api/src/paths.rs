@@ -9,6 +9,7 @@ pub const LOGIN: &str = "/login";
 pub const SINGLE_SIGN_ON: &str = "/login/sso";
 pub const SINGLE_SIGN_ON_CALLBACK: &str = "/login/sso/callback";
 pub const SIGN_IN_LINK: &str = "/login/link";
+pub const CONNECT_CALLBACK: &str = "/connect/callback";
 pub const SETUP: &str = "/setup";
 pub const DEMO: &str = "/demo";
 pub const PROJECTS: &str = "/projects";
@@ -45,6 +46,10 @@ pub fn apps(slug: &str) -> String {
 
 pub fn app_access(slug: &str, app: &str) -> String {
     with_query(&apps(slug), [("app", app)])
+}
+
+pub fn connector(slug: &str, connector: &str) -> String {
+    format!("/projects/{slug}/connectors/{connector}")
 }
 
 pub fn settings(slug: &str) -> String {
@@ -86,7 +91,10 @@ pub fn fix(
             draft(slug, own?, GRANT, &item.or(permission.map(Item::from))?)
         }
         Code::AgentGrantEscalation => permissions(slug, own?),
-        Code::AgentCeilingInsufficient => raise_ceiling(slug, own?, permission?),
+        Code::AgentCeilingInsufficient => {
+            permission.map_or(change_ceiling(slug, own?), |needs| raise_ceiling(slug, own.unwrap_or_default(), needs))
+        }
+        Code::ApprovalRequired => agent_tab(slug, own?, grant_tab(GrantKind::AskFirst)),
         Code::AgentNotAccessible => {
             let drafted = person.map(|_| [("dialog", "add"), ("who", who.as_str())]);
             with_query(&agent_tab(slug, named?, "people"), drafted.into_iter().flatten())
@@ -106,7 +114,7 @@ pub const GRANT: &str = "allow";
 pub const TAKE: &str = "drop";
 
 pub fn grant_tab(kind: GrantKind) -> &'static str {
-    ["permissions", "connectors", "secrets", "apps"][kind as usize]
+    ["permissions", "connectors", "secrets", "apps", "connectors"][kind as usize]
 }
 
 /// An agent's tab, with one edit drafted and open for review.

@@ -16,6 +16,7 @@ wire! {
         AgentGrantEscalation,
         AgentSuspended,
         AppAccessDenied,
+        ApprovalRequired,
         ProjectRoleInsufficient,
         AccountRoleInsufficient,
         FeatureDisabled,
@@ -64,6 +65,10 @@ wire! {
         /// With a 403: the screen for that fix.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pub fix_url: Option<Box<str>>,
+        /// Past a connector's limit: the seconds until it starts anew.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        #[cfg_attr(feature = "openapi", schema(value_type = Option<u32>))]
+        pub retry_after: Option<std::num::NonZeroU32>,
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         pub issues: Vec<Issue>,
     }
@@ -81,6 +86,7 @@ impl Code {
             | Self::AgentGrantEscalation
             | Self::AgentSuspended
             | Self::AppAccessDenied
+            | Self::ApprovalRequired
             | Self::ProjectRoleInsufficient
             | Self::AccountRoleInsufficient
             | Self::FeatureDisabled
@@ -117,6 +123,7 @@ impl Code {
             action: None,
             fix: None,
             fix_url: None,
+            retry_after: None,
             issues: Vec::new(),
         }
     }

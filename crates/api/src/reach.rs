@@ -44,14 +44,18 @@ impl Surroundings {
     /// What an agent lists, and each App that needs no listing. A wildcard comes with the names that it doesn't give.
     pub fn candidates(&self, access: Access) -> Vec<Item> {
         let access = as_if_started(access);
-        let Declared { apps, connectors, secrets, .. } = access.declared;
+        let Declared { apps, secrets, .. } = access.declared;
         let listed = |kind, grant| Item::beyond(kind, grant, &Grant::NONE);
         let existing = self.gates().filter(|(slug, gate)| apps.covers(slug) || gate.admit(access, slug).is_ok());
         let existing = existing.map(|(slug, _)| Item::new(GrantKind::Apps, slug));
         let other_apps = listed(GrantKind::Apps, apps).into_iter().filter(|item| self.gate(&item.name).is_none());
         let signing = self.webhook_secrets.iter().filter(|_| *secrets == Grant::All);
         let signing = signing.map(|name| Item::new(GrantKind::Secrets, name));
-        let names = listed(GrantKind::Connectors, connectors).into_iter().chain(listed(GrantKind::Secrets, secrets));
+        let names = [GrantKind::Connectors, GrantKind::Secrets].into_iter().flat_map(|kind| {
+            let blocked =
+                listed(kind, access.declared.grant(kind)).into_iter().filter(move |item| !access.reaches(item));
+            Item::beyond(kind, &access.reach(kind), &Grant::NONE).into_iter().chain(blocked)
+        });
         other_apps.chain(existing).chain(names).chain(signing).collect()
     }
 
@@ -71,11 +75,17 @@ impl Surroundings {
             (GrantKind::Secrets, _) if self.webhook_secrets.contains(&item.name) => {
                 Some("It signs a webhook, so it goes to no session.")
             }
+            (GrantKind::AskFirst, _) => None,
+            (GrantKind::Connectors, _) if self.missing.contains(item) && item.resource() != item.name => {
+                Some("The project has no such connector, or that has no such tool or route.")
+            }
             _ if self.missing.contains(item) => {
                 Some("The project has none of this name. A private session gets its person's own.")
             }
-            // Of what is listed, only an App can fail here.
-            _ => (!access.holds(item)).then_some("It doesn't hold `project.app.read`."),
+            (GrantKind::Connectors | GrantKind::Secrets, _) => {
+                (!access.reaches(item)).then_some("Its ceiling blocks it.")
+            }
+            (GrantKind::Apps, None) => (!access.holds(item)).then_some("It doesn't hold `project.app.read`."),
         }
     }
 }

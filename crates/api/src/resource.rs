@@ -1,4 +1,4 @@
-//! Secrets, connectors, Backends and files. No answer here holds a secret but `AdminKey`.
+//! Secrets, Backends and files. No answer here holds a secret but `AdminKey`.
 
 use crate::wire;
 use jiff::Timestamp;
@@ -33,48 +33,6 @@ wire! {
         pub personal: bool,
     }
 
-    #[derive(Copy, Eq)]
-    #[serde(rename_all = "snake_case")]
-    pub enum ConnectionKind {
-        Account,
-        ProviderKey,
-        Computer,
-    }
-
-    pub struct Connector {
-        pub slug: String,
-        /// Null for a shared connector.
-        pub kind: Option<ConnectionKind>,
-        pub url: String,
-        /// The header that carries its credential. Null if it has none.
-        pub header: Option<String>,
-        pub agents: Vec<String>,
-        /// Those of `agents` that are switched off or suspended.
-        #[serde(default)]
-        pub inactive_agents: Vec<String>,
-    }
-
-    #[serde(deny_unknown_fields)]
-    pub struct ConnectorPut {
-        pub url: String,
-        /// If absent, the present one stays, unless the URL changes.
-        pub credential: Option<HeaderCredential>,
-    }
-
-    #[serde(deny_unknown_fields)]
-    pub struct ConnectionPut {
-        pub kind: ConnectionKind,
-        /// For an account, by default that of the shared connector of this slug.
-        pub url: Option<String>,
-        pub credential: HeaderCredential,
-    }
-
-    #[serde(deny_unknown_fields)]
-    pub struct HeaderCredential {
-        pub header: String,
-        pub value: String,
-    }
-
     pub struct Backend {
         pub name: String,
         pub url: String,
@@ -106,25 +64,5 @@ wire! {
 
     pub struct File {
         pub path: String,
-    }
-}
-
-impl ConnectionKind {
-    pub const ALL: [(Self, &str, &str); 3] = [
-        (Self::Account, "account", "Account at a connector"),
-        (Self::ProviderKey, "provider_key", "Provider key"),
-        (Self::Computer, "computer", "Computer"),
-    ];
-
-    pub fn key(self) -> &'static str {
-        Self::ALL[self as usize].1
-    }
-
-    pub fn label(self) -> &'static str {
-        Self::ALL[self as usize].2
-    }
-
-    pub fn parse(key: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|(_, known, _)| *known == key).map(|(kind, ..)| kind)
     }
 }

@@ -84,6 +84,9 @@ wire! {
 
     pub struct Environment {
         pub secrets: std::collections::BTreeMap<String, String>,
+        /// The slugs of the MCP connectors of which it may call anything.
+        #[serde(default)]
+        pub mcp_connectors: Vec<String>,
     }
 
     pub struct Identity {

@@ -25,7 +25,10 @@ wire! {
  pub trim: Option<AgentPatch>,
 /// Within the period.
 pub refused: u64,
-/// Oldest first.
+/// The tools and routes that it called or was refused, as entries. The 1,000 latest.
+        #[serde(default)]
+        pub calls: Vec<CallUse>,
+        /// Oldest first.
         pub days: Vec<Day>,
     }
 
@@ -37,6 +40,12 @@ pub refused: u64,
         pub times: u64,
         /// Never true without enough observation, nor for what was granted within the period.
         pub unused: bool,
+    }
+
+    pub struct CallUse {
+        pub entry: String,
+        pub last_used: Option<Timestamp>,
+        pub last_refused: Option<Timestamp>,
     }
 
     pub struct Day {

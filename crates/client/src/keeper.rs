@@ -59,7 +59,11 @@ impl Client {
         signals: &mut Signals,
     ) -> Result<u8> {
         let outcome = async {
-            self.supervise(project, &started.session, self.spawn(project, &started, command).await?, signals).await
+            let environment = self.environment(&started).await?;
+            let mcp_config = self.mcp_config(project, &started, &environment.mcp_connectors)?;
+            let mut variables = self.variables(project, &started, environment);
+            variables.push(("BEEUNI_MCP_CONFIG".into(), mcp_config.path().display().to_string()));
+            self.supervise(project, &started.session, self.spawn(variables, command)?, signals).await
         }
         .await;
         let end = outcome.as_ref().map_or(CommandEnd::NEVER_STARTED, |code| CommandEnd::exited(*code));
@@ -79,8 +83,19 @@ impl Client {
 
     /// The variables that make a command act as the session's agent, its secrets among them.
     pub async fn session_variables(&self, project: &str, started: &StartedSession) -> Result<Vec<(String, String)>> {
-        let as_agent = Self { token: started.token.as_str().into(), ..self.clone() };
-        let Environment { secrets } = as_agent.get(&["session", "environment"]).await?;
+        Ok(self.variables(project, started, self.environment(started).await?))
+    }
+
+    async fn environment(&self, started: &StartedSession) -> Result<Environment> {
+        Self { token: started.token.as_str().into(), ..self.clone() }.get(&["session", "environment"]).await
+    }
+
+    fn variables(
+        &self,
+        project: &str,
+        started: &StartedSession,
+        Environment { secrets, .. }: Environment,
+    ) -> Vec<(String, String)> {
         let own = [
             ("BEEUNI_URL", Some(self.server.as_str().trim_end_matches('/'))),
             ("BEEUNI_TOKEN", Some(&started.token)),
@@ -91,14 +106,14 @@ impl Client {
             ("BEEUNI_PAYLOAD", started.payload.as_deref()),
         ];
         let own = own.into_iter().filter_map(|(name, value)| Some((name.into(), value?.into())));
-        Ok(secrets.into_iter().chain(self.git_variables(&started.session.agent)).chain(own).collect())
+        secrets.into_iter().chain(self.git_variables(&started.session.agent)).chain(own).collect()
     }
 
-    async fn spawn(&self, project: &str, started: &StartedSession, command: &[OsString]) -> Result<Child> {
+    fn spawn(&self, variables: Vec<(String, String)>, command: &[OsString]) -> Result<Child> {
         let (program, arguments) = command.split_first().ok_or("no command")?;
         let mut child = Command::new(program);
         child.args(arguments).env_clear().envs(inherited(Some(self.token.expose_secret())));
-        child.envs(self.session_variables(project, started).await?).kill_on_drop(true);
+        child.envs(variables).kill_on_drop(true);
         if !is_in_front() {
             child.process_group(0);
         }

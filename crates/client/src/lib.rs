@@ -1,6 +1,7 @@
 //! The HTTP client of the command line.
 
 mod keeper;
+mod mcp;
 
 pub use keeper::{GRACE, Signals, check_command, exit_code, inherited};
 

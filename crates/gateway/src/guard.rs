@@ -19,6 +19,8 @@ static NOT_PUBLIC: LazyLock<Vec<IpNet>> = LazyLock::new(|| {
 #[derive(Clone, Default)]
 pub struct Guard {
     pub allowed: Vec<IpNet>,
+    /// One port that may be reached whatever its address, by a URL that spells that out.
+    pub allowed_port: Option<std::net::SocketAddr>,
 }
 
 impl Guard {

@@ -26,9 +26,13 @@ pub fn holds_a_token(value: &[u8]) -> bool {
 
 /// Whether its head says that an answer comes as things happen, so that its first byte may take any time.
 pub fn is_live(answer: &HeaderMap) -> bool {
-    let kind = answer.get(header::CONTENT_TYPE).and_then(|kind| kind.to_str().ok()?.split(';').next());
-    let is_named = |live: &&str| kind.is_some_and(|kind| kind.trim().eq_ignore_ascii_case(live));
-    ["text/event-stream", "application/x-ndjson", "application/jsonl"].iter().any(is_named)
+    matches!(media_type(answer).as_str(), "text/event-stream" | "application/x-ndjson" | "application/jsonl")
+}
+
+/// In lower case, and without its parameters.
+pub fn media_type(headers: &HeaderMap) -> String {
+    let kind = headers.get(header::CONTENT_TYPE).and_then(|kind| kind.to_str().ok()?.split(';').next());
+    kind.unwrap_or_default().trim().to_ascii_lowercase()
 }
 
 /// In lower case, and without those that leave the body as it is.

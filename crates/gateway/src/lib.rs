@@ -5,6 +5,9 @@ mod guard;
 mod headers;
 mod links;
 mod mask;
+pub mod mcp;
+pub mod oauth;
+mod overrides;
 mod route;
 mod silence;
 mod target;
@@ -14,6 +17,7 @@ pub use guard::Guard;
 pub use headers::holds_a_token;
 pub use ipnet::IpNet;
 pub use mask::Mask;
+pub use overrides::{is_form, overrides_its_method};
 pub use route::Proxies;
 pub use target::below;
 
@@ -29,6 +33,7 @@ use url::Url;
 
 pub const MAX_ANSWER_BYTES: u64 = 256 << 20;
 
+const OWN_REQUEST_TIMEOUT: Duration = Duration::from_secs(15);
 const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// Each completes "The connector …". None holds the URL's query or a credential.
@@ -49,13 +54,29 @@ pub enum Error {
     TooLarge,
     #[error("answered in an encoding that Beeuni can't search for the credential")]
     Encoded,
+    #[error("doesn't answer as an MCP server does: {0}")]
+    NotMcp(String),
+    #[error("answered with an MCP message of more than {} MB", mcp::LARGEST_MESSAGE >> 20)]
+    MessageTooLarge,
+    #[error("refused its credential, or needs one")]
+    Unauthorized,
     #[error("failed: {0}")]
     Failed(String),
 }
 
+#[derive(Clone)]
 pub struct Credential {
     pub header: HeaderName,
     pub value: SecretString,
+}
+
+impl Credential {
+    fn header_value(&self) -> Result<HeaderValue, Error> {
+        let value = HeaderValue::from_str(self.value.expose_secret());
+        let mut value = value.map_err(|_| Error::Failed("its credential is not a header value".into()))?;
+        value.set_sensitive(true);
+        Ok(value)
+    }
 }
 
 /// Where one call goes.
@@ -67,6 +88,21 @@ pub struct Destination {
     pub credential: Option<Credential>,
     /// Where the caller reaches `base` through Beeuni, without a `/` at the end.
     pub address: String,
+    /// In place of the gateway's own.
+    pub silence: Option<Duration>,
+}
+
+impl Destination {
+    /// For a request of Beeuni's own, whose links nobody follows.
+    pub fn at(url: &Url, credential: Option<Credential>) -> Self {
+        Self {
+            base: url.clone(),
+            url: url.clone(),
+            credential,
+            address: String::new(),
+            silence: Some(OWN_REQUEST_TIMEOUT),
+        }
+    }
 }
 
 /// The body of an upstream's answer.
@@ -76,15 +112,25 @@ pub enum Answer {
     Streamed(BoxStream<'static, Result<Bytes, Error>>),
 }
 
+impl Answer {
+    pub fn into_stream(self) -> BoxStream<'static, Result<Bytes, Error>> {
+        match self {
+            Self::Whole(bytes) => stream::iter([Ok(bytes)]).boxed(),
+            Self::Streamed(chunks) => chunks,
+        }
+    }
+}
+
+#[derive(Clone)]
 pub struct Gateway {
-    routes: Routes,
+    routes: std::sync::Arc<Routes>,
     silence: Duration,
 }
 
 impl Gateway {
     /// `silence` is how long nothing may move in a call.
     pub fn new(guard: Guard, proxies: Proxies, silence: Duration) -> Self {
-        Self { routes: Routes::new(guard, proxies), silence }
+        Self { routes: Routes::new(guard, proxies).into(), silence }
     }
 
     /// Refuses a URL that spells out an address which no call could reach.
@@ -100,15 +146,12 @@ impl Gateway {
         let (head, body) = request.into_parts();
         let mut sent = headers::outbound(&head.headers);
         let mask = Mask::new(to.credential.as_ref().map_or("", |credential| credential.value.expose_secret()));
-        if let Some(Credential { header, value }) = &to.credential {
-            let mut value = HeaderValue::from_str(value.expose_secret())
-                .map_err(|_| Error::Failed("its credential is not a header value".into()))?;
-            value.set_sensitive(true);
-            sent.insert(header, value);
+        if let Some(credential) = &to.credential {
+            sent.insert(&credential.header, credential.header_value()?);
         }
         let has_body =
             [header::CONTENT_LENGTH, header::TRANSFER_ENCODING].iter().any(|name| head.headers.contains_key(name));
-        let silence = Silence::new(self.silence);
+        let silence = Silence::new(to.silence.unwrap_or(self.silence));
         let body = reqwest::Body::wrap_stream(silence.broken_by(body));
         let send = async {
             let request = self.routes.request(head.method, &to.url).await?.headers(sent);

@@ -57,17 +57,19 @@ impl Routes {
 
     /// A URL that spells its address out is judged here. A name is judged each time it is resolved.
     pub fn check(&self, url: &Url) -> Result<(), Error> {
-        let address = match url.host() {
+        let address: std::net::IpAddr = match url.host() {
             Some(url::Host::Ipv4(address)) => address.into(),
             Some(url::Host::Ipv6(address)) => address.into(),
             _ => return Ok(()),
         };
-        self.guard.allows(address).then_some(()).ok_or(Error::Refused)
+        let is_the_port = url.port().is_some_and(|port| self.guard.allowed_port == Some((address, port).into()));
+        (is_the_port || self.guard.allows(address)).then_some(()).ok_or(Error::Refused)
     }
 
     pub async fn request(&self, method: Method, url: &Url) -> Result<RequestBuilder, Error> {
         self.check(url)?;
         let origin = url[..Position::BeforePath].parse::<Uri>().ok();
+        let origin = origin.filter(|_| self.guard.allowed_port.is_none_or(|own| own.to_string() != url.authority()));
         match self.proxies.matcher.as_ref().and_then(|matcher| matcher.intercept(&origin?)) {
             Some(proxy) => self.through(&proxy, method, url).await,
             None => {

@@ -20,7 +20,7 @@ fn only_public_addresses_pass_by_default() {
 
 #[test]
 fn an_allowed_range_opens_itself_alone() {
-    let guard = Guard { allowed: vec!["10.1.0.0/16".parse().unwrap()] };
+    let guard = Guard { allowed_port: None, allowed: vec!["10.1.0.0/16".parse().unwrap()] };
     let verdicts = ["10.1.2.3", "::ffff:10.1.2.3", "10.2.0.1", "127.0.0.1"].map(|ip| guard.allows(ip.parse().unwrap()));
     assert_eq!(verdicts, [true, true, false, false]);
 }

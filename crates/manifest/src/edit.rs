@@ -221,17 +221,20 @@ fn plan_grant(agent: Node, kind: GrantKind, wanted: &Grant) -> Vec<(&'static str
         return changes;
     }
 
-    let entries: IndexSet<&str> = wanted.listed().iter().map(String::as_str).collect();
+    let entries: IndexSet<_> = wanted.listed().iter().map(|entry| grant::tidied(kind, entry.into())).collect();
     match (wanted, current.and_then(Node::items)) {
         (Grant::All, _) => changes.push((key, Change::Set(Value::Text("all".into())))),
         (Grant::Only(_), None) => {
             changes.push((key, Change::Set(Value::List(entries.into_iter().map(String::from).collect()))))
         }
         (Grant::Only(_), Some(items)) => {
-            let items: Vec<_> = items.map(entry_text).collect();
+            let items: Vec<_> = items.map(|item| grant::tidied(kind, entry_text(item))).collect();
             let listed: HashSet<&str> = items.iter().map(AsRef::as_ref).collect();
-            let added: Vec<_> =
-                entries.iter().filter(|entry| !listed.contains(*entry)).map(|entry| (*entry).to_owned()).collect();
+            let added: Vec<_> = entries
+                .iter()
+                .filter(|entry| !listed.contains(entry.as_ref()))
+                .map(|entry| entry.to_string())
+                .collect();
             let dropped: Vec<_> = (0..items.len()).filter(|position| !entries.contains(&*items[*position])).collect();
             // Adding comes first, so that the list keeps its style even if every old entry goes.
             changes.extend((!added.is_empty()).then_some((key, Change::Append(added))));

@@ -1,4 +1,4 @@
-//! Reads one of an agent's four grants.
+//! Reads one of an agent's lists.
 
 use crate::keys;
 use crate::names::{can_be_granted, why_not_granted};
@@ -30,7 +30,7 @@ impl PartialEq for Written {
 
 impl Written {
     pub fn from_entries<'a>(kind: GrantKind, entries: impl IntoIterator<Item = Cow<'a, str>>) -> Self {
-        let entries: IndexSet<_> = entries.into_iter().collect();
+        let entries: IndexSet<_> = entries.into_iter().map(|entry| tidied(kind, entry)).collect();
         let is_all = entries.contains(Grant::WILDCARD);
         let names = entries.into_iter().filter(|entry| entry != Grant::WILDCARD).map(Cow::into_owned);
         let (listed, ignored) = names.partition(|entry| can_be_granted(kind, entry));
@@ -49,16 +49,15 @@ impl Written {
 
     /// What applies when two spellings of a grant disagree: only what both give.
     fn common_with(mut self, other: Self) -> Self {
-        self.grant = match (self.grant, other.grant) {
-            (Grant::All, grant) | (grant, Grant::All) => grant,
-            (Grant::Only(names), Grant::Only(others)) => {
-                Grant::Only(names.iter().filter(|name| others.has(name)).cloned().collect())
-            }
-        };
+        self.grant = self.grant.common_names(&other.grant).into_owned();
         self.ignored = self.ignored.into_iter().chain(other.ignored).collect::<IndexSet<_>>().into_iter().collect();
         self.is_malformed |= other.is_malformed;
         self
     }
+}
+
+pub fn tidied(kind: GrantKind, entry: Cow<str>) -> Cow<str> {
+    if kind.is_of_calls() { policy::Entry::tidied(entry) } else { entry }
 }
 
 /// An entry as it is compared and shown. A null entry must not pass for something named `null`.
@@ -96,16 +95,18 @@ fn read_value(kind: GrantKind, entry: Entry, agent_path: &str, issues: &mut Issu
     let key = entry.name();
     let node = entry.value;
     let written = Written::from_node(kind, node);
+    let effect =
+        if kind == GrantKind::AskFirst { "makes more calls ask than it may mean to" } else { "grants nothing" };
     if written.is_malformed {
         issues.error(node, format_args!("{agent_path}.{key}"), || match node.as_str() {
             Some(word) if node.as_bool().is_none() && !word.is_empty() => {
-                format!("`{0}` grants nothing. Write a list, as in `[{0}]`, or `all` or `none`.", excerpt(word))
+                format!("`{0}` {effect}. Write a list, as in `[{0}]`, or `all` or `none`.", excerpt(word))
             }
-            _ => format!("`{}` grants nothing. Write a list, or `all` or `none`.", excerpt(&node.label())),
+            _ => format!("`{}` {effect}. Write a list, or `all` or `none`.", excerpt(&node.label())),
         });
     }
     for (index, item) in node.items().into_iter().flatten().enumerate() {
-        let name = entry_text(item);
+        let name = tidied(kind, entry_text(item));
         let path = format_args!("{agent_path}.{key}[{index}]");
         if item.is_null() {
             issues.error(item, path, || "This entry is empty. Remove it.".into());

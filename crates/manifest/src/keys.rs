@@ -4,7 +4,8 @@ use api::excerpt;
 use policy::GrantKind;
 use yaml::{Entry, Issues, closest};
 
-pub const GRANTS: [&str; 5] = [PERMISSIONS, OLD_PERMISSIONS, "connectors", "secrets", "apps"];
+pub const GRANTS: [&str; 6] = [PERMISSIONS, OLD_PERMISSIONS, "connectors", "secrets", "apps", ASK_FIRST];
+pub const ASK_FIRST: &str = "ask_first";
 /// In a trigger.
 pub const AGENT: &str = "agent";
 /// As a trigger's agent.
@@ -24,6 +25,7 @@ pub fn of_grant(kind: GrantKind) -> &'static str {
         GrantKind::Connectors => "connectors",
         GrantKind::Secrets => "secrets",
         GrantKind::Apps => "apps",
+        GrantKind::AskFirst => ASK_FIRST,
     }
 }
 
@@ -36,8 +38,8 @@ pub struct Known {
 pub const AT_TOP: Known = Known { keys: &[AGENTS, DEFAULT_AGENT, TRIGGERS], synonyms: &[] };
 
 pub const IN_AGENT: Known = Known {
-    keys: &[PERMISSIONS, OLD_PERMISSIONS, "connectors", "secrets", "apps", ENABLED, DESCRIPTION, BLUEPRINT],
-    synonyms: &[("permissions", PERMISSIONS), ("permission", PERMISSIONS), ("disabled", ENABLED)],
+    keys: &[PERMISSIONS, OLD_PERMISSIONS, "connectors", "secrets", "apps", ASK_FIRST, ENABLED, DESCRIPTION, BLUEPRINT],
+    synonyms: &[("permissions", PERMISSIONS), ("permission", PERMISSIONS), ("ask", ASK_FIRST), ("disabled", ENABLED)],
 };
 
 pub const IN_TRIGGER: Known = Known {

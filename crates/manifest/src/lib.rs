@@ -1,6 +1,7 @@
 //! `beeuni.yaml`: read, validate, compare and edit in place. No I/O.
 
 mod access;
+mod asking;
 mod compare;
 mod edit;
 mod files;
@@ -19,9 +20,11 @@ pub use access::{access_changes, declared_changes};
 pub use compare::{new_errors, required_permissions, steered_agents};
 pub use edit::{Edit, EditError};
 pub use files::{ChangedFile, Files};
-pub use names::{NAME_RULE, SECRET_RULE, can_be_granted, is_valid_name, is_valid_secret_name, suggest_permission};
+pub use names::{
+    NAME_RULE, SECRET_RULE, can_be_granted, is_valid_name, is_valid_secret_name, suggest_permission, why_not_granted,
+};
 pub use read::{Parsed, line_of};
-pub use rebase::{Proposal, rebase_grant};
+pub use rebase::{Proposal, rebase_grant, rebase_list};
 pub use revise::{Revised, Revision, WrittenBy, revise};
 pub use schedule::Schedule;
 pub use schema::json_schema;
@@ -118,6 +121,7 @@ impl Agent {
         Access {
             declared: &self.declared,
             permissions: AgentPermissions::new(self.permissions, ceiling),
+            bounds: policy::Bounds::open(),
             enabled: self.enabled,
         }
     }

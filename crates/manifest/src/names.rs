@@ -1,6 +1,7 @@
 //! What may be named, and why an entry of a grant can't be granted.
 
 use api::excerpt;
+use policy::Entry;
 use policy::{Grant, GrantKind, Permission, PermissionSet};
 use yaml::{closest, did_you_mean};
 
@@ -27,13 +28,25 @@ pub fn can_be_granted(kind: GrantKind, entry: &str) -> bool {
     match kind {
         GrantKind::Permissions => Permission::parse(entry).is_some_and(|permission| !permission.is_human_only()),
         GrantKind::Secrets => is_valid_secret_name(entry),
-        GrantKind::Connectors | GrantKind::Apps => is_valid_name(entry),
+        GrantKind::Apps => is_valid_name(entry),
+        GrantKind::Connectors | GrantKind::AskFirst => {
+            let entry = Entry::of(entry);
+            is_valid_name(entry.slug) && entry.fault().is_none()
+        }
     }
 }
 
 pub fn why_not_granted(kind: GrantKind, entry: &str) -> String {
     let quoted = excerpt(entry);
+    let kind = if kind.is_of_calls() { GrantKind::Connectors } else { kind };
     let noun = kind.noun();
+    if kind == GrantKind::Connectors && entry.contains(' ') {
+        let entry = Entry::of(entry);
+        if !is_valid_name(entry.slug) {
+            return why_not_granted(kind, entry.slug);
+        }
+        return format!("`{quoted}` is no tool and no route. {}", entry.fault().unwrap_or_default());
+    }
     if entry.contains('*') {
         let prefix = entry.split('*').next().unwrap_or_default();
         let covered = PermissionSet::GRANTABLE.iter().map(Permission::name).filter(|name| name.starts_with(prefix));
@@ -58,7 +71,7 @@ pub fn why_not_granted(kind: GrantKind, entry: &str) -> String {
         }
         GrantKind::Permissions => format!("`{quoted}` is not a permission.{}", did_you_mean(suggest_permission(entry))),
         GrantKind::Secrets => format!("`{quoted}` can't be a secret's name. {SECRET_RULE}"),
-        GrantKind::Connectors | GrantKind::Apps => format!("`{quoted}` can't be the slug of any {noun}. {NAME_RULE}"),
+        _ => format!("`{quoted}` can't be the slug of any {noun}. {NAME_RULE}"),
     }
 }
 

@@ -1,5 +1,6 @@
 //! Reads a whole manifest, reporting every issue in one run.
 
+use crate::asking;
 use crate::names::{NAME_RULE, is_valid_name};
 use crate::{Agent, ByName, Manifest, grant, keys, trigger};
 use api::excerpt;
@@ -25,6 +26,9 @@ fn check_counts(document: &Document) -> Result<(), Unreadable> {
     const MOST_AGENTS: usize = 50_000;
     const MOST_TRIGGERS: usize = 10_000;
     const MOST_ENTRIES: usize = 500_000;
+    // Each of an agent's is compared with each other.
+    const MOST_PARTS_OF_ONE: usize = 1_000;
+    const MOST_PARTS: usize = 100_000;
     let refuse = |node: Node, most: usize, nouns: &str| {
         let message = format!("A manifest has at most {most} {nouns}, with its aliases written out.");
         Err(Unreadable { too_large: true, ..Unreadable::at(document.text(), node.span(), message) })
@@ -37,10 +41,22 @@ fn check_counts(document: &Document) -> Result<(), Unreadable> {
         return refuse(past.key, MOST_AGENTS, "agents");
     }
     let mut entries = 0;
+    let mut parts = 0;
     for agent in agents {
         let keys = agent.value.entries().unwrap_or_default().into_iter();
         let grants = keys.filter(|entry| keys::GRANTS.contains(&&*entry.name()));
-        entries += grants.filter_map(|grant| grant.value.items()).map(Iterator::count).sum::<usize>();
+        let mut own_parts = 0;
+        for item in grants.filter_map(|grant| grant.value.items()).flatten() {
+            entries += 1;
+            own_parts += usize::from(item.as_str().is_some_and(|text| text.contains(char::is_whitespace)));
+        }
+        parts += own_parts;
+        if own_parts > MOST_PARTS_OF_ONE {
+            return refuse(agent.key, MOST_PARTS_OF_ONE, "tools and routes for one agent");
+        }
+        if parts > MOST_PARTS {
+            return refuse(agent.key, MOST_PARTS, "tools and routes");
+        }
         if entries > MOST_ENTRIES {
             return refuse(agent.key, MOST_ENTRIES, "entries in its agents' grants");
         }
@@ -120,7 +136,10 @@ fn read_agent(node: Node, path: &str, issues: &mut Issues) -> Agent {
         Vec::new()
     });
     keys::IN_AGENT.warn_of_slips(&entries, path, issues);
-    let [permissions, connectors, secrets, apps] = GrantKind::ALL.map(|kind| grant::read(kind, &entries, path, issues));
+    let [permissions, connectors, secrets, apps, ask_first] =
+        GrantKind::ALL.map(|kind| grant::read(kind, &entries, path, issues));
+    let asking = keys::find(&entries, keys::ASK_FIRST).map(|entry| entry.value);
+    asking.inspect(|node| asking::warn(*node, &connectors.grant, path, issues));
     Agent {
         description: read_text(&entries, keys::DESCRIPTION, path, issues).map(|(_, text)| text.trim().to_owned()),
         blueprint: read_blueprint(&entries, path, issues),
@@ -131,6 +150,7 @@ fn read_agent(node: Node, path: &str, issues: &mut Issues) -> Agent {
             connectors: connectors.grant,
             secrets: secrets.grant,
             apps: apps.grant,
+            ask_first: asking::in_force(ask_first, asking),
         },
         ignored: permissions.ignored,
         runtime_keys: keys::of_the_runtime(&entries, path, issues),
@@ -201,6 +221,8 @@ pub fn line_of(text: &str, agent: &str, item: &policy::Item) -> Option<usize> {
     let entries = agent.value.entries().unwrap_or_default();
     let old_spelling = || keys::find(&entries, keys::OLD_PERMISSIONS).filter(|_| item.kind == GrantKind::Permissions);
     let grant = keys::find(&entries, keys::of_grant(item.kind)).or_else(old_spelling);
-    let listed = grant.and_then(|grant| grant.value.items()?.find(|entry| entry.as_str() == Some(&item.name)));
+    let gives_it =
+        |text: &str| policy::Entry::of(&grant::tidied(item.kind, text.into())).contains(policy::Entry::of(&item.name));
+    let listed = grant.and_then(|grant| grant.value.items()?.find(|entry| entry.as_str().is_some_and(gives_it)));
     Some(Locator::new(text).line(listed.unwrap_or(grant.unwrap_or(agent).key).span().start))
 }

@@ -12,7 +12,7 @@ pub fn rebase_grant(kind: GrantKind, base: &Agent, edited: &Grant, present: &Age
         Grant::All => Written { grant: Grant::All, ..Written::default() },
         Grant::Only(entries) => Written::from_entries(kind, entries.iter().map(Cow::from)),
     };
-    let granted = present.declared.grant(kind).with_edit(base.declared.grant(kind), &edited.grant);
+    let granted = rebase_list(kind, base.declared.grant(kind), &edited.grant, present.declared.grant(kind));
     let [was_ignored, is_ignored] = [base, present].map(|agent| Grant::only(ignored_in(agent, kind).into()));
     listing(granted, is_ignored.with_edit(&was_ignored, &Grant::only(edited.ignored)).listed())
 }
@@ -84,5 +84,23 @@ fn listing(granted: Grant, ignored: &[String]) -> Grant {
         _ if ignored.is_empty() => granted,
         Grant::All => Grant::only([&[Grant::WILDCARD.into()], ignored].concat()),
         Grant::Only(names) => Grant::only([&names, ignored].concat()),
+    }
+}
+
+/// The list that `is` now, with the ticks that turned what it `was` into `edited`.
+pub fn rebase_list(kind: GrantKind, was: &Grant, edited: &Grant, is: &Grant) -> Grant {
+    if was == is {
+        return edited.clone();
+    }
+    match (kind, is.with_edit(was, edited)) {
+        (GrantKind::AskFirst, _) if *is == Grant::All && *was != Grant::All => Grant::All,
+        // Narrowing a connector must not bring back a part of it that someone has taken away since.
+        (GrantKind::Connectors, Grant::Only(entries)) => {
+            let left_of = |entry: &String| {
+                if was.contains_entry(entry) { is.share_of(entry).collect() } else { vec![entry.clone()] }
+            };
+            Grant::Only(indexmap::IndexSet::<_>::from_iter(entries.iter().flat_map(left_of)).into_iter().collect())
+        }
+        (_, merged) => merged,
     }
 }

@@ -11,6 +11,8 @@ pub fn json_schema() -> Value {
         .map(|permission| json!({ "const": permission, "description": permission.meaning() }))
         .collect();
     let name = json!({ "$ref": "#/definitions/name" });
+    let calls = NAME_PATTERN.replace('$', r"(\s+[^\s/*][^\s*]*\*?|\s+\*|\s+(\*|[A-Za-z]+)\s+/\S*)?$");
+    let calls = json!({ "type": ["string", "integer"], "pattern": calls });
     let secret = json!({ "type": ["string", "boolean"], "pattern": SECRET_PATTERN });
     let enabled = json!({ "type": ["boolean", "null"], "default": true, "description": "`false` switches it off." });
     let permission = json!({ "$ref": "#/definitions/permission" });
@@ -48,7 +50,8 @@ pub fn json_schema() -> Value {
                     keys::ENABLED: enabled,
                     keys::PERMISSIONS: grant(&permission, "What it may do in the project, within its ceiling."),
                     keys::OLD_PERMISSIONS: grant(&permission, "Deprecated: write `beeuni_permissions`."),
-                    "connectors": grant(&name, "The connectors that it may call."),
+                    "connectors": grant(&calls, "What it may call: `SLUG`, `SLUG TOOL` or `SLUG METHOD PATH`."),
+                    keys::ASK_FIRST: grant(&calls, "Those of its calls that a person must approve."),
                     "secrets": grant(&secret, "The secrets that its sessions receive."),
                     "apps": grant(&name, "The restricted and private Apps that it may enter."),
                 },

@@ -1,49 +1,8 @@
 //! Who gains and who loses what.
 
-use crate::{AgentPermissions, AppGate, AppMode, Declared, Grant, GrantKind, Item, Permission, PermissionSet};
+use crate::{Access, AppGate, AppMode, Calls, Entry, Grant, GrantKind, Item, PermissionSet};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
-
-/// All that an agent holds at one moment.
-#[derive(Clone, Copy, Debug)]
-pub struct Access<'a> {
-    pub declared: &'a Declared,
-    pub permissions: AgentPermissions,
-    /// False if it is switched off or suspended.
-    pub enabled: bool,
-}
-
-impl<'a> Access<'a> {
-    pub fn new(declared: &'a Declared, ceiling: Option<PermissionSet>, enabled: bool) -> Self {
-        Self { declared, permissions: AgentPermissions::new(declared.permissions.as_permissions(), ceiling), enabled }
-    }
-
-    /// One of its grants of names. Listed Apps count only together with `project.app.read`.
-    pub fn reach(self, kind: GrantKind) -> &'a Grant {
-        static NOTHING: Grant = Grant::NONE;
-        let is_idle = kind == GrantKind::Apps && !self.permissions.effective().contains(Permission::AppRead);
-        if is_idle { &NOTHING } else { self.declared.grant(kind) }
-    }
-
-    pub fn holds(self, item: &Item) -> bool {
-        match item.kind {
-            GrantKind::Permissions => {
-                item.permission().is_some_and(|permission| self.permissions.decide(permission).is_ok())
-            }
-            kind => self.reach(kind).covers(&item.name),
-        }
-    }
-
-    /// What running it lends someone who holds `own`.
-    pub fn lends(self, own: PermissionSet) -> Vec<Item> {
-        let mut items = held_beyond(Some(self), None);
-        items.retain(|item| {
-            item.kind != GrantKind::Permissions
-                || Permission::parse(&item.name).is_none_or(|permission| !own.contains(permission))
-        });
-        items
-    }
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
@@ -86,6 +45,12 @@ pub struct AccessChange {
     /// The slugs of triggers that newly start it, or on other occasions than before.
     #[serde(default)]
     pub triggers: Vec<String>,
+    /// Up to 20 of the gained connectors, tools and routes of which every call asks first.
+    #[serde(default)]
+    pub asks_first: Vec<String>,
+    /// Up to 20 connectors, tools and routes that it keeps of wider ones that it loses.
+    #[serde(default)]
+    pub keeps: Vec<String>,
     /// How many further names it gains, and loses, than an answer lists.
     #[serde(default)]
     pub more_gains: usize,
@@ -102,6 +67,8 @@ impl AccessChange {
             losses: Vec::new(),
             blocked: PermissionSet::NONE,
             triggers: Vec::new(),
+            asks_first: Vec::new(),
+            keeps: Vec::new(),
             more_gains: 0,
             more_losses: 0,
         }
@@ -122,10 +89,15 @@ impl AccessChange {
         let before = before.filter(counts);
         let after = after.filter(counts);
         let blocked = |side: Option<Access>| side.map_or(PermissionSet::NONE, |side| side.permissions.blocked());
+        let gains = held_beyond(after, before);
+        let losses = held_beyond(before, after);
+        let [asks_first, keeps] = qualifications(&gains, &losses, after);
         let change = Self {
             transition,
-            gains: held_beyond(after, before),
-            losses: held_beyond(before, after),
+            gains,
+            losses,
+            asks_first,
+            keeps,
             blocked: blocked(after) - blocked(before) - effective(before),
             ..Self::nothing(agent)
         };
@@ -179,7 +151,13 @@ impl AccessChange {
     /// The first gain or trigger of this change that `other` doesn't give too, in words.
     pub fn first_beyond(&self, other: Option<&Self>) -> Option<String> {
         let given = BTreeSet::from_iter(other.iter().flat_map(|other| &other.gains));
-        let is_given = |item: &Item| given.contains(item) || given.contains(&Item::new(item.kind, Grant::WILDCARD));
+        let entries = given.iter().filter(|item| item.kind == GrantKind::Connectors);
+        let entries = Grant::Only(entries.map(|item| item.name.clone()).collect());
+        let is_given = |item: &Item| {
+            given.contains(item)
+                || given.contains(&Item::new(item.kind, Grant::WILDCARD))
+                || item.kind == GrantKind::Connectors && entries.contains_entry(&item.name)
+        };
         let triggers = BTreeSet::from_iter(other.iter().flat_map(|other| &other.triggers));
         let trigger = self.triggers.iter().find(|slug| !triggers.contains(slug));
         self.gains
@@ -194,13 +172,30 @@ fn effective(side: Option<Access>) -> PermissionSet {
     side.map_or(PermissionSet::NONE, |side| side.permissions.effective())
 }
 
-fn held_beyond(side: Option<Access>, other: Option<Access>) -> Vec<Item> {
-    let Some(held) = side else {
-        return Vec::new();
-    };
+pub(crate) fn held_beyond(side: Option<Access>, other: Option<Access>) -> Vec<Item> {
+    let Some(held) = side else { return Vec::new() };
     let mut items = Item::permissions(effective(side) - effective(other));
-    for kind in GrantKind::OF_NAMES {
-        items.extend(Item::beyond(kind, held.reach(kind), other.map_or(&Grant::NONE, |other| other.reach(kind))));
+    items.extend(held.calls().beyond(&calls(other)));
+    for kind in [GrantKind::Secrets, GrantKind::Apps] {
+        items.extend(Item::beyond(kind, &held.reach(kind), &other.map(|other| other.reach(kind)).unwrap_or_default()));
     }
     items
+}
+
+fn calls(side: Option<Access<'_>>) -> Calls<'_> {
+    side.map_or(Calls::new(Grant::nothing(), Grant::nothing()), Access::calls)
+}
+
+/// What `gains` and `losses` alone would overstate: the gained entries that ask first, and what stays of lost ones.
+fn qualifications(gains: &[Item], losses: &[Item], after: Option<Access>) -> [Vec<String>; 2] {
+    const MOST: usize = 20;
+    let of_connectors = |items: &[Item]| {
+        Vec::from_iter(items.iter().filter(|item| item.kind == GrantKind::Connectors).map(|item| item.name.clone()))
+    };
+    let [gained, lost] = [gains, losses].map(of_connectors).map(Grant::only);
+    let calls = calls(after);
+    let asking = gained.listed().iter().filter(|text| calls.asks_all_of(Entry::of(text)));
+    let is_within_lost = |text: &&String| lost.covers(Grant::WILDCARD) || lost.contains_entry(text);
+    let kept = calls.granted.listed().iter().filter(is_within_lost);
+    [asking.take(MOST).cloned().collect(), kept.take(MOST).cloned().collect()]
 }

@@ -2,8 +2,6 @@
 
 use crate::{Access, AppMode, Declared, Grant, GrantKind, Item, Permission, PermissionSet};
 
-static NOTHING: Grant = Grant::NONE;
-
 /// An agent as it was before its write.
 #[derive(Clone, Copy)]
 pub struct Writer<'a> {
@@ -30,8 +28,13 @@ impl Writer<'_> {
     /// A push to the default branch skips review, so it takes everything. Answers the first thing lacking.
     pub fn may_skip_review(self) -> Result<Vec<Item>, Item> {
         self.holds_all(vec![Permission::GitopsRefAny.into()])?;
-        let everything =
-            Declared { permissions: Grant::All, connectors: Grant::All, secrets: Grant::All, apps: Grant::All };
+        let everything = Declared {
+            permissions: Grant::All,
+            connectors: Grant::All,
+            secrets: Grant::All,
+            apps: Grant::All,
+            ask_first: Grant::NONE,
+        };
         self.holds_all_added(&Declared::default(), &everything)
     }
 
@@ -45,13 +48,14 @@ impl Writer<'_> {
         let added = if becomes_all { PermissionSet::GRANTABLE } else { declared(new) - declared(old) };
         let mut needed = Item::permissions(added);
 
-        for kind in GrantKind::OF_NAMES {
+        needed.extend(new.calls().raised_above(&old.calls()));
+        for kind in [GrantKind::Secrets, GrantKind::Apps] {
             let opens_listed_apps =
                 kind == GrantKind::Apps && (declared(new) - declared(old)).contains(Permission::AppRead);
             needed.extend(Item::beyond(
                 kind,
                 new.grant(kind),
-                if opens_listed_apps { &NOTHING } else { old.grant(kind) },
+                if opens_listed_apps { Grant::nothing() } else { old.grant(kind) },
             ));
         }
         self.holds_all(needed)

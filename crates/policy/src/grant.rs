@@ -2,6 +2,7 @@
 
 use crate::{Names, Permission, PermissionSet};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use std::borrow::Cow;
 use std::fmt;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -12,10 +13,12 @@ pub enum GrantKind {
     Connectors,
     Secrets,
     Apps,
+    /// It grants nothing. Among gains and losses, it stands for making those calls without asking.
+    AskFirst,
 }
 
 impl GrantKind {
-    pub const ALL: [Self; 4] = [Self::Permissions, Self::Connectors, Self::Secrets, Self::Apps];
+    pub const ALL: [Self; 5] = [Self::Permissions, Self::Connectors, Self::Secrets, Self::Apps, Self::AskFirst];
 
     pub const OF_NAMES: [Self; 3] = [Self::Connectors, Self::Secrets, Self::Apps];
 
@@ -26,7 +29,13 @@ impl GrantKind {
             Self::Connectors => "connector",
             Self::Secrets => "secret",
             Self::Apps => "App",
+            Self::AskFirst => "approval",
         }
+    }
+
+    /// Whether its entries may name a tool or a route.
+    pub fn is_of_calls(self) -> bool {
+        matches!(self, Self::Connectors | Self::AskFirst)
     }
 }
 
@@ -42,6 +51,11 @@ impl Grant {
     /// In a list, this entry makes the grant everything.
     pub const WILDCARD: &str = "*";
 
+    pub fn nothing() -> &'static Self {
+        static NOTHING: Grant = Grant::NONE;
+        &NOTHING
+    }
+
     pub fn only(names: Vec<String>) -> Self {
         Self::Only(names.into())
     }
@@ -52,6 +66,20 @@ impl Grant {
             Some(Self::All)
         } else {
             word.eq_ignore_ascii_case("none").then_some(Self::NONE)
+        }
+    }
+
+    /// Whether it has this name, or for a connector any part of it.
+    pub fn mentions(&self, name: &str) -> bool {
+        self.parts_of(name).next().is_some()
+    }
+
+    pub fn common_names<'g>(&'g self, other: &'g Self) -> Cow<'g, Self> {
+        match (self, other) {
+            (grant, Self::All) | (Self::All, grant) => Cow::Borrowed(grant),
+            (Self::Only(names), _) => {
+                Cow::Owned(Self::Only(names.iter().filter(|name| other.covers(name)).cloned().collect()))
+            }
         }
     }
 
@@ -120,7 +148,7 @@ impl fmt::Display for Grant {
     }
 }
 
-/// An agent's four grants.
+/// An agent's four grants, and which of its calls ask first.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Declared {
@@ -128,6 +156,8 @@ pub struct Declared {
     pub connectors: Grant,
     pub secrets: Grant,
     pub apps: Grant,
+    #[serde(default)]
+    pub ask_first: Grant,
 }
 
 impl Declared {
@@ -137,7 +167,12 @@ impl Declared {
             GrantKind::Connectors => &self.connectors,
             GrantKind::Secrets => &self.secrets,
             GrantKind::Apps => &self.apps,
+            GrantKind::AskFirst => &self.ask_first,
         }
+    }
+
+    pub fn calls(&self) -> crate::Calls<'_> {
+        crate::Calls::new(&self.connectors, &self.ask_first)
     }
 }
 

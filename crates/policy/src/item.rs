@@ -35,6 +35,11 @@ impl Item {
         Permission::parse(&self.name).filter(|_| self.kind == GrantKind::Permissions)
     }
 
+    /// The name of the thing itself: a connector's, without a tool or a route.
+    pub fn resource(&self) -> &str {
+        crate::Entry::of(&self.name).slug
+    }
+
     pub fn is_high_risk(&self) -> bool {
         match self.kind {
             GrantKind::Permissions => Permission::parse(&self.name).is_some_and(Permission::is_high_risk),
@@ -45,12 +50,14 @@ impl Item {
     pub fn label(&self) -> String {
         match self.kind {
             GrantKind::Permissions => self.name.clone(),
+            GrantKind::AskFirst if self.name == Grant::WILDCARD => "every call without asking".into(),
+            GrantKind::AskFirst => format!("{} without asking", self.name),
             kind if self.name == Grant::WILDCARD => format!("every {}", kind.noun()),
             kind => format!("{} {}", kind.noun(), self.name),
         }
     }
 
-    /// What `grant` gives that `other` doesn't.
+    /// What `grant` lists that `other` doesn't, word for word. `Calls` compares calls by meaning.
     pub fn beyond(kind: GrantKind, grant: &Grant, other: &Grant) -> Vec<Self> {
         let item = |name: &str| Self { kind, name: name.to_owned() };
         match (grant, other) {

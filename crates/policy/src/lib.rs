@@ -4,9 +4,12 @@
 //! previews with the very same rules.
 
 mod abridge;
+mod access;
 mod account;
 mod agent;
 mod app;
+mod bounds;
+mod calls;
 mod change;
 mod decision;
 mod escalation;
@@ -23,10 +26,13 @@ mod set;
 mod usage;
 
 pub use abridge::Abridged;
+pub use access::Access;
 pub use account::*;
 pub use agent::{AgentDenial, AgentPermissions};
 pub use app::{Admission, AppGate, AppMode, AppVisitor, Listing, explain_app_verdict};
-pub use change::{Access, AccessChange, Transition};
+pub use bounds::Bounds;
+pub use calls::{Call, Calls, Entry, Part, Protocol};
+pub use change::{AccessChange, Transition};
 pub use decision::*;
 pub use escalation::Writer;
 pub use git::{DEFAULT_BRANCH, RefDenial, ref_needs};

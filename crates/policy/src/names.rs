@@ -14,6 +14,18 @@ pub struct Names {
 impl Names {
     pub const NONE: Self = Self { listed: Vec::new(), index: Vec::new() };
 
+    /// Those that are `word`, or begin with it and a space.
+    pub fn with_first_word<'n>(&'n self, word: &'n str) -> impl Iterator<Item = &'n str> {
+        let begins_so =
+            move |name: &&str| name.strip_prefix(word).is_some_and(|rest| rest.is_empty() || rest.starts_with(' '));
+        let at = |position: &u32| self.listed[*position as usize].as_str();
+        let first = self.index.partition_point(|position| at(position) < word);
+        let unindexed = if self.index.is_empty() { &self.listed[..] } else { &[] };
+        // A space sorts before every letter of a name, so they stand together.
+        let indexed = self.index[first..].iter().map(at).take_while(begins_so);
+        unindexed.iter().map(String::as_str).filter(begins_so).chain(indexed)
+    }
+
     pub fn has(&self, name: &str) -> bool {
         match self.index.is_empty() {
             true => self.listed.iter().any(|listed| listed == name),

@@ -3,6 +3,7 @@
 use crate::{
     Access, AppGate, AppMode, Declared, Grant, GrantKind, Item, Operation, Permission, PermissionSet, ResourceName,
 };
+use crate::{Entry, Part};
 use std::collections::BTreeSet;
 
 /// One thing that an agent was allowed.
@@ -42,7 +43,7 @@ impl Use {
     pub fn operation(item: &Item) -> Option<Operation> {
         match item.kind {
             GrantKind::Permissions => item.permission().map(Operation::Permission),
-            GrantKind::Connectors => Some(Operation::ConnectorUse),
+            GrantKind::Connectors | GrantKind::AskFirst => Some(Operation::ConnectorUse),
             GrantKind::Secrets => Some(Operation::SecretUse),
             GrantKind::Apps => Some(Operation::AppOpen),
         }
@@ -81,7 +82,7 @@ impl Declared {
             true => self.permissions.clone(),
             false => Grant::only(kept.names()),
         };
-        let [connectors, secrets, apps] = GrantKind::OF_NAMES.map(|kind| {
+        let [secrets, apps] = [GrantKind::Secrets, GrantKind::Apps].map(|kind| {
             let is_needed = |name: &str| needed.contains(&Item::new(kind, name));
             match self.grant(kind) {
                 Grant::All if is_needed(Grant::WILDCARD) => Grant::All,
@@ -91,6 +92,34 @@ impl Declared {
                 Grant::Only(names) => Grant::Only(names.iter().filter(|name| is_needed(name)).cloned().collect()),
             }
         });
-        Self { permissions, connectors, secrets, apps }
+        let connectors = trimmed_connectors(&self.connectors, needed);
+        Self { permissions, connectors, secrets, apps, ask_first: self.ask_first.clone() }
+    }
+}
+
+/// A whole connector becomes the entries that were used. Any other entry stays if something of it was.
+fn trimmed_connectors(declared: &Grant, needed: &BTreeSet<Item>) -> Grant {
+    /// More are no list for a person to review.
+    const MOST_OF_ONE: usize = 200;
+    let needed = needed.iter().filter(|item| item.kind == GrantKind::Connectors);
+    let slugs = BTreeSet::from_iter(needed.clone().map(Item::resource));
+    let needed = Grant::Only(needed.map(|item| item.name.clone()).collect());
+    let used_of = |slug: &str| {
+        let used = Vec::from_iter(needed.parts_of(slug).map(|part| Entry { slug, part }));
+        if used.len() > MOST_OF_ONE {
+            return vec![slug.to_owned()];
+        }
+        let is_widest = |entry: &&Entry| !used.iter().any(|other| other != *entry && other.contains(**entry));
+        used.iter().filter(is_widest).map(Entry::to_string).collect()
+    };
+    let trim = |text: &String| match Entry::of(text) {
+        Entry { slug, part: Part::Whole } => used_of(slug),
+        Entry { slug, .. } if declared.covers(slug) => Vec::new(),
+        _ => Vec::from_iter(needed.share_of(text).next().map(|_| text.clone())),
+    };
+    match declared {
+        Grant::All if needed.covers(Grant::WILDCARD) => Grant::All,
+        Grant::All => Grant::Only(slugs.into_iter().flat_map(used_of).collect()),
+        Grant::Only(names) => Grant::Only(names.iter().flat_map(trim).collect()),
     }
 }

@@ -24,6 +24,8 @@ pub struct Serving {
     pub encryption_key: Option<SecretString>,
     pub allow_upstream: Vec<IpNet>,
     /// Through which connectors and probes go out.
+    /// The demo's own upstream, which the guard lets through.
+    pub demo_upstream: Option<std::net::SocketAddr>,
     pub proxies: Proxies,
     /// How long a connector may be silent.
     pub upstream_timeout: Duration,
@@ -46,6 +48,7 @@ impl Default for Serving {
         Self {
             encryption_key: None,
             allow_upstream: Vec::new(),
+            demo_upstream: None,
             proxies: Proxies::default(),
             upstream_timeout: Duration::from_secs(300),
             session_rate: NonZeroU32::MIN.saturating_add(199),

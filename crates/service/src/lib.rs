@@ -33,10 +33,12 @@ pub use kernel::authority::Transfer;
 pub use kernel::door::{Caller, Mode, Precondition, Replaces, version_of};
 pub use kernel::limits::{Party, Slot};
 pub use kernel::store::OpenError;
+pub use manifest::rebase_list;
 pub use manifests::{AgentDetail, Fetch, Rebased};
 pub use repo::RefMove;
 pub use runtime::Ownership;
 pub use runtime::blueprints::AgentBlueprint;
+pub use runtime::connectors::ConnectCallback;
 pub use runtime::triggers::{Delivery, Signature};
 
 use api::{Code, Problem};
@@ -76,6 +78,8 @@ pub struct Parts {
     max_push_bytes: u64,
     gateway: gateway::Gateway,
     session_lifetime: Time,
+    oauth_tokens: runtime::connectors::TokenCache,
+    listings: runtime::connectors::Listings,
     probed: runtime::backends::Probes,
     workers_noted: runtime::triggers::NotedWorkers,
 }
@@ -101,7 +105,7 @@ impl Service {
             vault,
             limits: kernel::limits::Limits::new(&serving),
             gateway: gateway::Gateway::new(
-                gateway::Guard { allowed: serving.allow_upstream },
+                gateway::Guard { allowed: serving.allow_upstream, allowed_port: serving.demo_upstream },
                 serving.proxies,
                 serving.upstream_timeout,
             ),
@@ -109,6 +113,8 @@ impl Service {
             session_lifetime: serving.session_lifetime.as_micros() as Time,
             max_push_bytes: serving.max_push_bytes,
             changed_agents: Default::default(),
+            oauth_tokens: Default::default(),
+            listings: Default::default(),
             probed: Default::default(),
             workers_noted: Default::default(),
             public_url: config.public_url.clone(),
@@ -170,6 +176,7 @@ impl Service {
                 self.mark_ended_sessions().await
             }),
             repeat(|| self.probe_backends()),
+            repeat(|| self.list_due_tools()),
             repeat(async || {
                 let removed = self.repositories.remove_marked().await;
                 tokio::time::sleep(Duration::from_secs(10)).await;

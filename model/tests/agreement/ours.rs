@@ -64,7 +64,14 @@ impl<'g> Ours<'g> {
 
 fn role(index: usize, permissions: &[Permission]) -> Role {
     let permissions = PermissionSet::of(permissions);
-    Role { id: id(index), key: index.to_string(), name: String::new(), permissions, built_in: false }
+    Role {
+        id: id(index),
+        key: index.to_string(),
+        name: String::new(),
+        permissions,
+        bounds: policy::Bounds::OPEN,
+        built_in: false,
+    }
 }
 
 fn person((index, made): (usize, &generate::Person)) -> Person {
@@ -197,8 +204,8 @@ impl ProjectFacts for Project<'_> {
         true
     }
 
-    fn has_connector(&self, _: OwnerId, _: &str) -> bool {
-        false
+    fn protocol_of(&self, _: OwnerId, _: &str) -> Option<policy::Protocol> {
+        None
     }
 
     fn has_secret(&self, _: OwnerId, _: &str) -> bool {

@@ -109,7 +109,7 @@ struct Grants {
     /// What it may do in the project, such as project.file.read
     #[arg(long, value_name = "V", value_parser = grant)]
     permissions: Option<Grant>,
-    /// The connectors that it may call
+    /// What it may call, such as 'warehouse,files read_*,github GET /repos/acme/**'
     #[arg(long, value_name = "V", value_parser = grant)]
     connectors: Option<Grant>,
     /// The secrets that it receives
@@ -118,6 +118,9 @@ struct Grants {
     /// The Apps that it may enter
     #[arg(long, value_name = "V", value_parser = grant)]
     apps: Option<Grant>,
+    /// Those of its calls that a person must approve
+    #[arg(long, value_name = "V", value_parser = grant)]
+    ask_first: Option<Grant>,
 }
 
 impl Agents {
@@ -156,9 +159,17 @@ impl Agents {
                 )
             }
             Command::Show { agent } => printing.show(&client.json(of(Method::GET, &agent, &[])).await?, show),
-            Command::Scope(Scope { agent, grants: Grants { permissions, connectors, secrets, apps }, commit }) => {
-                save(&agent, AgentPatch { permissions, connectors, secrets, apps, ..AgentPatch::default() }, commit)
-                    .await
+            Command::Scope(Scope {
+                agent,
+                grants: Grants { permissions, connectors, secrets, apps, ask_first },
+                commit,
+            }) => {
+                save(
+                    &agent,
+                    AgentPatch { permissions, connectors, secrets, apps, ask_first, ..AgentPatch::default() },
+                    commit,
+                )
+                .await
             }
             Command::Rename { agent, new_name, message, dry_run } => {
                 let rename = AgentRename { name: new_name, base: None, message, dry_run };
@@ -256,6 +267,7 @@ fn show(AgentWithReach { agent, unreached }: &AgentWithReach) -> io::Result<()> 
         ("Effective", agent.effective.names()),
         ("Can run it", vec![api::count_people(agent.runners)]),
         ("Connectors", granted(&declared.connectors)),
+        ("Asks first", if declared.ask_first == Grant::NONE { Vec::new() } else { granted(&declared.ask_first) }),
         ("Secrets", granted(&declared.secrets)),
         ("Apps", granted(&declared.apps)),
         ("Not reached", unreached.iter().map(with_reason).collect()),

@@ -88,7 +88,7 @@ impl Audit {
                 event.actor,
                 event.on_behalf_of.unwrap_or_default(),
                 event.action,
-                event.resource,
+                event.call.iter().fold(event.resource, |resource, call| format!("{resource} {}", call.in_words())),
                 event.code.unwrap_or("allowed".into()),
             ]
         };

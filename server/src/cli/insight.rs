@@ -12,7 +12,7 @@ use std::process::ExitCode;
 pub struct Can {
     /// An agent's name, or a person's email
     subject: String,
-    /// A permission, app:SLUG, connector:SLUG, secret:NAME, or agent:NAME for running it
+    /// A permission, app:SLUG, "connector:SLUG [TOOL | METHOD PATH]", secret:NAME, or agent:NAME for running it
     target: String,
     #[command(flatten)]
     printing: Printing,
@@ -20,7 +20,7 @@ pub struct Can {
 
 #[derive(clap::Args)]
 pub struct WhoCan {
-    /// A permission, app:SLUG, connector:SLUG, secret:NAME, or agent:NAME for running it
+    /// A permission, app:SLUG, "connector:SLUG [TOOL | METHOD PATH]", secret:NAME, or agent:NAME for running it
     target: String,
     #[command(flatten)]
     printing: Printing,
@@ -68,7 +68,11 @@ impl WhoCan {
         self.printing.list(holders, "Nobody can.", ["WHO", "DIRECTLY", "BY RUNNING"], |holder: &Holder| {
             let is_token = matches!(Actor::parse(&holder.who), Some(Actor::ProjectToken(_)));
             let who = if is_token { format!("{} ({})", holder.who, holder.name) } else { holder.who.clone() };
-            [who, if holder.directly { "yes" } else { "no" }.into(), holder.through.join(", ")]
+            [
+                who,
+                holder.only.clone().unwrap_or(if holder.directly { "yes" } else { "no" }.into()),
+                holder.through.join(", "),
+            ]
         })
     }
 }
@@ -102,6 +106,8 @@ pub fn show_usage(usage: &Usage) -> io::Result<()> {
         std::iter::once(["GRANT", "LAST USED (UTC)", "TIMES", ""].map(String::from))
             .chain(usage.grants.iter().map(row)),
     )?;
+    let called = usage.calls.iter().filter(|call| call.last_used.is_some());
+    called.map(|call| &call.entry).try_for_each(|entry| say!("It called {entry}"))?;
     let (allowed, refused) = usage.totals();
     say!("In the last {PERIOD_DAYS} days: {allowed} allowed, {refused} refused.")?;
     say!("{}", usage.why_untrimmed().unwrap_or("`beeuni agents trim` takes away what is unused.".into()))

@@ -61,6 +61,8 @@ enum Command {
     },
     /// Run a command as an agent, and exit as it does
     Run(run::Run),
+    /// Serve one of an agent's MCP connectors over standard input and output, in a session of its own
+    Mcp(run::Mcp),
     /// With a project token: run a command as an agent for each of its queued trigger runs
     Worker(run::Worker),
     /// Save a server, a token and a project for the other commands. The token comes from a prompt or standard input
@@ -88,7 +90,7 @@ pub fn main() -> ExitCode {
 
 fn start_log(format: LogFormat) {
     let filter = tracing_subscriber::EnvFilter::try_from_env("BEEUNI_LOG")
-        .unwrap_or_else(|_| "warn,tower_sessions_core=error,sqlx_postgres::options::pgpass=error".into());
+        .unwrap_or_else(|_| "warn,tower_sessions_core=error,sqlx_postgres::options::pgpass=error,rmcp=off".into());
     // A log on a full disk must not take requests down with it.
     let log = tracing_subscriber::fmt().with_env_filter(filter).log_internal_errors(false).with_writer(std::io::stderr);
     match format {
@@ -108,6 +110,7 @@ fn run(command: Command) -> Outcome {
         Command::Cr(requests) => runtime()?.block_on(requests.run())?,
         Command::GitCredential { operation, remote } => remote.git_credential(&operation)?,
         Command::Run(run) => return runtime()?.block_on(run.run()),
+        Command::Mcp(mcp) => runtime()?.block_on(mcp.run())?,
         Command::Worker(worker) => return runtime()?.block_on(worker.run()),
         Command::Login(remote) => runtime()?.block_on(remote.login())?,
         Command::Whoami(printing) => runtime()?.block_on(printing.whoami())?,

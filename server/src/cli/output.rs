@@ -41,9 +41,11 @@ pub fn gains_and_losses(change: &AccessChange) -> io::Result<()> {
     let risk = |item: &Item| if item.is_high_risk() { " (high risk)" } else { "" };
     change.gains.iter().try_for_each(|item| say!("  + {}{}", item.label(), risk(item)))?;
     more(change.more_gains)?;
+    change.asks_first.iter().try_for_each(|entry| say!("  ? {entry} asks first"))?;
     change.triggers.iter().try_for_each(|slug| say!("  + trigger {slug}, which starts it in a new way"))?;
     change.losses.iter().try_for_each(|item| say!("  - {}", item.label()))?;
     more(change.more_losses)?;
+    change.keeps.iter().try_for_each(|entry| say!("  = {entry} stays"))?;
     change.blocked.iter().try_for_each(|permission| say!("  ! {permission} is declared, but blocked by the ceiling"))
 }
 

@@ -93,3 +93,22 @@ impl Worker {
         Ok(if self.once && has_failed { ExitCode::FAILURE } else { ExitCode::SUCCESS })
     }
 }
+
+#[derive(clap::Args)]
+pub struct Mcp {
+    agent: String,
+    connector: String,
+    #[command(flatten)]
+    remote: Remote,
+}
+
+impl Mcp {
+    pub async fn run(self) -> Outcome<()> {
+        let client = self.remote.client()?;
+        let project = self.remote.project()?;
+        let mut signals = Signals::listen()?;
+        let new = NewSession { agent: self.agent, visibility: None, channel: None, prompt: None };
+        let started = client.send(Method::POST, &["projects", &project, "sessions"], &new).await?;
+        client.serve_mcp(&project, started, &self.connector, &mut signals).await
+    }
+}

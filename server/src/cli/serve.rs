@@ -101,7 +101,9 @@ impl Serve {
         };
         let capacity = http::connection_capacity();
         let share_of_an_agent = NonZeroU32::new(capacity as u32 / 3).unwrap_or(NonZeroU32::MIN);
+        let demo_upstream = if self.demo { Some(serve_demo_upstream().await?) } else { None };
         let serving = Serving {
+            demo_upstream,
             encryption_key: super::store::encryption_key(),
             allow_upstream: self.allow_upstream.clone(),
             proxies: Proxies::from_environment(self.proxy_guards_names),
@@ -134,7 +136,7 @@ impl Serve {
                 std::future::pending(),
             ));
         }
-        self.greet(&service, scraped_at).await?;
+        self.greet(&service, scraped_at, demo_upstream).await?;
         let housekeeping = tokio::spawn(service.clone().run_background_jobs());
 
         let router = http::router(&service, http::Options { is_demo: self.demo, proxies: self.proxies()?, metrics });
@@ -171,12 +173,17 @@ impl Serve {
         }
     }
 
-    async fn greet(&self, service: &Service, metrics: Option<SocketAddr>) -> Outcome<()> {
+    async fn greet(
+        &self,
+        service: &Service,
+        metrics: Option<SocketAddr>,
+        demo_upstream: Option<SocketAddr>,
+    ) -> Outcome<()> {
         let url = service.public_url();
         let mut greeting = format!("Beeuni is running at {url}\n");
         greeting.extend(metrics.map(|address| format!("Its metrics are at http://{address}/metrics\n")));
-        if self.demo {
-            let demo = service.start_demo().await?;
+        if let Some(upstream) = demo_upstream {
+            let demo = service.start_demo(&format!("http://{upstream}")).await?;
             greeting += "\nThis is a demo with made-up data. Open a link to sign in:\n\n";
             greeting.extend(demo.links.iter().map(|(name, link)| format!("  {name:<14}{link}\n")));
             let token = demo.token.expose_secret();
@@ -198,6 +205,13 @@ impl Serve {
         }
         Ok(say!("{greeting}")?)
     }
+}
+
+async fn serve_demo_upstream() -> std::io::Result<SocketAddr> {
+    let listener = TcpListener::bind("127.0.0.1:0").await?;
+    let address = listener.local_addr()?;
+    tokio::spawn(axum::serve(listener, crate::demo_upstream::router()).into_future());
+    Ok(address)
 }
 
 pub fn is_local(url: &Url) -> bool {

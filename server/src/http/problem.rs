@@ -18,8 +18,10 @@ impl IntoResponse for Failed {
     fn into_response(self) -> Response {
         let status = StatusCode::from_u16(self.0.code.status()).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
         let advice = match self.0.code {
-            Code::Unauthenticated => Some((header::WWW_AUTHENTICATE, "Bearer")),
-            Code::TooManyTries | Code::Unavailable | Code::GovernanceUnverified => Some((header::RETRY_AFTER, "5")),
+            Code::Unauthenticated => Some((header::WWW_AUTHENTICATE, "Bearer".to_owned())),
+            Code::TooManyTries | Code::Unavailable | Code::GovernanceUnverified => {
+                Some((header::RETRY_AFTER, self.0.retry_after.map_or(5, u32::from).to_string()))
+            }
             _ => None,
         };
         (status, AppendHeaders(advice), Json(self.0)).into_response()

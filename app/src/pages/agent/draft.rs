@@ -13,7 +13,8 @@ pub const OFFERED_FIELD: &str = "offered";
 
 /// The fields of a grant's mode and of each of its picks. The first is its tab's address too.
 pub fn fields(kind: GrantKind) -> (&'static str, &'static str) {
-    (api::paths::grant_tab(kind), ["permission", "connector", "secret", "app"][kind as usize])
+    let mode = if kind == GrantKind::AskFirst { "ask_first" } else { api::paths::grant_tab(kind) };
+    (mode, ["permission", "connector", "secret", "app", "ask"][kind as usize])
 }
 
 /// The agent as it is committed, and what this viewer may do about it.
@@ -22,6 +23,7 @@ pub struct EditorContext {
     pub project: String,
     pub agent: Agent,
     pub ceiling: Option<PermissionSet>,
+    pub bounds: policy::Bounds,
     pub surroundings: Surroundings,
     /// The commit that the draft started from.
     pub base: String,
@@ -88,7 +90,7 @@ impl Choice {
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Draft {
-    choices: [Choice; 4],
+    choices: [Choice; 5],
     /// The permissions that can't be granted and are still listed.
     pub ignored: Vec<String>,
 }
@@ -119,7 +121,6 @@ impl Draft {
     }
 
     /// Replaces one grant, as a trim does.
-    #[cfg(feature = "ssr")]
     pub fn set(&mut self, kind: GrantKind, grant: &Grant) {
         let mode = if grant.covers(Grant::WILDCARD) { Mode::All } else { Mode::Pick };
         *self.choice_mut(kind) = Choice { mode, picked: grant.listed().to_vec() };
@@ -151,10 +152,12 @@ impl Draft {
         draft
     }
 
-    /// The grants that differ from what is committed, but for `except`.
+    /// The grants that differ from what is committed, but for those of the tab of `except`.
     pub fn to_params(&self, agent: &Agent, except: Option<GrantKind>) -> Params {
         let mut params = Params::default();
-        for kind in GrantKind::ALL.into_iter().filter(|kind| Some(*kind) != except && self.differs(agent, *kind)) {
+        for kind in GrantKind::ALL.into_iter().filter(|kind| {
+            Some(api::paths::grant_tab(*kind)) != except.map(api::paths::grant_tab) && self.differs(agent, *kind)
+        }) {
             params.push(fields(kind).0, self.choice(kind).mode.key());
             self.written(agent, kind)
                 .listed()
@@ -205,14 +208,14 @@ impl Draft {
     #[cfg(feature = "ssr")]
     pub fn patch(&self, agent: &Agent) -> api::AgentPatch {
         let is_changed = self.is_changed(agent);
-        let [permissions, connectors, secrets, apps] =
+        let [permissions, connectors, secrets, apps, ask_first] =
             GrantKind::ALL.map(|kind| (self.differs(agent, kind) || !is_changed).then(|| self.written(agent, kind)));
-        api::AgentPatch { permissions, connectors, secrets, apps, ..Default::default() }
+        api::AgentPatch { permissions, connectors, secrets, apps, ask_first, ..Default::default() }
     }
 
     pub fn declared(&self) -> Declared {
-        let [permissions, connectors, secrets, apps] = self.choices.each_ref().map(Choice::grant);
-        Declared { permissions, connectors, secrets, apps }
+        let [permissions, connectors, secrets, apps, ask_first] = self.choices.each_ref().map(Choice::grant);
+        Declared { permissions, connectors, secrets, apps, ask_first }
     }
 }
 
@@ -225,8 +228,8 @@ impl EditorContext {
         if self.proposes { "Review and propose" } else { "Review and commit" }
     }
 
-    pub fn access<'d>(&self, declared: &'d Declared) -> Access<'d> {
-        Access::new(declared, self.ceiling, self.agent.can_start())
+    pub fn access<'d>(&'d self, declared: &'d Declared) -> Access<'d> {
+        Access { bounds: &self.bounds, ..Access::new(declared, self.ceiling, self.agent.can_start()) }
     }
 
     /// What committing `draft` would do, by the functions that enforce it.

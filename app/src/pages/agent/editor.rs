@@ -140,7 +140,13 @@ pub fn AgentEditor(
 
 fn tab_link(editing: Editing, is_current: bool, key: String, label: String) -> impl IntoView {
     let kind = kind_of(&key);
-    let differs = Memo::new(move |_| kind.is_some_and(|kind| editing.query.read().get(fields(kind).0).is_some()));
+    let differs = Memo::new(move |_| {
+        kind.is_some_and(|kind| {
+            GrantKind::ALL.into_iter().any(|own| {
+                api::paths::grant_tab(own) == fields(kind).0 && editing.query.read().get(fields(own).0).is_some()
+            })
+        })
+    });
     let path = editing.context.read_value().path(&key);
     view! {
         <a href=move || editing.query.read().url(&path) aria-current=is_current.then_some("page")>
@@ -218,6 +224,8 @@ fn in_words(context: &EditorContext, draft: &Draft) -> String {
     let (gains, in_vain): (Vec<_>, Vec<_>) = change.gains.into_iter().partition(|item| is_reached(&declared, item));
     let losses = Vec::from_iter(change.losses.into_iter().filter(|item| is_reached(&context.agent.declared, item)));
 
+    let keeps = Vec::from_iter(change.keeps.iter().map(|entry| Item::new(GrantKind::Connectors, entry)));
+
     let people = if context.agent.runners > 0 {
         format!(", for {}", count_people(context.agent.runners))
     } else {
@@ -234,6 +242,7 @@ fn in_words(context: &EditorContext, draft: &Draft) -> String {
     let words = [
         sentence("Gains", &gains, &people),
         sentence("Loses", &losses, &people),
+        sentence("Keeps", &keeps, ""),
         sentence("Lists", &in_vain, ", which it doesn't reach"),
         blocked.unwrap_or_default(),
     ];

@@ -96,8 +96,16 @@ fn change(version: &AgentVersion) -> AnyView {
     let in_vain = in_vain.into_iter().filter(|(_, items)| !items.is_empty()).map(|(verb, items)| {
         format!("{verb}, with no effect: {}.", some_of(&Vec::from_iter(items.iter().map(Item::label)), 8))
     });
-    let mut notes: Vec<_> =
-        former.into_iter().chain(unlisted.map(|more| format!("And {more} more."))).chain(in_vain).collect();
+    let qualified = [("Asks first", &change.asks_first), ("Keeps", &change.keeps)]
+        .into_iter()
+        .filter(|(_, entries)| !entries.is_empty());
+    let qualified = qualified.map(|(verb, entries)| format!("{verb}: {}.", some_of(entries, 8)));
+    let mut notes: Vec<_> = former
+        .into_iter()
+        .chain(qualified)
+        .chain(unlisted.map(|more| format!("And {more} more.")))
+        .chain(in_vain)
+        .collect();
     if notes.is_empty() && *change == AccessChange::nothing(&change.agent) {
         notes.push("Its grants are written otherwise, and give the same.".into());
     }

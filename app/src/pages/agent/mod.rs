@@ -4,13 +4,17 @@
 pub mod activity;
 #[cfg(feature = "ssr")]
 pub mod blueprint;
+mod calls;
 #[cfg(feature = "ssr")]
 mod chart;
 mod draft;
 mod editor;
 #[cfg(feature = "ssr")]
 pub mod history;
+mod levels;
 mod names;
+#[cfg(feature = "ssr")]
+mod offered_calls;
 #[cfg(feature = "ssr")]
 pub mod page;
 #[cfg(feature = "ssr")]

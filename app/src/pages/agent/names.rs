@@ -1,5 +1,6 @@
 //! The picker of a grant of names. An App's row has the gate's real verdict, and its fix.
 
+use super::calls::{OfferedCalls, ceiling_mark, entry_fields, opened};
 use super::draft::{Draft, EditorContext};
 use super::editor::Editing;
 use super::picker::{Row, RowState, change_mark, picker, settled};
@@ -14,6 +15,8 @@ pub struct Offers {
     /// Each name, with a few words about it. Those are `None` for a granted name that names nothing.
     pub items: Vec<(String, Option<String>)>,
     pub has_more: bool,
+    /// For connectors, one for each of `items`.
+    pub calls: Vec<OfferedCalls>,
 }
 
 pub fn name_picker(editing: Editing, kind: GrantKind, offers: Offers) -> AnyView {
@@ -32,7 +35,13 @@ pub fn name_picker(editing: Editing, kind: GrantKind, offers: Offers) -> AnyView
         _ => None,
     };
     let offered = offers.items.len();
-    let rows = offers.items.into_iter().map(|(name, detail)| row(editing, kind, names, name, detail)).collect_view();
+    let mut calls = offers.calls.into_iter();
+    let rows = offers
+        .items
+        .into_iter()
+        .map(|(name, detail)| row(editing, kind, names, name, detail, calls.next()))
+        .collect_view();
+    let entries = (kind == GrantKind::Connectors).then(|| entry_fields(editing));
     picker(
         editing,
         kind,
@@ -40,6 +49,7 @@ pub fn name_picker(editing: Editing, kind: GrantKind, offers: Offers) -> AnyView
         "All includes every one that is added later, with no further review.",
         view! {
             {rows}
+            {entries}
             {ending}
         }
         .into_any(),
@@ -52,6 +62,7 @@ fn row(
     offered: StoredValue<Vec<String>>,
     name: String,
     detail: Option<String>,
+    calls: Option<OfferedCalls>,
 ) -> impl IntoView {
     let exists = detail.is_some();
     let was_ticked = editing.context.read_value().agent.declared.grant(kind).covers(&name);
@@ -74,11 +85,32 @@ fn row(
             Some(Err(_)) if is_ticked => Some((Tone::Warning, "Stays closed")),
             _ => None,
         };
-        let badges = change_mark(was_ticked, is_ticked).into_iter().chain(standing).collect();
+        let name = own.read_value();
+        let is_in_part =
+            !is_ticked && kind == GrantKind::Connectors && editing.declared.read().connectors.mentions(&name);
+        let context = editing.context.read_value();
+        let bounds = &context.bounds;
+        let ceiling = match kind {
+            GrantKind::Connectors => ceiling_mark(bounds, &name, is_ticked || is_in_part),
+            GrantKind::Secrets if !bounds.secrets.covers(&name) && is_ticked => {
+                Some((Tone::Warning, "Blocked by ceiling"))
+            }
+            GrantKind::Secrets if !bounds.secrets.covers(&name) => Some((Tone::Plain, "Outside ceiling")),
+            _ => None,
+        };
+        let extent = if is_in_part { Some((Tone::Plain, "In part")) } else { change_mark(was_ticked, is_ticked) };
+        let badges = [extent, standing, ceiling].into_iter().flatten().collect();
         RowState { was_ticked, is_ticked, is_hidden: is_hidden(), badges }
     };
-    let tick = move |is_on| {
-        editing.update(|_, draft| draft.choice_mut(kind).tick(&own.read_value(), is_on, || offered.get_value()))
+    let tick = move |is_on: bool| {
+        editing.update(|_, draft| match kind {
+            GrantKind::Connectors => draft.set_entries(
+                &own.read_value(),
+                &Vec::from_iter(is_on.then(|| own.get_value())),
+                &offered.read_value(),
+            ),
+            _ => draft.choice_mut(kind).tick(&own.read_value(), is_on, || offered.get_value()),
+        })
     };
     let closed = settled(move || {
         let denial = (is_ticked() && !is_hidden()).then(verdict)??.err()?;
@@ -98,6 +130,7 @@ fn row(
     view! {
         {row.view(editing)}
         {why_closed}
+        {calls.map(|calls| view! { <div hidden=is_hidden>{opened(editing, offered, calls)}</div> })}
     }
 }
 

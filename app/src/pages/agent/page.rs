@@ -15,6 +15,7 @@ use api::{Agent, AgentPatch, Code, GrantUse, Issue, ListQuery, Problem, Usage, c
 use leptos::prelude::*;
 use policy::{CeilingSource, Grant, GrantKind, Item, Permission, Use};
 use service::{AgentDetail, Detail, Ownership};
+use std::collections::HashMap;
 
 /// How many names a picker offers at once, beside those that are picked.
 const OFFERED: usize = 100;
@@ -44,19 +45,26 @@ pub async fn apps(visit: Visit) -> Result<Page, Problem> {
 pub async fn connectors(visit: Visit) -> Result<Page, Problem> {
     let mut frame = Frame::load(&visit).await?;
     let (picked, found) = frame.wanted(&visit, GrantKind::Connectors);
+    let mut protocols = HashMap::new();
+    let mut tools = HashMap::new();
     if visit.holds(Permission::ConnectorRead) {
         let connectors = visit
             .service
             .list_connectors(&visit.caller, &frame.context.project, Ownership::Shared, &found, &picked)
             .await?;
-        frame.offer(
-            picked,
-            connectors.items.into_iter().map(|connector| (connector.slug, connector.url)),
-            connectors.next.is_some(),
-        );
+        protocols.extend(connectors.items.iter().map(|connector| (connector.slug.clone(), connector.protocol)));
+        tools = visit.service.list_tools(&visit.caller, &frame.context.project).await?;
+        let detail =
+            |connector: api::Connector| (connector.slug, format!("{} · {}", connector.protocol.label(), connector.url));
+        frame.offer(picked, connectors.items.into_iter().map(detail), connectors.next.is_some());
     } else {
         frame.offer_only(picked, Permission::ConnectorRead);
     }
+    let sides = [frame.context.agent.declared.clone(), frame.draft.declared()];
+    let parts = sides.iter().flat_map(|side| side.connectors.listed()).filter(|entry| entry.contains(' '));
+    let named = Vec::from_iter(parts.chain(sides.iter().flat_map(|side| side.ask_first.listed())));
+    let connectors = frame.offers.items.iter().map(|(slug, _)| (slug.clone(), protocols.get(slug).copied())).collect();
+    frame.offers.calls = super::offered_calls::offered_calls(connectors, tools, &frame.usage.calls, &named);
     frame.show(visit, fields(GrantKind::Connectors).0, None, || ().into_any()).await
 }
 
@@ -99,7 +107,7 @@ pub struct Frame {
 impl Frame {
     pub async fn load(visit: &Visit) -> Result<Self, Problem> {
         let project = visit.in_path("project").to_owned();
-        let AgentDetail { agent, ceiling, commit, issues } =
+        let AgentDetail { agent, ceiling, bounds, commit, issues } =
             visit.service.get_agent(&visit.caller, &project, visit.in_path("agent")).await?;
         let detail = if visit.path().ends_with("/activity") { Detail::ByDay } else { Detail::Totals };
         let usage = visit.service.usage(&visit.caller, &project, &agent.name, detail).await?;
@@ -113,6 +121,7 @@ impl Frame {
             project,
             agent,
             ceiling,
+            bounds,
             surroundings,
             uses: Vec::new(),
             base,
@@ -147,6 +156,7 @@ impl Frame {
     pub fn picked(&self, kind: GrantKind) -> Vec<String> {
         let mut names =
             [self.context.agent.declared.grant(kind).listed(), self.draft.choice(kind).grant().listed()].concat();
+        names.iter_mut().for_each(|name| name.truncate(policy::Entry::of(name).slug.len()));
         names.sort();
         names.dedup();
         names
@@ -167,14 +177,16 @@ impl Frame {
         let found: Vec<_> = found.map(|(name, detail)| (name, Some(detail))).collect();
         let missing =
             picked.into_iter().filter(|name| found.iter().all(|(known, _)| known != name)).map(|name| (name, None));
-        self.offers = Offers { items: [missing.collect(), found].concat(), has_more };
+        self.offers = Offers { items: [missing.collect(), found].concat(), has_more, calls: Vec::new() };
     }
 
     /// For a viewer who may not list the project's own.
     fn offer_only(&mut self, picked: Vec<String>, lacking: Permission) {
         let detail = format!("Whether it exists takes {lacking} to see.");
-        self.offers =
-            Offers { items: picked.into_iter().map(|name| (name, Some(detail.clone()))).collect(), has_more: false };
+        self.offers = Offers {
+            items: picked.into_iter().map(|name| (name, Some(detail.clone()))).collect(),
+            ..Offers::default()
+        };
     }
 
     pub async fn show(

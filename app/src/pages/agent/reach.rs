@@ -9,6 +9,8 @@ pub struct Reach {
     pub reached: Vec<(Mark, String)>,
     /// Each with the reason.
     pub unreached: Vec<(String, &'static str)>,
+    /// What the manifest or the ceiling asks before.
+    pub asking: Vec<String>,
 }
 
 impl Reach {
@@ -16,11 +18,22 @@ impl Reach {
         let around = &context.surroundings;
         let saved = context.access(&context.agent.declared);
         let drafted = context.access(declared);
-        let mut reach = Self::default();
+        let asked = drafted
+            .calls()
+            .asked
+            .into_iter()
+            .flat_map(|asked| policy::Item::beyond(policy::GrantKind::Connectors, asked, policy::Grant::nothing()));
+        let asking =
+            asked.filter(|item| item.name == policy::Grant::WILDCARD || declared.connectors.mentions(item.resource()));
+        let mut reach = Self { asking: asking.map(|item| item.label()).collect(), ..Self::default() };
         for item in around.candidates(drafted) {
             match around.obstacle(drafted, &item) {
                 Some(why) => reach.unreached.push((item.label(), why)),
-                None if around.obstacle(saved, &item).is_none() => reach.reached.push((Mark::None, item.label())),
+                None if around.obstacle(saved, &item).is_none()
+                    && (!item.kind.is_of_calls() || saved.calls().granted.contains_entry(&item.name)) =>
+                {
+                    reach.reached.push((Mark::None, item.label()))
+                }
                 None => reach.reached.push((Mark::gained(item.is_high_risk()), item.label())),
             }
         }

@@ -128,11 +128,19 @@ fn ceiling_layer(context: &EditorContext, blocked: PermissionSet) -> AnyView {
     )
 }
 
-fn reach_layers(context: &EditorContext, Reach { reached, unreached }: Reach) -> AnyView {
+fn reach_layers(context: &EditorContext, Reach { reached, unreached, asking }: Reach) -> AnyView {
     const MOST_SHOWN: usize = 100;
     let and_more =
         |count: usize| (count > MOST_SHOWN).then(|| view! { <p>{format!("And {} more.", count - MOST_SHOWN)}</p> });
-    let text = if reached.is_empty() { "Nothing else." } else { "The ceiling doesn't limit connectors and secrets." };
+    let text = if reached.is_empty() {
+        "Nothing else."
+    } else {
+        if context.bounds == *policy::Bounds::open() {
+            "Its ceiling doesn't limit connectors and secrets."
+        } else {
+            "As far as its ceiling allows."
+        }
+    };
     let hidden =
         context.surroundings.hidden.iter().filter(|kind| **kind != GrantKind::Apps || context.surroundings.has_apps_on);
     let hidden: Vec<_> = hidden.map(|kind| format!("{}s", kind.noun())).collect();
@@ -146,6 +154,13 @@ fn reach_layers(context: &EditorContext, Reach { reached, unreached }: Reach) ->
 
     let line =
         |(label, why): (String, &'static str)| view! { <li>{chips([(Mark::Blocked, label)])}<p>{prose(why)}</p></li> };
+    let asking = (!asking.is_empty()).then(|| {
+        let body = view! {
+            <p>"These are refused without a person's approval."</p>
+            {chips(asking.into_iter().take(MOST_SHOWN).map(|entry| (Mark::None, entry)))}
+        };
+        layer("Asks first".into(), None, body.into_any())
+    });
     let in_vain = (!unreached.is_empty()).then(|| {
         let more = and_more(unreached.len());
         let lines = unreached.into_iter().take(MOST_SHOWN).map(line).collect_view();
@@ -161,6 +176,7 @@ fn reach_layers(context: &EditorContext, Reach { reached, unreached }: Reach) ->
     });
     view! {
         {layer("It also reaches".into(), None, body.into_any())}
+        {asking}
         {in_vain}
     }
     .into_any()

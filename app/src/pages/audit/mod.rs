@@ -172,8 +172,15 @@ fn why(project: &Option<String>, actor: &str, action: &str, resource: &str) -> O
 fn row(event: Event) -> Vec<AnyView> {
     let on_behalf = event.on_behalf_of.map(|email| format!("for {email}"));
     let origin: Vec<_> = on_behalf.into_iter().chain([format!("initiator {}", event.initiator)]).collect();
-    let why =
-        why(&event.project, &event.actor, &event.action, &event.resource).map(|href| view! { <a href=href>"Why"</a> });
+    let exact = event.call.clone().unwrap_or_default().within(ResourceName::parse(&event.resource)).to_string();
+    let call = event.call.map(|call| {
+        view! {
+            <p>
+                <code>{call.in_words()}</code>
+            </p>
+        }
+    });
+    let why = why(&event.project, &event.actor, &event.action, &exact).map(|href| view! { <a href=href>"Why"</a> });
     let action = view! { <code>{event.action}</code> };
     let action = match event.before.is_null() && event.after.is_null() {
         true => action.into_any(),
@@ -197,7 +204,10 @@ fn row(event: Event) -> Vec<AnyView> {
         view! { <span class="time">{event.time.strftime("%Y-%m-%d %H:%M:%S").to_string()}</span> }.into_any(),
         two_lines(cell(event.actor), Some(origin.join(", "))),
         action,
-        two_lines(cell(event.resource), event.project.map(|project| format!("in {project}"))),
+        two_lines(
+            view! { <span>{event.resource}</span>{call} }.into_any(),
+            event.project.map(|project| format!("in {project}")),
+        ),
         two_lines(outcome, event.code),
     ]
 }

@@ -111,7 +111,11 @@ fn who_can(project: &str, target: &str, holders: List<Holder>) -> AnyView {
         let badges = email.is_none().then(|| badge(Tone::Plain, kind)).into_iter().collect();
         let why = actor.email().or(actor.agent()).map(|subject| paths::check(project, subject, target));
         let through = if holder.through.is_empty() { "–".into() } else { some_of(&holder.through, 5) };
-        vec![named(holder.name, why, badges, email), cell(if holder.directly { "Yes" } else { "No" }), cell(through)]
+        vec![
+            named(holder.name, why, badges, email),
+            cell(holder.only.map_or(if holder.directly { "Yes" } else { "No" }.into(), |only| format!("Only {only}"))),
+            cell(through),
+        ]
     };
     let rows = holders.items.into_iter().map(row).collect();
     view! {

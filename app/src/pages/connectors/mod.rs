@@ -1,6 +1,10 @@
 //! A project's connectors. A person's own connections share these parts, under My resources.
 #![expect(clippy::too_many_arguments, reason = "a server function has one for each field of its form")]
 
+pub mod connect;
+pub mod detail;
+mod settings;
+
 use super::check::who_can_link;
 use super::secrets::{agents_cell, back_to};
 use crate::fault::Fault;
@@ -12,6 +16,7 @@ use crate::ui::{
 use crate::web::{Dialog, Page, Visit, current_visit};
 use api::{ConnectionKind, ConnectionPut, Connector, ConnectorPut, HeaderCredential, List, Problem};
 use leptos::prelude::*;
+use policy::Protocol;
 use policy::{Permission, ResourceName};
 use service::{Ownership, Replaces};
 
@@ -52,16 +57,21 @@ pub fn table(of: &'static str, connectors: List<Connector>, unless: Option<Strin
             unless.clone(),
             &[("Edit", &[("dialog", "connector"), id]), ("Remove", &[("dialog", "remove-connector"), id])],
         );
-        let badges = connector.kind.map(|kind| badge(Tone::Plain, kind.label())).into_iter().collect();
-        let credential =
-            connector.header.map_or_else(|| badge(Tone::Warning, "None"), |header| cell(format!("In {header}")));
+        let is_mcp = (connector.protocol == Protocol::Mcp).then_some("MCP");
+        let badges = connector
+            .kind
+            .map(ConnectionKind::label)
+            .into_iter()
+            .chain(is_mcp)
+            .map(|label| badge(Tone::Plain, label))
+            .collect();
+        let page = match connector.kind {
+            None => Some(api::paths::connector(current_visit().in_path("project"), &connector.slug)),
+            Some(_) => who_can_link(&ResourceName::Connector(connector.slug.clone()).to_string(), true),
+        };
+        let credential = credential(&connector);
         vec![
-            named(
-                connector.slug.clone(),
-                who_can_link(&ResourceName::Connector(connector.slug.clone()).to_string(), connector.kind.is_some()),
-                badges,
-                Some(connector.url),
-            ),
+            named(connector.slug.clone(), page, badges, Some(connector.url)),
             credential,
             agents_cell(connector.agents, &connector.inactive_agents),
             actions,
@@ -78,6 +88,15 @@ pub fn table(of: &'static str, connectors: List<Connector>, unless: Option<Strin
         />
     }
     .into_any()
+}
+
+fn credential(connector: &Connector) -> AnyView {
+    match (&connector.failure, &connector.oauth2, &connector.header) {
+        (Some(_), ..) => badge(Tone::Danger, "OAuth, with no token"),
+        (_, Some(_), _) => cell("OAuth"),
+        (.., Some(header)) => cell(format!("In {header}")),
+        _ => badge(Tone::Warning, "None"),
+    }
 }
 
 pub fn dialog(visit: &Visit, ownership: Ownership, listed: &List<Connector>) -> Option<Dialog> {
@@ -111,7 +130,8 @@ pub fn dialog(visit: &Visit, ownership: Ownership, listed: &List<Connector>) -> 
                 kind: if personal { Picked } else { Omitted },
                 shown_header: Hidden(Some(header_of(existing.as_ref()))),
                 is_new: Hidden(Some(existing.is_none())),
-                deletes_for: Picked
+                deletes_for: Picked,
+                protocol: Picked
             });
             let shown_url = existing.as_ref().map(|connector| service::version_of(&connector.url));
             let sends = shown_url.into_iter().fold(sends, Submission::with_preview);
@@ -131,6 +151,19 @@ fn fields(existing: Option<Connector>, ownership: Ownership) -> AnyView {
     let kinds = ConnectionKind::ALL.map(|(_, key, label)| (key.into(), label.into(), String::new())).to_vec();
     let kinds = personal
         .then(|| radios("Kind", field!(SetConnector.kind), current_visit().param("kind").unwrap_or(kind.key()), kinds));
+    let protocols = [
+        (Protocol::Http, "Any API. Agents get routes of it"),
+        (Protocol::Mcp, "An MCP server. Agents get tools of it"),
+    ];
+    let protocols =
+        protocols.map(|(protocol, detail)| (protocol.key().into(), protocol.label().into(), detail.into())).to_vec();
+    let protocol = existing.as_ref().map(|connector| connector.protocol).unwrap_or_default();
+    let protocols = radios(
+        "Protocol",
+        field!(SetConnector.protocol),
+        current_visit().param("protocol").unwrap_or(protocol.key()),
+        protocols,
+    );
     let slug = existing.is_none().then(|| {
         view! {
             <Field
@@ -157,6 +190,7 @@ fn fields(existing: Option<Connector>, ownership: Ownership) -> AnyView {
     view! {
         {kinds}
         {slug}
+        {protocols}
         <Field
             label="URL"
             name=field!(SetConnector.url)
@@ -190,6 +224,7 @@ async fn set_connector(
     shown_header: Option<String>,
     is_new: Option<bool>,
     deletes_for: Option<String>,
+    protocol: Option<Protocol>,
 ) -> Result<String, Fault> {
     let visit = current_visit();
     let slug = slug.trim();
@@ -206,11 +241,14 @@ async fn set_connector(
     let credential = HeaderCredential { header, value };
     match kind {
         Some(kind) => {
-            let put = ConnectionPut { kind, url: Some(url), credential };
+            // An account at one of the project's connectors speaks as that does.
+            let protocol = protocol.filter(|_| !url.trim().is_empty());
+            let put = ConnectionPut { kind, url: Some(url), credential, protocol };
             visit.service.set_connection(&caller, &project, slug, &put).await?
         }
         None => {
-            let put = ConnectorPut { url, credential: Some(credential).filter(|given| !given.value.is_empty()) };
+            let credential = Some(credential).filter(|given| !given.value.is_empty()).map(Into::into);
+            let put = ConnectorPut { url, credential, protocol, ..ConnectorPut::default() };
             visit.service.set_connector(&caller, &project, slug, &put).await?
         }
     };

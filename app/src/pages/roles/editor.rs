@@ -1,5 +1,6 @@
 //! The editor of a role: what each tick brings along, and whom an edit affects.
 
+use super::bounds;
 use crate::fault::Fault;
 use crate::pages::change::{Change, Preview};
 use crate::pages::hub;
@@ -37,6 +38,17 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
         Some(role) if visit.query.get("name") == visit.query.get("was_name") => &role.name,
         _ => visit.query.get("name").unwrap_or_default(),
     };
+    let saved_bounds = saved.as_ref().map_or(policy::Bounds::OPEN, |role| role.bounds.clone());
+    let known = if locked.is_none() { bounds::known(&visit).await? } else { Vec::new() };
+    let put = |key, name: &str, permissions| {
+        let policy::Bounds { connectors, secrets, ask_first } = bounds::drafted(&visit, &saved_bounds);
+        RolePut {
+            connectors: Some(connectors),
+            secrets: Some(secrets),
+            ask_first: Some(ask_first),
+            ..put(key, name, permissions)
+        }
+    };
     let change = is_draft.then(|| match &saved {
         Some(role) => Change::Role { key: role.key.clone(), role: put(None, name, ticked) },
         None => Change::NewRole {
@@ -56,6 +68,7 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
             Some(reason) => view! {
                 {notice(Tone::Plain, view! { <p>{reason}</p> })}
                 {catalogue(present, true)}
+                {bounds::in_words(&saved_bounds)}
             }
             .into_any(),
             None => {
@@ -63,7 +76,7 @@ pub async fn page(visit: Visit) -> Result<Page, Problem> {
                 preview.halves(
                     confirm,
                     after(paths::ROLES, "saved"),
-                    move || fields(saved, ticked),
+                    move || (fields(saved, ticked), bounds::fields(&current_visit(), &saved_bounds, &known)).into_any(),
                     brought_along(ticked, present),
                 )
             }
@@ -97,7 +110,7 @@ fn with_own_ticks(visit: &Visit, present: PermissionSet) -> PermissionSet {
 }
 
 fn put(key: Option<String>, name: &str, permissions: PermissionSet) -> RolePut {
-    RolePut { key, name: name.into(), permissions: permissions.names() }
+    RolePut { key, name: name.into(), permissions: permissions.names(), ..RolePut::default() }
 }
 
 fn fields(saved: Option<Role>, ticked: PermissionSet) -> AnyView {

@@ -1,5 +1,6 @@
 //! Access hub → Roles.
 
+mod bounds;
 pub mod editor;
 
 use super::agents::holdings;

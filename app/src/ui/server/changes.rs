@@ -42,7 +42,7 @@ fn shown(effect: &Effect, more_agents: usize, across_projects: bool) -> AnyView 
     let ceilings = effect.ceilings.iter().map(|rise| {
         let allows = line(
             "Its ceiling now also allows, if it is declared",
-            chips(rise.allows.iter().map(|permission| (Mark::None, permission.name().into()))),
+            chips(Item::permissions(rise.allows).iter().chain(&rise.reaches).map(|item| (Mark::None, item.label()))),
         );
         entry(rise.agent.clone(), vec![badge(Tone::Plain, "Agent")], project(&rise.project), &[], &[], Some(allows))
     });
@@ -159,7 +159,11 @@ fn agent_entry(AgentChange { change, runners, inherits, .. }: &AgentChange, proj
             .then(|| view! { <p class="muted">{format!("It {verb} {more} more, which the file's diff shows.")}</p> })
     });
     let inherits = inherits.as_ref().and_then(Inheritance::in_words).map(|words| view! { <p>{prose(&words)}</p> });
+    let qualified = [("Asks first", &change.asks_first), ("Keeps", &change.keeps)].map(|(label, entries)| {
+        (!entries.is_empty()).then(|| line(label, chips(entries.iter().map(|entry| (Mark::None, entry.clone())))))
+    });
     let extra = view! {
+        {qualified}
         {unlisted}
         {triggers}
         {blocked}

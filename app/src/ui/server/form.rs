@@ -36,7 +36,7 @@ pub fn Form(
 
 /// For a page that keeps a form without knowing it, and must not show these again.
 pub fn holds_a_secret(field: &str) -> bool {
-    matches!(field, "password" | "current_password" | "value" | "admin_key")
+    matches!(field, "password" | "current_password" | "value" | "admin_key" | "client_secret")
 }
 
 pub fn hidden_fields<N: Into<String>>(fields: impl IntoIterator<Item = (N, String)>) -> AnyView {

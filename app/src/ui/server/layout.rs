@@ -186,6 +186,7 @@ pub fn Done() -> impl IntoView {
         "unchanged" => "Nothing changed, so nothing was committed.".into(),
         "saved" => "Saved. It applies from now on.".into(),
         "created" => "Created.".into(),
+        "connected" => "Connected.".into(),
         "deleted" => "Deleted.".into(),
         "proposed" => "Proposed. It applies once it is merged.".into(),
         "merged" => "Merged. It applies from now on.".into(),

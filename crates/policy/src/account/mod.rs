@@ -10,6 +10,7 @@ pub use rows::*;
 pub use standing::Lapse;
 
 use crate::{Access, Membership, PermissionSet, PersonPermissions};
+use crate::{Bounds, Protocol};
 use serde::{Deserialize, Serialize};
 
 /// Microseconds since 1970.
@@ -50,15 +51,16 @@ pub trait Account {
             (None, None) => (CeilingSource::Default, None),
         };
         let role = key.and_then(|key| self.role(key));
-        Ceiling { source, role, permissions: key.map(|_| permissions_of(role)) }
+        let bounds = role.map_or(if key.is_some() { Bounds::closed() } else { Bounds::open() }, |role| &role.bounds);
+        Ceiling { source, role, permissions: key.map(|_| permissions_of(role)), bounds }
     }
 
     /// What an agent holds. `None` if the manifest doesn't declare it.
     #[inline]
-    fn access<'p>(&self, project: &'p Self::Project, agent: &str) -> Option<Access<'p>> {
+    fn access<'p>(&'p self, project: &'p Self::Project, agent: &str) -> Option<Access<'p>> {
         let declared = project.declared(agent)?;
-        let permissions = declared.permissions.under(self.ceiling(project, agent).permissions);
-        Some(Access { enabled: declared.enabled && !project.is_suspended(agent), permissions, ..declared })
+        let enabled = declared.enabled && !project.is_suspended(agent);
+        Some(Access { enabled, ..declared.under(self.ceiling(project, agent)) })
     }
 
     /// The session itself, then its parent, and so on up.
@@ -78,7 +80,8 @@ pub trait ProjectFacts {
     fn is_suspended(&self, agent: &str) -> bool;
     fn run_grants(&self, agent: &str) -> Option<&RunGrants>;
     fn has_apps_on(&self) -> bool;
-    fn has_connector(&self, owner: OwnerId, slug: &str) -> bool;
+    /// `None` if there is no such connector.
+    fn protocol_of(&self, owner: OwnerId, slug: &str) -> Option<Protocol>;
     fn has_secret(&self, owner: OwnerId, name: &str) -> bool;
     fn signs_a_webhook(&self, secret: &str) -> bool;
 }
@@ -126,6 +129,7 @@ pub struct Ceiling<'a> {
     pub role: Option<&'a Role>,
     /// `None` for the Default agent ceiling.
     pub permissions: Option<PermissionSet>,
+    pub bounds: &'a Bounds,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -39,6 +39,7 @@ pub struct Role {
     pub key: String,
     pub name: String,
     pub permissions: PermissionSet,
+    pub bounds: crate::Bounds,
     pub built_in: bool,
 }
 

@@ -18,12 +18,25 @@ pub enum Verdict {
     Refuse(Denial),
 }
 
-/// Who must approve. No rule asks for approval, so there is nobody. The first variant here makes the compiler
-/// name every place that must handle `Verdict::Ask`.
+/// Who must approve a call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Approver {}
+pub enum Approver {
+    /// Only the manifest asks.
+    PersonBehind,
+    /// The ceiling asks, so it takes someone who has no part in the session.
+    SomeoneElse,
+}
 
 impl Verdict {
+    /// Why it doesn't go through as it is.
+    pub fn denial(self) -> Option<Denial> {
+        match self {
+            Self::Allow { .. } => None,
+            Self::Ask(approver) => Some(Denial::NeedsApproval(approver)),
+            Self::Refuse(denial) => Some(denial),
+        }
+    }
+
     pub fn is_allowed(self) -> bool {
         match self {
             Self::Allow { .. } => true,
@@ -62,8 +75,12 @@ pub enum Check {
     CeilingIncludes(Permission),
     /// The agent's grant of this kind covers the resource.
     ManifestLists(GrantKind),
-    /// A ceiling doesn't limit connectors and secrets.
-    CeilingHasNoSay,
+    /// So does its ceiling's.
+    CeilingLists(GrantKind),
+    /// No upstream could take the call for another.
+    Spelling,
+    /// Neither the manifest nor the ceiling asks first.
+    Approval,
     /// The resource is there for this principal.
     Existence,
     AppsOn,
@@ -105,6 +122,13 @@ pub enum Denial {
     AgentInactive(Option<Permission>),
     /// The agent's grant of this kind doesn't cover the resource.
     NotListed(GrantKind),
+    /// Its ceiling's doesn't.
+    OutsideBounds(GrantKind),
+    AmbiguousCall,
+    /// As a verdict, this is `Verdict::Ask`.
+    NeedsApproval(Approver),
+    /// A tool of an HTTP connector, or a route of an MCP one.
+    OtherProtocol,
     /// A secret that signs a webhook goes to no session.
     SignsAWebhook,
     SessionsOnly,

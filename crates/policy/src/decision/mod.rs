@@ -13,7 +13,7 @@ mod sessions;
 mod trail;
 
 pub use answer::{Approver, Check, Decision, Denial, Reason, Verdict};
-pub use question::{Action, Agent, ConnectorPart, Principal, Resource};
+pub use question::{Action, Agent, Principal, Resource};
 pub use sessions::{SessionFilter, visible_sessions};
 pub(crate) use trail::{Outcome, Trail};
 
@@ -69,7 +69,7 @@ impl<A: Account> Rules<'_, A> {
             (Action::Under(permission), Resource::Apps(project)) => self.hold_for_apps(project, permission),
             (Action::Open, Resource::App(project, app)) => self.open_app(project, app),
             (Action::Manage, Resource::App(project, app)) => self.manage_app(project, app),
-            (Action::Use, Resource::Connector(project, slug, part)) => self.use_connector(project, slug, part),
+            (Action::Use, Resource::Connector(project, slug, call)) => self.use_connector(project, slug, call),
             (Action::Use, Resource::Secret(project, name)) => self.use_secret(project, name),
             (Action::Start, Resource::Agent(project, name)) => self.start(project, name),
             (Action::Run, Resource::Agent(project, name)) => self.run(project, name),

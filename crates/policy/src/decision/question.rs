@@ -86,7 +86,7 @@ pub enum Resource<'a, P> {
     Apps(&'a P),
     App(&'a P, &'a App),
     Agent(&'a P, &'a str),
-    Connector(&'a P, &'a str, ConnectorPart),
+    Connector(&'a P, &'a str, crate::Call<'a>),
     Secret(&'a P, &'a str),
     Session(&'a P, &'a Session),
     ChangeRequest {
@@ -94,12 +94,6 @@ pub enum Resource<'a, P> {
         number: i64,
         author: &'a Actor,
     },
-}
-
-/// How much of a connector a question is about. A narrower part, such as one route, belongs here.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ConnectorPart {
-    Whole,
 }
 
 /// They hold only references to `P`. A derive would ask that `P` itself be `Copy`.
@@ -198,7 +192,7 @@ impl<'a, P: ProjectFacts> Principal<'a, P> {
 impl<'a, P: ProjectFacts> Agent<'a, P> {
     /// `None` if the manifest doesn't declare it.
     #[inline]
-    pub fn named(account: &impl Account<Project = P>, project: &'a P, name: &'a str) -> Option<Self> {
+    pub fn named(account: &'a impl Account<Project = P>, project: &'a P, name: &'a str) -> Option<Self> {
         Some(Self { project, name, access: account.access(project, name)?, session: None })
     }
 

@@ -71,7 +71,11 @@ impl Trail {
     #[inline]
     pub fn verdict(&self, outcome: Outcome) -> Verdict {
         let first_denial = self.reasons.iter().flatten().find_map(|reason| reason.denial);
-        first_denial.or(outcome.err()).map_or(Verdict::Allow { relied_on: self.relied_on }, Verdict::Refuse)
+        match first_denial.or(outcome.err()) {
+            None => Verdict::Allow { relied_on: self.relied_on },
+            Some(Denial::NeedsApproval(approver)) => Verdict::Ask(approver),
+            Some(denial) => Verdict::Refuse(denial),
+        }
     }
 
     pub fn into_decision(self, outcome: Outcome) -> Decision {

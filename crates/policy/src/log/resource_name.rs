@@ -82,7 +82,7 @@ impl From<Item> for ResourceName {
     fn from(item: Item) -> Self {
         match item.kind {
             GrantKind::Permissions => item.permission().map_or(Self::Other(item.name), Self::Permission),
-            GrantKind::Connectors => Self::Connector(item.name),
+            GrantKind::Connectors | GrantKind::AskFirst => Self::Connector(item.name),
             GrantKind::Secrets => Self::Secret(item.name),
             GrantKind::Apps => Self::App(item.name),
         }

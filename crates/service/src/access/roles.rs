@@ -8,7 +8,9 @@ use crate::kernel::snapshot::{Ids, Loader, Part, Project, Snapshot, new_id};
 use crate::kernel::store::sql;
 use crate::{Caller, Mode, Result, Service};
 use api::{Code, List, ListQuery, Problem, RolePut, RoleUse, SavedRole, excerpt};
+use itertools::Itertools;
 use policy::{Action, Operation, Permission, PermissionSet, ResourceName, Role, RoleId, complete_custom_role};
+use policy::{Bounds, Grant, GrantKind};
 use serde::Deserialize;
 use std::collections::HashMap;
 
@@ -51,11 +53,12 @@ impl Service {
             }
             let id = new_id();
             let insert = sql!(
-                "INSERT INTO roles (id, key, name, permissions) VALUES ($1, $2, $3, $4)",
+                "INSERT INTO roles (id, key, name, permissions, bounds) VALUES ($1, $2, $3, $4, $5)",
                 id,
                 key,
                 &role.name,
-                role.permissions.names().join(" ")
+                role.permissions.names().join(" "),
+                stored(&role.bounds)
             );
             plan.write(Part::Role(id), insert);
             plan.record(event.creating(&role));
@@ -77,10 +80,11 @@ impl Service {
                 plan.write(
                     Part::Role(old.id),
                     sql!(
-                        "UPDATE roles SET name = $2, permissions = $3 WHERE id = $1",
+                        "UPDATE roles SET name = $2, permissions = $3, bounds = $4 WHERE id = $1",
                         old.id,
                         &role.name,
-                        role.permissions.names().join(" ")
+                        role.permissions.names().join(" "),
+                        stored(&role.bounds)
                     ),
                 );
                 let event = acting.event(Operation::RoleUpdate, ResourceName::Role(key.into()));
@@ -148,7 +152,32 @@ fn checked(snapshot: &Snapshot, key: String, put: &RolePut) -> Result<api::Role>
         })
     };
     let picked = put.permissions.iter().map(parse).collect::<Result<PermissionSet>>()?;
-    Ok(api::Role { key, name, permissions: complete_custom_role(picked), built_in: false, used: None })
+    let old = snapshot.roles.find(&key).map_or(Bounds::open(), |role| &role.bounds);
+    let bounds = Bounds {
+        connectors: checked_list(
+            "connectors",
+            GrantKind::Connectors,
+            put.connectors.as_ref().unwrap_or(&old.connectors),
+        )?,
+        secrets: checked_list("secrets", GrantKind::Secrets, put.secrets.as_ref().unwrap_or(&old.secrets))?,
+        ask_first: checked_list("ask_first", GrantKind::AskFirst, put.ask_first.as_ref().unwrap_or(&old.ask_first))?,
+    };
+    Ok(api::Role { key, name, permissions: complete_custom_role(picked), bounds, built_in: false, used: None })
+}
+
+fn checked_list(field: &str, kind: GrantKind, given: &Grant) -> Result<Grant> {
+    input::at_once(field, given.listed().len())?;
+    let entries = given.listed().iter().map(|entry| policy::Entry::tidied(entry.into()).into_owned());
+    let entries = entries.unique().collect_vec();
+    match entries.iter().find(|entry| *entry != Grant::WILDCARD && !manifest::can_be_granted(kind, entry)) {
+        Some(malformed) => Err(Problem::bad_field(field, manifest::why_not_granted(kind, malformed))),
+        None if given.covers(Grant::WILDCARD) => Ok(Grant::All),
+        None => Ok(Grant::only(entries)),
+    }
+}
+
+fn stored(bounds: &Bounds) -> Option<String> {
+    (bounds != Bounds::open()).then(|| serde_json::json!(bounds).to_string())
 }
 
 fn uses(snapshot: &Snapshot) -> HashMap<&String, RoleUse> {
@@ -174,6 +203,7 @@ fn view(role: &Role) -> api::Role {
         key: role.key.clone(),
         name: role.name.clone(),
         permissions: role.permissions,
+        bounds: role.bounds.clone(),
         built_in: role.built_in,
         used: None,
     }
@@ -189,6 +219,7 @@ struct RoleRow {
     key: String,
     name: String,
     permissions: String,
+    bounds: Option<String>,
 }
 
 pub async fn load(loader: &mut Loader<'_>, ids: Ids) -> sqlx::Result<()> {
@@ -198,6 +229,7 @@ pub async fn load(loader: &mut Loader<'_>, ids: Ids) -> sqlx::Result<()> {
         key: row.key,
         name: row.name,
         permissions: row.permissions.split(' ').filter_map(Permission::parse).collect(),
+        bounds: row.bounds.map_or(Bounds::OPEN, |json| serde_json::from_str(&json).unwrap_or(Bounds::closed().clone())),
         built_in: false,
     });
     loader.snapshot.roles.replace(ids, custom);

@@ -12,13 +12,14 @@ fn strings(items: &[&str]) -> Vec<String> {
     items.iter().map(|item| (*item).to_owned()).collect()
 }
 
-pub async fn fill(service: &Service, admin: &Caller, member: &Caller) -> Result<()> {
+pub async fn fill(service: &Service, admin: &Caller, member: &Caller, upstream: &str) -> Result<()> {
     let manifest = Some(include_str!("../../../../examples/beeuni.yaml").into());
     service.create_project(admin, NewProject { slug: PROJECT.into(), name: "Reports".into(), manifest }).await?;
     bundle(service, admin).await?;
     people(service, admin).await?;
     apps(service, admin).await?;
     resources(service, admin).await?;
+    connect_upstream(service, admin, upstream).await?;
     first_review(service, member).await?;
     super::month::fill(service).await?;
     sessions(service, admin, member).await
@@ -64,7 +65,11 @@ async fn people(service: &Service, admin: &Caller) -> Result<()> {
     let permissions =
         strings(&["project.file.read", "project.connector.read", "project.trigger.read", "project.app.read"]);
     service
-        .create_role(admin, &RolePut { key: Some("reader".into()), name: "Reader".into(), permissions }, Mode::Save)
+        .create_role(
+            admin,
+            &RolePut { key: Some("reader".into()), name: "Reader".into(), permissions, ..RolePut::default() },
+            Mode::Save,
+        )
         .await?;
 
     let [admin_who, manager, member] =
@@ -150,15 +155,15 @@ async fn resources(service: &Service, admin: &Caller) -> Result<()> {
             )
             .await?;
     }
-    for slug in ["reports-dashboard-api", "warehouse", "helpdesk"] {
+    for slug in ["reports-dashboard-api", "warehouse"] {
         let credential =
-            Some(HeaderCredential { header: "Authorization".into(), value: format!("Bearer made-up-{slug}") });
+            Some(HeaderCredential { header: "Authorization".into(), value: format!("Bearer made-up-{slug}") }.into());
         service
             .set_connector(
                 admin,
                 PROJECT,
                 slug,
-                &ConnectorPut { url: format!("https://{slug}.example.com/v1"), credential },
+                &ConnectorPut { url: format!("https://{slug}.example.com/v1"), credential, ..ConnectorPut::default() },
             )
             .await?;
     }
@@ -201,4 +206,24 @@ async fn sessions(service: &Service, admin: &Caller, member: &Caller) -> Result<
         service.stop_session(admin, PROJECT, &run.session.id, api::CommandEnd::default()).await?;
     }
     Ok(())
+}
+
+/// The two connectors that really answer. `upstream` is where the demo serves them this time.
+pub async fn connect_upstream(service: &Service, caller: &Caller, upstream: &str) -> Result<()> {
+    for (slug, protocol) in [("helpdesk", policy::Protocol::Http), ("files", policy::Protocol::Mcp)] {
+        let url = format!("{upstream}/{slug}");
+        let has_been_changed = |present: api::ConnectorDetail| !present.connector.url.starts_with("http://127.0.0.1:");
+        if service.get_connector(caller, PROJECT, slug).await.is_ok_and(has_been_changed) {
+            continue;
+        }
+        let credential = HeaderCredential { header: "Authorization".into(), value: "Bearer made-up-credential".into() };
+        let put = ConnectorPut {
+            url,
+            credential: Some(credential.into()),
+            protocol: Some(protocol),
+            ..ConnectorPut::default()
+        };
+        service.set_connector(caller, PROJECT, slug, &put).await?;
+    }
+    service.list_due_tools().await
 }

@@ -31,7 +31,7 @@ pub struct Demo {
 
 impl Service {
     /// Fills an empty store, and keeps what an earlier demo left. The links and token are new each time.
-    pub async fn start_demo(&self) -> Result<Demo> {
+    pub async fn start_demo(&self, upstream: &str) -> Result<Demo> {
         if self.needs_setup().await? {
             let mut callers = Vec::new();
             for (email, name, role) in PEOPLE {
@@ -40,8 +40,10 @@ impl Service {
                     .await?;
                 callers.push(Caller::with_token(token.expose_secret()));
             }
-            content::fill(self, &callers[0], &callers[2]).await?;
+            content::fill(self, &callers[0], &callers[2], upstream).await?;
             reviews::fill(self, &callers[0]).await?;
+        } else if self.snapshot().await?.projects.find(PROJECT).is_some() {
+            content::connect_upstream(self, &Caller::OPERATOR, upstream).await?;
         }
         self.issue_demo_credentials().await
     }

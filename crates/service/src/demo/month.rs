@@ -28,7 +28,11 @@ const ROUTINES: [Routine; 6] = [
     ),
     ("data-checker", 1, &[("project.file.read", 1), ("connector:warehouse", 3)]),
     ("chart-builder", 3, &[("project.file.read", 2), ("app:reports-dashboard", 2), ("project.file.write", 1)]),
-    ("support-digest", 1, &[("project.connector.read", 1), ("connector:helpdesk", 2)]),
+    (
+        "support-digest",
+        1,
+        &[("project.connector.read", 1), ("connector:helpdesk GET /tickets", 2), ("connector:files read_file", 1)],
+    ),
     (
         "release-manager",
         17,
@@ -71,7 +75,10 @@ pub async fn fill(service: &Service) -> Result<()> {
                     .flat_map(|(item, most)| (0..=(ago * 7 + index) % 5 % most).filter_map(|_| Item::parse(item)));
                 for (second, item) in (0..).zip(tries) {
                     let subject = acting.as_if(Principal::Agent(agent));
-                    let target = Target::Item(item);
+                    let target = Target::of_entry(&item.name)
+                        .ok()
+                        .filter(|_| item.kind.is_of_calls())
+                        .unwrap_or(Target::Item(item));
                     let Ok((action, resource)) = target.question(project) else { continue };
                     let events = match subject.authorize(action, resource) {
                         Err(Failure::Refusal(refusal)) => vec![refusal.event],

@@ -246,7 +246,8 @@ impl<'s> Comparison<'s> {
         };
         let apps = if at_gates(old) == at_gates(new) { &self.changed_apps } else { &self.apps };
         if apps.is_empty()
-            && old.map(|side| (side.permissions, side.enabled)) == new.map(|side| (side.permissions, side.enabled))
+            && old.map(|side| (side.permissions, side.enabled, side.bounds))
+                == new.map(|side| (side.permissions, side.enabled, side.bounds))
         {
             return None;
         }
@@ -262,10 +263,20 @@ impl<'s> Comparison<'s> {
         let [old, new] = self.sides.map(|(snapshot, project)| {
             snapshot.ceiling(project, name).permissions.unwrap_or(PermissionSet::ALL) & PermissionSet::GRANTABLE
         });
+        let [was, is] = self.sides.map(|(snapshot, project)| snapshot.ceiling(project, name).bounds);
+        if old == new && was == is {
+            return None;
+        }
         let (snapshot, project) = self.sides[1];
-        let allows =
-            Some(new - old).filter(|rise| !rise.is_empty())? - snapshot.access(project, name)?.permissions.effective();
-        (!allows.is_empty()).then(|| CeilingRise { project: self.slug(), agent: name.into(), allows })
+        let access = snapshot.access(project, name)?;
+        let allows = new - old - access.permissions.effective();
+        let reaches = is.beyond(was).into_iter().filter(|item| !access.holds(item)).take(50).collect_vec();
+        (!allows.is_empty() || !reaches.is_empty()).then(|| CeilingRise {
+            project: self.slug(),
+            agent: name.into(),
+            allows,
+            reaches,
+        })
     }
 
     fn expiries(&self) -> Vec<ExpiryChange> {

@@ -12,7 +12,7 @@ use crate::kernel::snapshot::Project;
 use crate::kernel::store::sql;
 use crate::{Caller, Result, Service, blocking};
 use api::{CanQuery, Code, Explanation, excerpt};
-use policy::{AccountRole, GrantKind, Item, Permission, Person, PersonId, ResourceName, Verdict};
+use policy::{AccountRole, GrantKind, Item, Permission, Person, PersonId, ResourceName};
 
 impl Service {
     pub async fn explain(&self, caller: &Caller, slug: &str, query: &CanQuery) -> Result<Explanation> {
@@ -51,7 +51,7 @@ impl Service {
         let items: Vec<Item> = match target {
             Target::Run(_) => vec![Permission::SessionStart.into()],
             Target::Item(item) if item.kind == GrantKind::Apps => vec![Permission::AppRead.into(), item.clone()],
-            Target::Item(item) => vec![item.clone()],
+            Target::Item(_) | Target::Call(..) => Vec::from_iter(target.exact_item()),
         };
         let tip = project.tip.clone();
         let line_of = move |item: Item| Some((item.kind, manifest::line_of(tip.files.root(), &agent, &item)?));
@@ -68,19 +68,18 @@ fn explanation(layers: &Layers) -> Decided<Explanation> {
     let through = run_by_subject(layers)?;
     let is_lent = target.is_for_sessions() && !through.is_empty();
     let is_hidden = target.is_hidden_from(asker, project);
-    let refusal = match if is_hidden { assuming_it_exists(decision.verdict) } else { decision.verdict } {
-        Verdict::Allow { .. } => None,
-        Verdict::Ask(approver) => match approver {},
-        Verdict::Refuse(_) if is_lent => None,
-        Verdict::Refuse(denial) => {
-            Some(subject.refuse(denial, resource, subject.attempt_of(action, resource)).into_problem())
-        }
-    };
+    let verdict = if is_hidden { assuming_it_exists(decision.verdict) } else { decision.verdict };
+    let denial = verdict.denial().filter(|_| !is_lent);
+    let refusal =
+        denial.map(|denial| subject.refuse(denial, resource, subject.attempt_of(action, resource)).into_problem());
+    let qualified = subject.agent().filter(|_| target.test(asker, project, Among::TheProjects)(subject.principal));
+    let qualification = qualified.and_then(|agent| target.qualification(agent.access));
 
     let actor = subject.actor();
     let name = actor.email().or(actor.agent()).unwrap_or_default();
     let act = target.in_words();
     let summary = match &refusal {
+        Some(_) if qualification.is_some() => format!("`{name}` can {act} only {}.", qualification.unwrap_or_default()),
         None if is_lent => format!("`{name}` can {act}, by running {}.", a_few(&through)),
         None => format!("`{name}` can {act}."),
         Some(_) if through.is_empty() => format!("`{name}` can't {act}."),

@@ -18,10 +18,11 @@ use std::collections::{HashMap, HashSet};
 const LARGE_GROUP: usize = 5;
 
 /// In the order of their weight.
-const KINDS: [FindingKind; 6] = [
+const KINDS: [FindingKind; 7] = [
     FindingKind::EverythingUncapped,
     FindingKind::HighRiskForMany,
     FindingKind::EverySecret,
+    FindingKind::ToolChanged,
     FindingKind::CeilingLeftBehind,
     FindingKind::AppClosed,
     FindingKind::NamesNothing,
@@ -32,6 +33,7 @@ enum Fault<'s> {
     Uncapped,
     RiskyFor(&'s Group, usize, PermissionSet),
     EverySecret,
+    Tool(&'s str, &'s api::Tool),
     LeftBehind,
     Closed(&'s str, Denial),
     Missing(Item),
@@ -98,14 +100,22 @@ struct Inspection<'a, 's> {
     /// By a group's id, how many of its people can start a session.
     able_in: HashMap<SubjectId, usize>,
     /// The names of people's own secrets and connectors.
-    personal: HashSet<&'s String>,
+    personal: HashSet<&'s str>,
+    /// The tools that are new or changed, each with its connector.
+    tool_news: Vec<(&'s str, &'s api::Tool)>,
 }
 
 impl<'a, 's> Inspection<'a, 's> {
     fn new(acting: &'a Acting<'s>, project: &'s Project) -> Self {
         let owned = project.secrets.keys().chain(project.connectors.keys());
-        let personal = owned.filter(|(owner, _)| *owner != OwnerId::PROJECT).map(|(_, name)| name).collect();
-        Self { acting, project, held: acting.held_in(project), able_in: HashMap::new(), personal }
+        let personal = owned.filter(|(owner, _)| *owner != OwnerId::PROJECT).map(|(_, name)| name.as_str()).collect();
+        let held = acting.held_in(project);
+        let connectors = project.connectors.iter().filter(|_| held.contains(Permission::ConnectorRead));
+        let tools = connectors.flat_map(|((_, slug), connector)| {
+            connector.known_tools().iter().map(|known| (slug.as_str(), &known.tool))
+        });
+        let tool_news = tools.filter(|(_, tool)| tool.news.is_some()).collect();
+        Self { acting, project, held, able_in: HashMap::new(), personal, tool_news }
     }
 
     /// Those that may have a finding of this kind, by name.
@@ -138,8 +148,20 @@ impl<'a, 's> Inspection<'a, 's> {
                 let risky = if_enabled().map(|access| access.permissions.effective().high_risk());
                 self.risky_for_groups(name, risky.unwrap_or_default())
             }
-            FindingKind::EverySecret if agent.declared.secrets == Grant::All && if_enabled().is_some() => {
+            FindingKind::EverySecret
+                if agent.declared.secrets == Grant::All
+                    && if_enabled().is_some_and(|access| access.bounds.secrets == Grant::All) =>
+            {
                 vec![Fault::EverySecret]
+            }
+            FindingKind::ToolChanged if !self.tool_news.is_empty() => {
+                let Some(access) = if_enabled() else { return Vec::new() };
+                let may_call = |(slug, tool): &&(&str, &api::Tool)| {
+                    [&access.declared.connectors, &access.bounds.connectors]
+                        .iter()
+                        .all(|grant| grant.allows_call(slug, policy::Call::Tool(&tool.name)))
+                };
+                self.tool_news.iter().filter(may_call).map(|(slug, tool)| Fault::Tool(slug, tool)).collect()
             }
             FindingKind::AppClosed if self.held.contains(Permission::AppRead) => {
                 let access = Access { enabled: true, ..agent.access(snapshot.ceiling(project, name).permissions) };
@@ -177,7 +199,7 @@ impl<'a, 's> Inspection<'a, 's> {
         let is_missing = |item: &Item| {
             item.name != Grant::WILDCARD
                 && is_known_to_exist(self.acting, self.project, item) == Some(false)
-                && (item.kind == GrantKind::Apps || !self.personal.contains(&item.name))
+                && (item.kind == GrantKind::Apps || !self.personal.contains(item.resource()))
         };
         let ignored = agent.ignored.iter().map(|entry| Fault::Ignored(entry));
         listed.filter(is_missing).map(Fault::Missing).chain(ignored).collect()
@@ -211,10 +233,18 @@ impl Fault<'_> {
                 )
             }
             Self::EverySecret => (
-                "It receives every secret, also those added later. No ceiling limits that.".into(),
+                "It receives every secret, also those added later. Its ceiling doesn't limit that.".into(),
                 "Pick its secrets",
                 paths::agent_tab(slug, agent, "secrets"),
             ),
+            Self::Tool(connector, tool) => {
+                let news = if tool.news == Some(api::ToolNews::Added) { "is new" } else { "has changed" };
+                (
+                    format!("It may call `{connector} {}`, which {news} since anyone looked.", tool.name),
+                    "Look at it",
+                    paths::connector(slug, connector),
+                )
+            }
             Self::LeftBehind => left_behind(project, agent),
             Self::Closed(app, denial) => {
                 let (fix, path) = match denial {

@@ -41,7 +41,10 @@ impl Service {
                 let directly = can(principal);
                 let is_asker = |_: &&Lenders| principal.person().map(|person| person.id) == asker.person_id();
                 let through = own_lenders.as_ref().filter(is_asker).unwrap_or(&lenders).run_by(principal);
-                (directly || !through.is_empty()).then(|| Holder { who, name: name.into(), directly, through })
+                (directly || !through.is_empty()).then(|| {
+                    let only = principal.agent().and_then(|agent| target.qualification(agent.access)).map(Into::into);
+                    Holder { who, name: name.into(), directly, only, through }
+                })
             });
             Ok(pager.page(holders, |holder| holder.who.clone()))
         })
@@ -50,7 +53,7 @@ impl Service {
 }
 
 /// For starting an agent there is none, since an agent starts others only for the person behind it.
-pub fn agents_that_can<'p>(asker: &Acting, project: &'p Project, target: &Target, among: Among) -> Vec<Agent<'p>> {
+pub fn agents_that_can<'p>(asker: &Acting<'p>, project: &'p Project, target: &Target, among: Among) -> Vec<Agent<'p>> {
     let can = target.test(asker, project, among);
     let names = project.tip.manifest.agents.keys().filter(|_| !matches!(target, Target::Run(_)));
     let agents = names.filter_map(|name| Agent::named(asker.snapshot, project, name));

@@ -100,9 +100,18 @@ impl Layers<'_> {
             Check::AlwaysHeld => words("Always held", "Every agent can open its project."),
             Check::HumanOnly => words("Human-only", "No manifest and no ceiling gives it to an agent."),
             Check::ManifestDeclares(permission) => self.manifest(&permission.into(), passes)?,
-            Check::ManifestLists(_) => self.manifest(self.item()?, passes)?,
-            Check::CeilingIncludes(permission) => self.ceiling(agent?, permission, passes),
-            Check::CeilingHasNoSay => words("Ceiling", "It doesn't limit connectors and secrets."),
+            Check::ManifestLists(_) => self.manifest(&self.target.exact_item()?, passes)?,
+            Check::CeilingIncludes(permission) => self.ceiling(agent?, permission.name(), passes),
+            Check::CeilingLists(_) => self.ceiling(agent?, &self.target.exact_item()?.name, passes),
+            Check::Spelling => words("Spelling", "An upstream could take this path for another."),
+            Check::Approval if reason.denial == Some(Denial::NeedsApproval(policy::Approver::SomeoneElse)) => {
+                words("Approval", "Its ceiling asks first.").set_at(paths::project_access(&self.project.slug))
+            }
+            Check::Approval => words("Approval", "`ask_first` in `beeuni.yaml` covers it.").set_at(paths::agent_tab(
+                &self.project.slug,
+                agent?,
+                "connectors",
+            )),
             Check::Existence => words("Existence", self.existence(reason.denial)?),
             Check::KindOfPrincipal => {
                 let noun = self.item()?.kind.noun();
@@ -147,7 +156,7 @@ impl Layers<'_> {
     }
 
     fn item(&self) -> Option<&Item> {
-        if let Target::Item(item) = self.target { Some(item) } else { None }
+        self.target.item()
     }
 
     fn agent_to_run(&self) -> Option<&str> {
@@ -170,6 +179,12 @@ impl Layers<'_> {
         let grant = self.subject.agent()?.access.declared.grant(item.kind);
         let says = match (passes, grant) {
             (_, Grant::All) => format!("grants every {}", item.kind.noun()),
+            (true, _) if item.kind.is_of_calls() => {
+                let wanted = policy::Entry::of(&item.name);
+                let entry = grant.listed().iter().find(|text| policy::Entry::of(text).contains(wanted));
+                format!("lists `{}`", entry.unwrap_or(&item.name))
+            }
+            (false, _) if grant.mentions(&item.name) => format!("lists only a part of `{}`", item.name),
             (true, _) if !grant.covers(&item.name) => {
                 format!("lists `{}`, which includes it", Permission::BackendWrite)
             }
@@ -182,7 +197,7 @@ impl Layers<'_> {
         Some(words("Manifest", detail).set_at(paths::manifest_line(&self.project.slug, line)))
     }
 
-    fn ceiling(&self, agent: &str, permission: Permission, passes: bool) -> Words {
+    fn ceiling(&self, agent: &str, name: &str, passes: bool) -> Words {
         let ceiling = self.asker.snapshot.ceiling(self.project, agent);
         let path = paths::with_query(&paths::project_access(&self.project.slug), [("q", agent)]);
         let Some(role) = ceiling.role else {
@@ -196,7 +211,7 @@ impl Layers<'_> {
         let which =
             if ceiling.source == CeilingSource::Project { "The project's default ceiling" } else { "Its ceiling" };
         let verb = if passes { "includes" } else { "lacks" };
-        words("Ceiling", format!("{which}, {}, {verb} `{permission}`. {bound}.", role.name)).set_at(path)
+        words("Ceiling", format!("{which}, {}, {verb} `{name}`. {bound}.", role.name)).set_at(path)
     }
 
     fn existence(&self, denial: Option<Denial>) -> Option<String> {
@@ -206,6 +221,7 @@ impl Layers<'_> {
         }
         let detail = match denial {
             None => "The project has it.",
+            Some(Denial::OtherProtocol) => "Only an MCP connector has tools, and only an HTTP one has routes.",
             Some(Denial::SignsAWebhook) => "It signs a webhook, so it goes to no session.",
             Some(_) => "The project has none of this name. A private session could still reach its person's own.",
         };

@@ -131,7 +131,9 @@ fn known<'s>(asker: &'s Acting<'s>, project: Option<&'s Project>, wanted: Wanted
     };
     match wanted {
         Wanted::Subject | Wanted::Actor => Box::new(in_projects(agents).chain(people(asker, project))),
-        Wanted::Target => Box::new(permissions().chain(in_projects(grantable)).chain(in_projects(agents))),
+        Wanted::Target => {
+            Box::new(permissions().chain(in_projects(grantable)).chain(in_projects(agents)).chain(in_projects(tools)))
+        }
         Wanted::Action => Box::new(named("", Operation::OWN_NAMES.iter().copied()).chain(permissions())),
         Wanted::Resource => {
             let of_projects = in_projects(agents).chain(in_projects(grantable)).chain(in_projects(others));
@@ -172,6 +174,14 @@ fn grantable<'s>(asker: &Acting, project: &'s Project) -> Names<'s> {
     let connectors = only_if(asker.holds(project, Permission::ConnectorRead), named("connector:", connectors));
     let secrets = only_if(asker.holds(project, Permission::SecretRead), named("secret:", secrets));
     Box::new(apps.chain(connectors).chain(secrets))
+}
+
+fn tools<'s>(asker: &Acting, project: &'s Project) -> Names<'s> {
+    let known = owned_by(&project.connectors, OwnerId::PROJECT).flat_map(|(_, connector)| connector.known_tools());
+    only_if(
+        asker.holds(project, Permission::ConnectorRead),
+        named("connector:", known.map(|known| known.entry.as_str())),
+    )
 }
 
 fn others<'s>(asker: &Acting, project: &'s Project) -> Names<'s> {

@@ -19,6 +19,11 @@ impl Widenings {
     /// Stands for all of an agent's grants, where they are too many to list.
     pub const EVERYTHING: &str = "*";
 
+    /// A space parts the stored items, so a tab stands for one within an entry.
+    pub fn items(stored: &str) -> impl Iterator<Item = Item> {
+        stored.split(' ').filter_map(|address| Item::parse(&address.replace('\t', " ")))
+    }
+
     /// An agent that was `renamed` keeps what was noted of it.
     pub fn between(before: &Manifest, after: &Manifest, renamed: Option<&str>) -> Self {
         const MOST_BYTES: usize = 1 << 20;
@@ -30,8 +35,12 @@ impl Widenings {
                 return Some(Widening { agent: name.clone(), items: Self::EVERYTHING.into() });
             }
             let old = before.agents.get(name).filter(|old| old.enabled || !new.enabled);
-            let items =
-                new.declared.beyond(old.map_or(&nothing, |old| &old.declared)).iter().map(Item::address).join(" ");
+            let items = new
+                .declared
+                .beyond(old.map_or(&nothing, |old| &old.declared))
+                .iter()
+                .map(|item| item.address().replace(' ', "\t"))
+                .join(" ");
             bytes += items.len();
             (!items.is_empty()).then(|| Widening { agent: name.clone(), items })
         });

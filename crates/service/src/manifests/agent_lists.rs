@@ -18,6 +18,7 @@ pub struct AgentDetail {
     pub agent: api::Agent,
     /// What its ceiling role holds. `None` for the Default agent ceiling.
     pub ceiling: Option<PermissionSet>,
+    pub bounds: policy::Bounds,
     pub commit: String,
     pub issues: Vec<Issue>,
 }
@@ -46,6 +47,7 @@ impl Service {
             Ok(AgentDetail {
                 agent: view(acting, &mut acting.runners(), project, name, agent),
                 ceiling: acting.snapshot.ceiling(project, name).permissions,
+                bounds: acting.snapshot.ceiling(project, name).bounds.clone(),
                 commit: project.tip.commit.clone().unwrap_or_default(),
                 issues: project.tip.manifest.issues.iter().filter(is_its_own).cloned().collect(),
             })
@@ -57,7 +59,7 @@ impl Service {
         self.read(caller, |acting| {
             let project = acting.project(slug, Permission::AgentRead)?;
             let agent = project.agent_named(name)?;
-            let access = agent.access(acting.snapshot.ceiling(project, name).permissions);
+            let access = agent.access(None).under(acting.snapshot.ceiling(project, name));
             Ok(AgentWithReach {
                 agent: view(acting, &mut acting.runners(), project, name, agent),
                 unreached: unreached(acting, project, name, access),
@@ -99,7 +101,9 @@ struct Risk {
 
 fn risk(access: Access) -> Risk {
     let effective = access.permissions.effective();
-    let unbounded = GrantKind::OF_NAMES.into_iter().filter(|kind| *access.declared.grant(*kind) == Grant::All);
+    let unbounded = GrantKind::OF_NAMES.into_iter().filter(|kind| {
+        *access.declared.grant(*kind) == Grant::All && (*kind == GrantKind::Apps || *access.reach(*kind) == Grant::All)
+    });
     Risk {
         can_start: access.enabled,
         high_risk_permissions: effective.high_risk().len(),

@@ -59,15 +59,24 @@ pub fn subject(edit: Option<&Edit>, before: &Manifest, after: &Manifest) -> Stri
         Some(Edit::ChangeAgent { agent, grants, .. }) => {
             let mut added = Vec::new();
             let mut removed = Vec::new();
-            for (kind, _) in grants {
+            if let [Some(old), Some(new)] = [before, after].map(|side| Some(side.agents.get(agent)?.declared.calls())) {
+                added.extend(new.beyond(&old));
+                removed.extend(old.beyond(&new));
+            }
+            for (kind, _) in grants.iter().filter(|(kind, _)| !kind.is_of_calls()) {
                 let [old, new] = [before, after]
                     .map(|side| side.agents.get(agent).map_or(&Grant::All, |agent| agent.declared.grant(*kind)));
                 added.extend(Item::beyond(*kind, new, old));
                 removed.extend(Item::beyond(*kind, old, new));
             }
+            let is_partly_kept = |item: &Item| {
+                item.kind.is_of_calls() && after.agents.get(agent).is_some_and(|agent| agent.access(None).reaches(item))
+            };
             match (added.as_slice(), removed.as_slice()) {
                 ([item], []) => format!("Grant {} to {agent}", item.label()),
-                ([], [item]) if item.name != Grant::WILDCARD => format!("Take {} from {agent}", item.label()),
+                ([], [item]) if item.name != Grant::WILDCARD && !is_partly_kept(item) => {
+                    format!("Take {} from {agent}", item.label())
+                }
                 ([_, ..], []) => format!("Widen the access of {agent}"),
                 ([], [_, ..]) => format!("Narrow the access of {agent}"),
                 _ => format!("Change the access of {agent}"),

@@ -57,8 +57,10 @@ fn given_what_an_agent_wrote<'m>(
         (*old != agent.declared).then_some((name.as_str(), old, &agent.declared))
     });
     changed.filter_map(move |(name, old, new)| {
-        let is_new =
-            |(kind, item): &(GrantKind, &String)| new.grant(*kind).covers(item) && !old.grant(*kind).covers(item);
+        let is_new = |(kind, item): &(GrantKind, &String)| {
+            let is_unlisted = |part| !old.grant(*kind).parts_of(item).any(|had| had.contains(part));
+            new.grant(*kind).parts_of(item).any(is_unlisted)
+        };
         written.iter().any(is_new).then_some((name, new))
     })
 }

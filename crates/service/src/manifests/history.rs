@@ -116,7 +116,8 @@ impl Service {
     ) -> Result<List<AgentVersion>> {
         let find = self.read(caller, |acting| {
             let project = acting.project(slug, Permission::AgentRead)?;
-            Ok((project.clone(), acting.snapshot.ceiling(project, name).permissions))
+            let ceiling = acting.snapshot.ceiling(project, name);
+            Ok((project.clone(), (ceiling.permissions, ceiling.bounds.clone())))
         });
         let (project, ceiling) = find.await?;
         let limit = paging::limit(query.limit)?;
@@ -173,7 +174,7 @@ impl Service {
                             sides(&manifests, &name)
                         }
                     };
-                    page.items.extend(version_between(&logged, &name, &sides, present, ceiling));
+                    page.items.extend(version_between(&logged, &name, &sides, present, &ceiling));
                 }
                 page.next = logged.parent;
             }
@@ -224,10 +225,10 @@ fn version_between(
     name: &str,
     sides: &Sides,
     present: Option<&Agent>,
-    ceiling: Option<PermissionSet>,
+    (ceiling, bounds): &(Option<PermissionSet>, policy::Bounds),
 ) -> Option<AgentVersion> {
     let [after, before] = sides.each_ref().map(Option::as_ref);
-    let [old, new] = [before, after].map(|side| side.map(|agent| agent.access(ceiling)));
+    let [old, new] = [before, after].map(|side| side.map(|agent| policy::Access { bounds, ..agent.access(*ceiling) }));
     let change = Abridged::of(AccessChange::between(name, old, new)).changes.pop();
     let (Some(before), Some(after)) = (before, after) else { return Some(version(logged, change?)) };
 
@@ -238,8 +239,8 @@ fn version_between(
     let change =
         change.or_else(|| GrantKind::ALL.into_iter().any(is_written_otherwise).then(|| AccessChange::nothing(name)))?;
     let in_vain = |agent: &Agent, other: &Agent| {
-        let access = agent.access(ceiling);
-        let items = agent.declared.beyond(&other.declared).into_iter().filter(move |item| !access.holds(item));
+        let access = policy::Access { bounds, ..agent.access(*ceiling) };
+        let items = agent.declared.beyond(&other.declared).into_iter().filter(move |item| !access.reaches(item));
         let is_shown_as_blocked =
             |item: &Item| item.permission().is_some_and(|permission| change.blocked.contains(permission));
         items.filter(|item| !is_shown_as_blocked(item)).take(MOST_IN_VAIN).collect()

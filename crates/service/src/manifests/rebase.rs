@@ -31,6 +31,7 @@ impl Service {
                 connectors: rebased(GrantKind::Connectors, patch.connectors),
                 secrets: rebased(GrantKind::Secrets, patch.secrets),
                 apps: rebased(GrantKind::Apps, patch.apps),
+                ask_first: rebased(GrantKind::AskFirst, patch.ask_first),
                 base: project.tip.commit.clone(),
                 ..patch
             })

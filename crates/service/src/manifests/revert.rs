@@ -15,7 +15,7 @@ pub struct Revert {
 /// The commit turned `old` into `new`.
 pub fn revert(old: &Agent, new: &Agent, present: &Agent) -> Revert {
     let mut skipped = Vec::new();
-    let [permissions, connectors, secrets, apps] = GrantKind::ALL.map(|kind| {
+    let [permissions, connectors, secrets, apps, ask_first] = GrantKind::ALL.map(|kind| {
         let [old, new, now] = [old, new, present].map(|agent| agent.declared.grant(kind));
         let mut reverted = match (old, new, now) {
             _ if old == new || old == now => return None,
@@ -35,6 +35,6 @@ pub fn revert(old: &Agent, new: &Agent, present: &Agent) -> Revert {
         Some(reverted)
     });
     let enabled = (old.enabled != new.enabled && old.enabled != present.enabled).then_some(old.enabled);
-    let patch = AgentPatch { permissions, connectors, secrets, apps, enabled, ..AgentPatch::default() };
+    let patch = AgentPatch { permissions, connectors, secrets, apps, ask_first, enabled, ..AgentPatch::default() };
     Revert { patch: (patch != AgentPatch::default()).then_some(patch), skipped }
 }

@@ -8,6 +8,7 @@ use crate::kernel::store::{Arg, Statement, sql};
 use api::{Code, Inheritance};
 use itertools::Itertools;
 use manifest::Manifest;
+use policy::Bounds;
 use policy::{Account, CredentialKind, Operation, PermissionSet, ProjectId, ResourceName};
 use serde_json::json;
 use std::collections::BTreeMap;
@@ -119,11 +120,20 @@ fn inherited_ceiling(
     inherited: &[&String],
 ) -> (Option<String>, bool) {
     let allowed = |permissions: PermissionSet| permissions.with_included() & PermissionSet::GRANTABLE;
-    let of_role = |key: &str| snapshot.roles.find(key).map_or(PermissionSet::NONE, |role| allowed(role.permissions));
-    let own = allowed(snapshot.ceiling(project, heir).permissions.unwrap_or(PermissionSet::GRANTABLE));
-    let common = inherited.iter().fold(own, |common, key| common & of_role(key));
-    let lowest = inherited.iter().filter(|key| (of_role(key) - own).is_empty()).min_by_key(|key| of_role(key).len());
-    (lowest.map(|key| (*key).clone()), lowest.map_or(own, |key| of_role(key)) == common)
+    let of_role = |key: &str| {
+        snapshot
+            .role(key)
+            .map_or((PermissionSet::NONE, Bounds::closed()), |role| (allowed(role.permissions), &role.bounds))
+    };
+    let is_within = |low: (PermissionSet, &Bounds), high: (PermissionSet, &Bounds)| {
+        (low.0 - high.0).is_empty() && low.1.beyond(high.1).is_empty()
+    };
+    let is_within_all = |low| inherited.iter().all(|key| is_within(low, of_role(key)));
+    let own = snapshot.ceiling(project, heir);
+    let own = (allowed(own.permissions.unwrap_or(PermissionSet::GRANTABLE)), own.bounds);
+    let candidates = inherited.iter().filter(|key| is_within(of_role(key), own));
+    let lowest = candidates.min_by_key(|key| (!is_within_all(of_role(key)), of_role(key).0.len()));
+    (lowest.map(|key| (*key).clone()), is_within_all(lowest.map_or(own, |key| of_role(key))))
 }
 
 /// Otherwise a rename would put an agent under another's ceiling, or in the hands of another's runners.
@@ -191,6 +201,8 @@ fn plan_rename(acting: &Acting, plan: &mut Plan, project: &Project, Rename { fro
         plan.write(part, Statement::new(statement, args));
     };
     write(Part::Runners(project.id), "UPDATE runners SET agent = $3 WHERE project_id = $1 AND agent = $2");
+    write(Part::Project(project.id), "DELETE FROM call_counts WHERE project_id = $1 AND agent <> $2 AND agent = $3");
+    write(Part::Project(project.id), "UPDATE call_counts SET agent = $3 WHERE project_id = $1 AND agent = $2");
     write(Part::Runs(project.id), "UPDATE queued_runs SET agent = $3 WHERE project_id = $1 AND agent = $2");
     write(Part::Project(project.id), "UPDATE widenings SET agent = $3 WHERE project_id = $1 AND agent = $2");
     write(

@@ -43,7 +43,13 @@ impl Ownership {
 
 pub fn granted_to(acting: &Acting, project: &Project, kind: GrantKind, name: &str) -> Vec<String> {
     let agents = project.tip.manifest.agents.iter().filter(|_| acting.holds(project, Permission::AgentRead));
-    agents.filter(|(_, agent)| agent.declared.grant(kind).covers(name)).map(|(name, _)| name.clone()).collect()
+    let reaches = |agent: &str| {
+        acting.snapshot.access(project, agent).is_some_and(|access| access.reaches(&policy::Item::new(kind, name)))
+    };
+    agents
+        .filter(|(named, agent)| agent.declared.grant(kind).mentions(name) && reaches(named))
+        .map(|(name, _)| name.clone())
+        .collect()
 }
 
 /// `held` has the name and size of each of one owner's secrets, or connectors. One that doesn't grow always fits.

@@ -164,7 +164,7 @@ impl Service {
                     .event(Operation::SessionEnvironment, ResourceName::Agent(agent.name.into()))
                     .creating(json!({ "secrets": secrets.keys().collect_vec() })),
             );
-            Ok(Environment { secrets })
+            Ok(Environment { secrets, mcp_connectors: super::connectors::reached_by_mcp(acting, agent) })
         })
         .await
     }

@@ -155,6 +155,7 @@ fn role_put(key: &str, permissions: &[&str]) -> RolePut {
         key: Some(key.into()),
         name: key.into(),
         permissions: permissions.iter().map(|name| format!("project.{name}")).collect(),
+        ..RolePut::default()
     }
 }
 

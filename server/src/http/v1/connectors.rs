@@ -6,6 +6,7 @@ use axum::http::StatusCode;
 use axum::response::Response;
 use axum::routing::any;
 use axum::{Json, Router};
+use futures_util::StreamExt;
 use futures_util::TryStreamExt;
 use serde::Deserialize;
 use service::{Ownership, Service};
@@ -14,7 +15,9 @@ use utoipa_axum::routes;
 pub fn routes() -> Routes {
     Routes::new()
         .routes(routes!(list_connectors))
-        .routes(routes!(set_connector, remove_connector))
+        .routes(routes!(get_connector, set_connector, remove_connector))
+        .routes(routes!(test_connector))
+        .routes(routes!(review_tools))
         .routes(routes!(list_connections))
         .routes(routes!(set_connection, remove_connection))
 }
@@ -40,6 +43,44 @@ async fn list_connectors(
     Query(query): Query<ListQuery>,
 ) -> Answer<List<Connector>> {
     Ok(Json(service.list_connectors(&caller, &slug, Ownership::Shared, &query, &[]).await?))
+}
+
+/// A connector, with its tools and who may call each
+#[utoipa::path(
+    get, path = "/v1/projects/{slug}/connectors/{connector}", tag = "Connectors",
+    responses((status = 200, body = api::ConnectorDetail))
+)]
+async fn get_connector(
+    Call(service, caller): Call,
+    Path((slug, connector)): Path<(String, String)>,
+) -> Answer<api::ConnectorDetail> {
+    Ok(Json(service.get_connector(&caller, &slug, &connector).await?))
+}
+
+/// Try a connector's URL and credential. For MCP, this also lists its tools anew
+#[utoipa::path(
+    post, path = "/v1/projects/{slug}/connectors/{connector}/test", tag = "Connectors",
+    responses((status = 200, body = api::ConnectorTest))
+)]
+async fn test_connector(
+    Call(service, caller): Call,
+    Path((slug, connector)): Path<(String, String)>,
+) -> Answer<api::ConnectorTest> {
+    Ok(Json(service.test_connector(&caller, &slug, &connector).await?))
+}
+
+/// Say that you have looked at a connector's new and changed tools
+#[utoipa::path(
+    post, path = "/v1/projects/{slug}/connectors/{connector}/review", tag = "Connectors",
+    responses((status = 204))
+)]
+async fn review_tools(
+    Call(service, caller): Call,
+    Path((slug, connector)): Path<(String, String)>,
+    Json(review): Json<api::ToolsReview>,
+) -> Done {
+    service.review_tools(&caller, &slug, &connector, &review.version).await?;
+    Ok(StatusCode::NO_CONTENT)
 }
 
 /// Create or change a connector. A new URL drops the old credential
@@ -131,6 +172,6 @@ pub async fn call(
 ) -> Result<Response, Failed> {
     // As it was sent: the router's own `path` is decoded.
     let path = request.uri().path().splitn(8, '/').nth(7).unwrap_or_default().to_owned();
-    let request = request.map(|body| body.into_data_stream().map_err(std::io::Error::other));
+    let request = request.map(|body| body.into_data_stream().map_err(std::io::Error::other).boxed());
     Ok(service.call_connector(&caller, &called.slug, &called.connector, &path, request).await?.map(Body::from_stream))
 }

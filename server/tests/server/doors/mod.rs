@@ -54,6 +54,10 @@ impl Walk {
             ),
             ("{id}", made("/v1/tokens", r#"{"name": "a"}"#).await),
             ("TIP", tip),
+            (
+                "TOOLS",
+                app.get(&owner, "/v1/projects/p/connectors/a").await.json()["version"].as_str().unwrap().to_owned(),
+            ),
             ("BRANCH", topic["commit"].as_str().unwrap().to_owned()),
             (
                 "VERSION",

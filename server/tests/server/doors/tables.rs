@@ -110,6 +110,9 @@ pub const API: &[(Kind, &str, &str)] = &[
     (Writes, "PUT /v1/projects/{slug}/secrets/{name}", r#"{"value": "v"}"#),
     (Writes, "DELETE /v1/projects/{slug}/secrets/{name}", ""),
     (Reads, "GET /v1/projects/{slug}/connectors", ""),
+    (Reads, "GET /v1/projects/{slug}/connectors/{connector}", ""),
+    (Writes, "POST /v1/projects/{slug}/connectors/{connector}/test", ""),
+    (Writes, "POST /v1/projects/{slug}/connectors/{connector}/review", r#"{"version": "TOOLS"}"#),
     (
         Writes,
         "PUT /v1/projects/{slug}/connectors/{connector}",
@@ -219,6 +222,16 @@ pub const FUNCTIONS: &[(Kind, &str, &str)] = &[
     (Writes, "/fn/secrets/set", "project=p&name=a&value=v&personal=false"),
     (Writes, "/fn/secrets/remove", "project=p&name=a&personal=false"),
     (Writes, "/fn/connectors/set", "project=p&slug=new&url=http://api.test&header=X-Key&value=v"),
+    (Writes, "/fn/connectors/test", "project=p&connector=a"),
+    (Writes, "/fn/connectors/review", "project=p&connector=a&version=TOOLS"),
+    (Writes, "/fn/connectors/limits", "project=p&connector=a&url=http://old.test&timeout_seconds=5&calls=1&per=day"),
+    (
+        Writes,
+        "/fn/connectors/oauth",
+        "project=p&connector=a&url=http://old.test&token_url=http://id.test\
+         &authorization_url=&client_id=a&client_secret=b&scopes=",
+    ),
+    (Reads, "/fn/connectors/connect", "project=p&connector=oauth&personal=false"),
     (Writes, "/fn/connectors/remove", "project=p&slug=a&personal=false"),
     (Writes, "/fn/backends/create", "project=p&name=new&url=http://127.0.0.1:1&admin_key=k"),
     (Writes, "/fn/backends/delete", "project=p&name=a"),
@@ -277,6 +290,8 @@ pub const PAGES: &[(Kind, &str, &str)] = &[
     (Reads, "/projects/{project}/customize/agents/{agent}/settings", "?dialog=rename&name=c"),
     (Reads, "/projects/{project}/triggers", ""),
     (Reads, "/projects/{project}/connectors", ""),
+    (Reads, "/projects/{project}/connectors/{connector}", ""),
+    (Public, "/connect/callback", ""),
     (Reads, "/projects/{project}/secrets", ""),
     (Reads, "/projects/{project}/backends", ""),
     (Reads, "/projects/{project}/sessions", ""),
@@ -313,6 +328,11 @@ pub const SETUP: &[(&str, &str)] = &[
     ("PUT /v1/projects/p/agents/b/runners/user:owner@example.com", ""),
     ("PUT /v1/projects/p/secrets/a", r#"{"value": "v"}"#),
     ("PUT /v1/projects/p/connectors/a", r#"{"url": "http://old.test"}"#),
+    (
+        "PUT /v1/projects/p/connectors/oauth",
+        r#"{"url": "http://old.test", "credential": {"oauth2":
+            {"token_url": "http://id.test", "authorization_url": "http://id.test", "client_id": "a"}}}"#,
+    ),
     ("PUT /v1/projects/p/connections/a", r#"{"kind": "account", "credential": {"header": "X-Key", "value": "v"}}"#),
     ("POST /v1/projects/p/backends", r#"{"name": "a", "url": "http://127.0.0.1:1", "admin_key": "k"}"#),
     ("PUT /v1/projects/p/files/a?branch=topic", ""),

@@ -6,6 +6,7 @@ use crate::kernel::door::{Acting, Agent, Principal};
 use crate::kernel::snapshot::Project;
 use api::authzen::{Action, Entity, Question};
 use api::{Problem, excerpt};
+use policy::Call;
 use policy::{Account, GrantKind, Id, Item, Operation, Permission, ResourceName, SessionId};
 
 /// A question with all its parts.
@@ -14,6 +15,8 @@ pub struct Asked<'q> {
     pub subject: Named<'q>,
     pub action: &'q str,
     pub resource: Named<'q>,
+    /// If the resource is a connector.
+    pub call: Call<'q>,
 }
 
 /// An entity's `type` and `id`.
@@ -53,6 +56,7 @@ impl<'q> Asked<'q> {
         Ok(Self {
             subject: Named::new("subject", question.subject.as_ref().or(defaults.subject.as_ref()))?,
             action,
+            call: call_in(question.resource.as_ref().or(defaults.resource.as_ref()))?,
             resource: Named::new("resource", question.resource.as_ref().or(defaults.resource.as_ref()))?,
         })
     }
@@ -76,7 +80,7 @@ impl<'q> Asked<'q> {
         Some(match (self.resource.kind, self.action) {
             ("project", action) => Permission::parse(action).map(|asked| (Target::Item(asked.into()), asked.into()))?,
             ("app", "open") => (item(GrantKind::Apps), Operation::AppOpen),
-            ("connector", "use") => (item(GrantKind::Connectors), Operation::ConnectorUse),
+            ("connector", "use") => (Target::of_call(name, self.call), Operation::ConnectorUse),
             ("secret", "use") => (item(GrantKind::Secrets), Operation::SecretUse),
             ("agent", "run") => (Target::Run(name.into()), Operation::AgentRun),
             _ => return None,
@@ -104,6 +108,23 @@ impl<'q> Asked<'q> {
             }
             _ => None,
         }
+    }
+}
+
+pub fn call_in(resource: Option<&Entity>) -> Result<Call<'_>> {
+    let properties =
+        resource.filter(|resource| resource.kind == "connector").and_then(|resource| resource.properties.as_ref());
+    let given = ["tool", "method", "path"].map(|name| properties?.0.get(name).map(serde_json::Value::as_str));
+    match given {
+        [None, None, None] => Ok(Call::Every),
+        [Some(Some(tool)), None, None] => Ok(Call::Tool(tool)),
+        [None, Some(Some(method)), Some(Some(path))] if path.starts_with('/') => {
+            Ok(Call::Route { method, path: path.split(['?', '#']).next().unwrap_or_default() })
+        }
+        _ => Err(Problem::bad_field(
+            "resource.properties",
+            "Name a `tool`, or a `method` and a `path` that begins with `/`.",
+        )),
     }
 }
 

@@ -86,15 +86,16 @@ fn decide_and_note(asker: &Acting, asked: Asked) -> Decision {
     let (target, operation) = asked.target().unzip();
     let operation = operation.unwrap_or(Operation::DecisionAsk);
     let subject = project.filter(|_| target.is_some()).and_then(|project| asked.principal(asker, project));
-    let denial = match verdict(asker, project, subject, target.as_ref()) {
-        Verdict::Allow { .. } => None,
-        Verdict::Ask(approver) => match approver {},
-        Verdict::Refuse(denial) => Some(denial),
-    };
+    let denial = verdict(asker, project, subject, target.as_ref()).denial();
 
     let mut event = project.into_iter().fold(asker.event(operation, asked.resource_name()), Event::within);
     // The asker acts on the answer, so it counts as a use of the agent's access.
     event.agent = subject.and_then(Principal::agent).map(|agent| agent.name.into());
+    if let (Some(project), Some(subject), Some(target @ Target::Call(..))) = (project, subject, &target)
+        && let Ok((_, resource)) = target.question(project)
+    {
+        event = asker.as_if(subject).with_call(event, resource);
+    }
     event.denied = denial.map(code_of);
     asker.note(event.creating(About { subject: asked.subject.for_the_log() }));
 

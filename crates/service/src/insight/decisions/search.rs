@@ -58,8 +58,9 @@ impl Service {
 }
 
 /// The last result that was given, after a check of that and the question.
-fn page_token(Asked { subject, action, resource }: Asked, after: &str) -> String {
-    let check = digest(&[subject.kind, subject.id, action, resource.kind, resource.id, after].join("\n"));
+fn page_token(Asked { subject, action, resource, call }: Asked, after: &str) -> String {
+    let check =
+        digest(&[subject.kind, subject.id, action, resource.kind, resource.id, &call.entry(""), after].join("\n"));
     format!("{}>{after}", &check[..16])
 }
 
@@ -82,7 +83,7 @@ fn open_question<'q>(sought: Sought, search: &'q Search) -> Result<Asked<'q>> {
     let subject = part("subject", question.subject.as_ref(), Sought::Subject)?;
     let resource = part("resource", question.resource.as_ref(), Sought::Resource)?;
     let action = if sought == Sought::Action { "" } else { action_name(question.action.as_ref())? };
-    Ok(Asked { subject, action, resource })
+    Ok(Asked { subject, action, resource, call: super::asked::call_in(question.resource.as_ref())? })
 }
 
 fn candidates(asker: &Acting, sought: Sought, asked: Asked) -> BTreeSet<String> {

@@ -5,7 +5,7 @@ use api::{AuditQuery, Event, ExportFormat, ListQuery};
 use futures_util::{Stream, StreamExt, stream};
 use serde_json::Value;
 
-const COLUMNS: [&str; 14] = [
+const COLUMNS: [&str; 15] = [
     "id",
     "time",
     "project",
@@ -20,6 +20,7 @@ const COLUMNS: [&str; 14] = [
     "code",
     "before",
     "after",
+    "call",
 ];
 
 impl Service {

@@ -5,6 +5,7 @@ mod export;
 pub use export::csv;
 
 use super::spelling::{self, Wanted};
+use crate::kernel::audit::calls::StoredCall;
 use crate::kernel::audit::index::{BLOCK, tail_start};
 use crate::kernel::door::{Acting, Decided};
 use crate::kernel::paging;
@@ -32,6 +33,13 @@ struct EventRow {
     code: Option<String>,
     before_change: Option<String>,
     after_change: Option<String>,
+    call: Option<String>,
+}
+
+impl EventRow {
+    fn call(&self) -> Option<StoredCall> {
+        serde_json::from_str(self.call.as_ref()?).ok()
+    }
 }
 
 type Conditions = Vec<(&'static str, Option<Arg>)>;
@@ -84,8 +92,13 @@ impl Service {
             }
             Ok(rows)
         };
-        let events = rows().await.map_err(unavailable)?.into_iter().map(|row| view(row, self.public_url()));
-        Ok(paging::cut(events, limit, |event| event.id.to_string()))
+        let rows = rows().await.map_err(unavailable)?;
+        let call_ids = Vec::from_iter(rows.iter().map(|row| Some(row.call().filter(|_| row.code.is_none())?.id)));
+        let events = rows.into_iter().map(|row| view(row, self.public_url()));
+        let mut page = paging::cut(events, limit, |event| event.id.to_string());
+        let calls = call_ids.into_iter().zip(&mut page.items).filter_map(|(id, event)| id.zip(event.call.as_mut()));
+        self.add_outcomes(calls.collect()).await?;
+        Ok(page)
     }
 }
 
@@ -205,7 +218,7 @@ impl Filter {
     fn among(&self, ids: std::ops::Range<i64>, limit: usize) -> Statement {
         let mut select = sql!(
             "SELECT id, time, project, actor, on_behalf_of, initiator, action, resource, session, token, code,
-             before_change, after_change
+             before_change, after_change, call
              FROM events WHERE id >= $1 AND id < $2",
             ids.start,
             ids.end,
@@ -223,6 +236,7 @@ fn view(row: EventRow, public_url: &str) -> api::Event {
         time: timestamp(row.time),
         outcome: if row.code.is_some() { Outcome::Denied } else { Outcome::Allowed },
         fix_url: fix_path(&row).map(|path| format!("{public_url}{path}")),
+        call: row.call().map(StoredCall::shown),
         before: parsed(&row.before_change).unwrap_or_default(),
         after: parsed(&row.after_change).unwrap_or_default(),
         project: row.project,
@@ -245,6 +259,6 @@ fn fix_path(row: &EventRow) -> Option<String> {
         row.project.as_deref(),
         &actor,
         Operation::parse(&row.action)?,
-        &ResourceName::parse(&row.resource),
+        &row.call().map(StoredCall::shown).unwrap_or_default().within(ResourceName::parse(&row.resource)),
     )
 }

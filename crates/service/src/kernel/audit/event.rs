@@ -1,5 +1,6 @@
 //! One entry of the audit log.
 
+use super::calls::StoredCall;
 use crate::kernel::snapshot::{Project, now};
 use api::{Code, excerpt};
 use policy::{
@@ -26,6 +27,9 @@ pub struct Event {
     pub after: Option<String>,
     /// The agent of this project whose access was tried, for the summary of its usage.
     pub agent: Option<String>,
+    pub call: Option<StoredCall>,
+    /// What its call counts as in that summary, if not as all of its connector.
+    pub call_entry: Option<String>,
 }
 
 impl Event {
@@ -44,6 +48,8 @@ impl Event {
             before: None,
             after: None,
             agent: None,
+            call: None,
+            call_entry: None,
         }
     }
 
@@ -63,7 +69,16 @@ impl Event {
 
     /// A consequence of this event, with the same actor.
     pub fn followed_by(&self, operation: Operation, resource: ResourceName) -> Self {
-        Self { operation, resource, denied: None, before: None, after: None, ..self.clone() }
+        Self {
+            operation,
+            resource,
+            denied: None,
+            before: None,
+            after: None,
+            call: None,
+            call_entry: None,
+            ..self.clone()
+        }
     }
 
     pub fn about(self, session: &Session) -> Self {
@@ -82,6 +97,15 @@ impl Event {
 
     pub fn in_project(self, project: Option<&Arc<Project>>) -> Self {
         project.into_iter().fold(self, |event, project| event.within(project))
+    }
+
+    /// Its resource, with the tool or the route of a call.
+    pub fn exact_resource(&self) -> ResourceName {
+        let resource = self.resource.clone();
+        match &self.call {
+            Some(call) => call.clone().shown().within(resource),
+            None => resource,
+        }
     }
 
     pub fn slug(&self) -> Option<&str> {
@@ -132,6 +156,7 @@ impl Event {
             &self.before,
             &self.after,
             self.agent.as_ref().filter(|_| is_a_check()),
+            self.call.as_ref().map(|call| (serde_json::to_string(call).ok(), &self.call_entry)),
         );
         json.push(b',');
         // Numbers and text always serialize.

@@ -1,5 +1,6 @@
 //! The audit log: what is recorded, and how. Nothing edits an event, and only its age removes one.
 
+pub mod calls;
 mod event;
 pub mod index;
 mod recorder;
@@ -38,10 +39,11 @@ pub async fn append(rows: &[Rows], connection: &mut AnyConnection) -> sqlx::Resu
     insert.push(if is_postgres(connection) { " FOR UPDATE) " } else { ") " }, []);
     insert.push(
         "INSERT INTO events (time, project_id, project, actor, on_behalf_of, initiator, action, resource, session,
-             token, code, before_change, after_change, agent)
+             token, code, before_change, after_change, agent, call, call_entry)
          SELECT CAST(value ->> 1 AS BIGINT), CAST(value ->> 2 AS BIGINT), value ->> 3, value ->> 4, value ->> 5,
              value ->> 6, value ->> 7, value ->> 8, value ->> 9, value ->> 10, value ->> 11, value ->> 12,
-             value ->> 13, value ->> 14
+             value ->> 13, value ->> 14,
+             value -> 15 ->> 0, value -> 15 ->> 1
          FROM locked CROSS JOIN ",
         [],
     );

@@ -25,6 +25,13 @@ impl Service {
             .record(vec![Event { time: now, ..event }.creating(json!({ "before": timestamp(before) }))])
             .await?;
         while self.prune_a_block(before).await.map_err(unavailable)? {}
+        let outcomes = || {
+            sql!(
+                "DELETE FROM call_outcomes WHERE id IN (SELECT id FROM call_outcomes WHERE id < $1 LIMIT 10000)",
+                super::calls::first_id_at(before)
+            )
+        };
+        while self.store.execute(outcomes()).await? > 0 {}
         Ok(())
     }
 

@@ -18,7 +18,8 @@ const REFUSED: &str = "refused";
 
 /// Events in the summary's terms. Resources of which there is no end are counted together.
 const EVENTS: &str = "SELECT project_id, agent, CASE WHEN code IS NULL THEN action ELSE 'refused' END AS action,
-    CASE WHEN code IS NOT NULL THEN '' WHEN resource LIKE 'file:%' THEN 'file:*' WHEN resource LIKE 'ref:%' THEN 'ref:*'
+    CASE WHEN call_entry IS NOT NULL THEN 'connector:' || call_entry WHEN code IS NOT NULL THEN ''
+        WHEN resource LIKE 'file:%' THEN 'file:*' WHEN resource LIKE 'ref:%' THEN 'ref:*'
         WHEN resource LIKE 'session:%' THEN 'session:*' WHEN resource LIKE 'change_request:%' THEN 'change_request:*'
         ELSE resource END AS resource,
     time / 86400000000 AS day, 1 AS times, time AS first_time, time AS last_time
@@ -34,6 +35,12 @@ pub struct Used {
     pub times: u64,
     pub first_time: Time,
     pub last_time: Time,
+}
+
+impl Used {
+    pub fn is_a_refusal(&self) -> bool {
+        self.action == REFUSED
+    }
 }
 
 #[derive(FromRow)]
@@ -129,8 +136,8 @@ impl Service {
         Ok(self.uses_and_refusals(among, now).await?.0)
     }
 
-    /// With how many refusals the period had.
-    pub(crate) async fn uses_and_refusals(&self, among: Among<'_>, now: Time) -> Result<(Vec<Used>, u64)> {
+    /// With the refusals. Of those, only a connector's tools and routes are kept apart.
+    pub(crate) async fn uses_and_refusals(&self, among: Among<'_>, now: Time) -> Result<(Vec<Used>, Vec<Used>)> {
         const AGENTS_AT_ONCE: usize = 500;
         let select = "SELECT agent, action, resource,
             CAST(SUM(CASE WHEN day >= ? THEN times ELSE 0 END) AS BIGINT), MIN(first_time), MAX(last_time)";
@@ -143,7 +150,7 @@ impl Service {
             rows.append(&mut found.await.map_err(unavailable)?);
         }
         rows.sort_unstable();
-        let refusals = rows.extract_if(.., |row| row.action == REFUSED).map(|row| row.times).sum();
+
         // The summary and the tail may each have a row for the same thing.
         rows.dedup_by(|row, kept| {
             let is_same = row.agent == kept.agent && row.action == kept.action && row.resource == kept.resource;
@@ -154,7 +161,7 @@ impl Service {
             }
             is_same
         });
-        Ok((rows, refusals))
+        Ok(rows.into_iter().partition(|row| !row.is_a_refusal()))
     }
 
     /// Each day of the period, oldest first.

@@ -2,6 +2,7 @@
 
 use super::{Agent, Decided, Principal};
 use crate::kernel::audit::Event;
+use crate::kernel::audit::calls::CallLog;
 use crate::kernel::snapshot::{Project, Runners, Snapshot, now};
 use api::Code;
 use policy::{
@@ -17,12 +18,20 @@ pub struct Acting<'s> {
     /// Every expiry is compared with this.
     pub now: Time,
     pub public_url: &'s str,
+    pub calls: &'s CallLog,
     noted: RefCell<Vec<Event>>,
 }
 
 impl<'s> Acting<'s> {
-    pub(super) fn new(snapshot: &'s Snapshot, principal: Principal<'s>, public_url: &'s str) -> Self {
-        Self { snapshot, principal, now: now(), public_url, noted: RefCell::default() }
+    pub(super) fn new(snapshot: &'s Snapshot, principal: Principal<'s>, service: &'s crate::Service) -> Self {
+        Self {
+            snapshot,
+            principal,
+            now: now(),
+            public_url: service.public_url(),
+            calls: &service.door.calls,
+            noted: RefCell::default(),
+        }
     }
 
     /// Someone else at the same moment, to ask what they could do. What it notes is not recorded.

@@ -5,6 +5,7 @@ use super::{Acting, Decided, Principal, Resource};
 use crate::kernel::audit::Event;
 use crate::kernel::snapshot::Project;
 use api::excerpt;
+use policy::Call;
 use policy::{Action, Decision, Declared, Item, Operation, Permission, PermissionSet, ResourceName, Verdict, Writer};
 use std::collections::BTreeSet;
 
@@ -31,7 +32,9 @@ impl Acting<'_> {
     pub fn authorize_as(&self, action: Action, resource: Resource, attempt: impl Fn() -> Event) -> Decided<()> {
         let relied_on = match self.verdict(action, resource) {
             Verdict::Allow { relied_on } => relied_on,
-            Verdict::Ask(approver) => match approver {},
+            Verdict::Ask(approver) => {
+                return Err(self.refuse(policy::Denial::NeedsApproval(approver), resource, attempt()));
+            }
             Verdict::Refuse(denial) => return Err(self.refuse(denial, resource, attempt())),
         };
         if !self.principal.is_autonomous() {
@@ -52,7 +55,22 @@ impl Acting<'_> {
             _ => name_of(resource),
         };
         let event = self.event(operation_of(action, resource), name);
-        resource.project().into_iter().fold(event, Event::within)
+        self.with_call(resource.project().into_iter().fold(event, Event::within), resource)
+    }
+
+    /// Adds the tool or the route that `resource` names, and what that counts as for this agent.
+    pub fn with_call(&self, event: Event, resource: Resource) -> Event {
+        let Resource::Connector(project, slug, call @ (Call::Tool(_) | Call::Route { .. })) = resource else {
+            return event;
+        };
+        let counted_as = |agent: super::Agent| {
+            let entry = agent.access.granting(call.general_entry(slug), call);
+            let has_room = self.calls.has_room_for((project.id, agent.name, slug), &entry);
+            if has_room { entry } else { agent.access.granting(slug.into(), call) }
+        };
+        let agent =
+            self.agent().filter(|agent| agent.project.id == project.id && agent.connector_owner(slug).is_some());
+        Event { call: Some(self.calls.stored(call)), call_entry: agent.map(counted_as), ..event }
     }
 
     pub fn is_admin(&self) -> bool {

@@ -103,7 +103,7 @@ impl Service {
 
     /// Refuses a caller without a valid credential.
     pub(crate) fn acting<'s>(&'s self, snapshot: &'s Snapshot, caller: &Caller) -> Decided<Acting<'s>> {
-        let acting = Acting::new(snapshot, identify(snapshot, caller)?, self.public_url());
+        let acting = Acting::new(snapshot, identify(snapshot, caller)?, self);
         if let Presented::Token { slot: Some(slot), .. } = &caller.presented
             && acting.principal.is_autonomous()
             && slot.get().is_none()
@@ -121,7 +121,7 @@ impl Service {
             return known;
         }
         let knows_password_of = if let Presented::AppPassword(app) = caller.presented { Some(app) } else { None };
-        Ok(Acting::new(snapshot, Principal::Stranger { knows_password_of }, self.public_url()))
+        Ok(Acting::new(snapshot, Principal::Stranger { knows_password_of }, self))
     }
 }
 

@@ -24,6 +24,7 @@ pub use precondition::{Precondition, Replaces, version_of};
 pub use refusal::{code_of, refused_operation};
 
 use crate::kernel::audit::Recorder;
+use crate::kernel::audit::calls::CallLog;
 use crate::kernel::snapshot::{LoadPart, Project, Snapshot, Snapshots, Tip};
 use crate::kernel::store::Store;
 use crate::{Result, Service, unavailable};
@@ -38,12 +39,13 @@ pub type Resource<'s> = policy::Resource<'s, Project>;
 pub struct Door {
     pub(super) snapshots: Snapshots,
     pub(super) recorder: Recorder,
+    pub calls: CallLog,
 }
 
 impl Door {
     pub async fn open(store: &Store, load_part: LoadPart) -> sqlx::Result<Self> {
         let snapshots = Snapshots::load(store.clone(), load_part).await?;
-        Ok(Self { snapshots, recorder: Recorder::new(store.clone()) })
+        Ok(Self { snapshots, recorder: Recorder::new(store.clone()), calls: CallLog::new() })
     }
 
     /// The allowed, and the refused.

@@ -25,6 +25,11 @@ impl Service {
         self.answer(decided).await
     }
 
+    /// On the snapshot at hand, which may be stale, and with nothing recorded. It must let nothing through.
+    pub(crate) fn glance<T>(&self, caller: &Caller, look: impl FnOnce(&Acting) -> Option<T>) -> Option<T> {
+        look(&self.acting(&*self.door.snapshots.at_hand()?, caller).ok()?)
+    }
+
     /// Like `read`, in one trip to the database for an operation that records something. It decides on
     /// the snapshot at hand, and the write of its events says whether that was still the newest.
     pub(crate) async fn read_quickly<T>(

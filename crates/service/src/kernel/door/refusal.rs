@@ -21,7 +21,13 @@ pub fn no_such_project(slug: &str) -> Problem {
 
 pub fn code_of(denial: Denial) -> Code {
     match denial {
-        Denial::NoSuchAction | Denial::NotFound | Denial::NoAccess(_) | Denial::SignsAWebhook => Code::NotFound,
+        Denial::NoSuchAction
+        | Denial::NotFound
+        | Denial::NoAccess(_)
+        | Denial::SignsAWebhook
+        | Denial::OtherProtocol => Code::NotFound,
+        Denial::AmbiguousCall => Code::BadInput,
+        Denial::NeedsApproval(_) => Code::ApprovalRequired,
         Denial::NotSignedIn => Code::Unauthenticated,
         Denial::AdminsOnly | Denial::OwnersOnly | Denial::ScopedToken | Denial::NotAPerson => {
             Code::AccountRoleInsufficient
@@ -30,7 +36,7 @@ pub fn code_of(denial: Denial) -> Code {
             Code::ProjectRoleInsufficient
         }
         Denial::AgentLacks(_, AgentDenial::HumanOnly) | Denial::Withheld => Code::AgentHumanOnlyAction,
-        Denial::AgentLacks(_, AgentDenial::OutsideCeiling) => Code::AgentCeilingInsufficient,
+        Denial::AgentLacks(_, AgentDenial::OutsideCeiling) | Denial::OutsideBounds(_) => Code::AgentCeilingInsufficient,
         Denial::AgentLacks(_, AgentDenial::NotDeclared { .. }) | Denial::NotListed(_) => Code::AgentScopeInsufficient,
         Denial::AgentInactive(_) | Denial::TargetInactive => Code::AgentSuspended,
         Denial::AppsOff => Code::FeatureDisabled,
@@ -84,9 +90,28 @@ impl Acting<'_> {
             Denial::Withheld => human_only(),
             Denial::AgentInactive(_) => inactive(resource, self.own_name()),
             Denial::TargetInactive => inactive(resource, typed_name(resource)),
+            Denial::OtherProtocol => {
+                let message = "Only an MCP connector has tools, and only an HTTP one has routes.";
+                return Failure::refusal(Code::NotFound.because(message), attempt);
+            }
+            Denial::AmbiguousCall => {
+                let message = "A call with a dot segment or a backslash in its path \
+                               needs all of the connector, with nothing to ask.";
+                return Failure::refusal(Code::BadInput.because(message), attempt);
+            }
+            Denial::OutsideBounds(kind) => words(
+                format!(
+                    "The {} `{}` is outside the ceiling of `{}`.",
+                    kind.noun(),
+                    entry_for(resource),
+                    self.own_name()
+                ),
+                "Ask an admin to raise the agent's ceiling.",
+            ),
+            Denial::NeedsApproval(approver) => needs_approval(self.own_name(), &entry_for(resource), approver),
             Denial::NotListed(kind) => {
                 let agent = self.own_name();
-                let name = excerpt(typed_name(resource));
+                let name = entry_for(resource);
                 words(
                     format!("`{agent}` doesn't list the {} `{name}`.", kind.noun()),
                     format!("Add `{name}` to `agents.{agent}.{}s` in beeuni.yaml.", kind.noun().to_lowercase()),
@@ -125,7 +150,7 @@ impl Acting<'_> {
 
     /// A 403, with the operation that was checked, the fix, and the screen for it.
     pub fn forbid(&self, code: Code, message: &str, fix: &str, attempt: Event) -> Failure {
-        let screen = paths::fix(code, attempt.slug(), &attempt.actor, attempt.operation, &attempt.resource);
+        let screen = paths::fix(code, attempt.slug(), &attempt.actor, attempt.operation, &attempt.exact_resource());
         let fix_url = format!("{}{}", self.public_url, screen.as_deref().unwrap_or(paths::ACCESS));
         Failure::refusal(code.because(message).with_fix(attempt.operation.name(), fix, &fix_url), attempt)
     }
@@ -180,6 +205,22 @@ fn typed_name(resource: Resource<'_>) -> &str {
         | Resource::Session(..)
         | Resource::ChangeRequest { .. } => "",
     }
+}
+
+/// The narrowest entry of a grant that has it.
+fn entry_for(resource: Resource) -> String {
+    let name = excerpt(typed_name(resource));
+    if let Resource::Connector(_, _, call) = resource { call.entry(&name) } else { name }
+}
+
+fn needs_approval(agent: &str, entry: &str, approver: policy::Approver) -> Words {
+    let fix = match approver {
+        policy::Approver::PersonBehind => {
+            format!("Have a person make the call, or change `agents.{agent}.ask_first` in beeuni.yaml.")
+        }
+        policy::Approver::SomeoneElse => "Have a person make the call, or ask an admin to change the ceiling.".into(),
+    };
+    words(format!("`{agent}` may call `{entry}` only with a person's approval."), fix)
 }
 
 fn sign_in_first(attempt: Event) -> Failure {

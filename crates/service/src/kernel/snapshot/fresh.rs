@@ -196,6 +196,7 @@ fn built_in_roles() -> impl Iterator<Item = Role> {
         key: role.key.into(),
         name: role.name.into(),
         permissions: role.permissions,
+        bounds: policy::Bounds::OPEN,
         built_in: true,
     })
 }

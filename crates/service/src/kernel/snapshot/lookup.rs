@@ -13,7 +13,7 @@ pub enum Subject<'s> {
 
 impl Snapshot {
     /// Every declared agent, by name.
-    pub fn accesses<'p>(&self, project: &'p Project) -> impl Iterator<Item = (&'p String, Access<'p>)> {
+    pub fn accesses<'p>(&'p self, project: &'p Project) -> impl Iterator<Item = (&'p String, Access<'p>)> {
         project.tip.manifest.agents.keys().filter_map(move |name| Some((name, self.access(project, name)?)))
     }
 

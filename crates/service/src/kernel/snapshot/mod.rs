@@ -14,7 +14,7 @@ pub use fresh::{Snapshots, locked};
 pub use loader::{Ids, LoadPart, Loader, grouped};
 pub use lookup::Subject;
 pub use part::{Part, PartKind};
-pub use project::{Backend, Connector, Due, Project, Run, Secret, Tip, owned_by};
+pub use project::{Backend, Connector, Due, KnownTool, Project, Run, Secret, Tip, owned_by};
 pub use runners::Runners;
 pub use table::{Row, Table};
 

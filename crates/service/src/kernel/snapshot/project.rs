@@ -2,6 +2,7 @@
 
 use api::ConnectionKind;
 use manifest::{Files, Manifest, Trigger};
+use policy::Protocol;
 use policy::{
     Access, App, AppGate, BackendId, Member, OwnerId, ProjectFacts, ProjectId, ResourceName, RunGrants, SessionId,
     SubjectId, Time,
@@ -70,15 +71,35 @@ pub struct Secret {
     pub by_agent: bool,
 }
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Connector {
     /// `None` for one of the project's.
     pub kind: Option<ConnectionKind>,
     pub url: String,
+    pub protocol: Protocol,
+    pub timeout_seconds: Option<u32>,
+    pub limit: Option<api::CallLimit>,
     pub header: Option<String>,
+    /// The header's value, or the OAuth client's secret.
     pub sealed: Vec<u8>,
+    pub oauth: Option<gateway::oauth::Client>,
+    /// New whenever its OAuth credential is.
+    pub grant_id: i64,
+    /// Why that gives no token.
+    pub failure: Option<String>,
+    /// By name. `None` until it has listed them.
+    pub tools: Option<Arc<Vec<KnownTool>>>,
     /// An agent wrote it last.
     pub by_agent: bool,
+}
+
+#[derive(Clone, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct KnownTool {
+    pub tool: api::Tool,
+    /// The narrowest that allows it.
+    pub entry: String,
+    /// Of all that the upstream says of it.
+    pub digest: String,
 }
 
 #[derive(PartialEq)]
@@ -86,6 +107,12 @@ pub struct Backend {
     pub id: BackendId,
     pub url: String,
     pub sealed: Vec<u8>,
+}
+
+impl Connector {
+    pub fn known_tools(&self) -> &[KnownTool] {
+        self.tools.as_deref().map_or(&[], Vec::as_slice)
+    }
 }
 
 impl Tip {
@@ -155,8 +182,8 @@ impl ProjectFacts for Project {
         self.apps_enabled
     }
 
-    fn has_connector(&self, owner: OwnerId, slug: &str) -> bool {
-        self.connectors.contains_key(&(owner, slug.into()))
+    fn protocol_of(&self, owner: OwnerId, slug: &str) -> Option<Protocol> {
+        Some(self.connectors.get(&(owner, slug.into()))?.protocol)
     }
 
     fn has_secret(&self, owner: OwnerId, name: &str) -> bool {

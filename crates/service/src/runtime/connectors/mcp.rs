@@ -99,7 +99,9 @@ impl Exchange {
 
 impl Standing {
     pub fn name_session(&self, headers: &mut HeaderMap) {
-        headers.extend(self.upstream.clone().map(|(own, _)| (http::HeaderName::from_static(SESSION_HEADER), own)));
+        if let Some((own, _)) = &self.upstream {
+            headers.insert(SESSION_HEADER, own.clone());
+        }
     }
 }
 

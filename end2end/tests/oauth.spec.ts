@@ -44,7 +44,8 @@ test("OAuth holds through expiry and a race of two replicas, and a revocation sh
   const beeuni = await new Server().start("--demo", ...allow);
   const replica = await new Server().start("--data", `${beeuni.folder}/beeuni-data/demo`, ...allow);
   const provider = await startProvider(`${beeuni.url}/connect/callback`);
-  const put = (oauth2) => beeuni.api("PUT", `${P}/connectors/warehouse`, { url: `${provider.url}/api`, credential: { oauth2 } });
+  const put = (oauth2) =>
+    beeuni.api("PUT", `${P}/connectors/warehouse`, { url: `${provider.url}/api`, credential: { oauth2 } });
   const { token } = await beeuni.api("POST", `${P}/sessions`, { agent: "data-checker" });
   const call = async ({ url }) =>
     (await fetch(`${url}/v1${P}/connectors/warehouse/call`, { headers: { authorization: `Bearer ${token}` } })).text();

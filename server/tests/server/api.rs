@@ -22,7 +22,7 @@ async fn an_agent_is_read_patched_and_capped() {
     let expected = json!({
         "name": "a",
         "declared": { "permissions": ["project.file.write", "project.file.read"], "connectors": [],
-            "secrets": "all", "apps": [] },
+            "secrets": "all", "apps": [], "ask_first": [] },
         "ceiling": "member",
         "ceiling_source": "agent",
         "effective": ["project.read", "project.file.read"],

@@ -175,8 +175,8 @@ fn tool_table(
 fn snippets(server: &str, project: &str, connector: &Connector) -> AnyView {
     let slug = &connector.slug;
     let address = format!("{server}/v1/projects/{project}/connectors/{slug}/call");
-    let agent = connector.agents.first().map_or("AGENT", String::as_str);
-    let arguments = serde_json::json!(["mcp", agent, slug, "--project", project]);
+
+    let arguments = serde_json::json!(["mcp", "AGENT", slug, "--project", project]);
     let snippets = match connector.protocol {
         Protocol::Http => vec![(
             "Under `beeuni run`, put this address in place of its URL.",
@@ -184,7 +184,7 @@ fn snippets(server: &str, project: &str, connector: &Connector) -> AnyView {
         )],
         Protocol::Mcp => vec![
             (
-                "For a desktop client, after `beeuni login`.",
+                "For a desktop client, after `beeuni login`. Put in the agent's name.",
                 format!("{{\"mcpServers\": {{\"{slug}\": {{\"command\": \"beeuni\", \"args\": {arguments}}}}}}}"),
             ),
             ("Under `beeuni run`, the file in `BEEUNI_MCP_CONFIG` has this address and the session's token.", address),

@@ -166,7 +166,11 @@ async fn a_trim_keeps_every_allowed_action_and_a_replay_agrees_with_the_real_cha
             owner.ok(&route, body).await;
             let still = session.does(&routes).await;
             done.retain(|key, _| !still.contains_key(key));
-            assert_eq!(replayed, done, "seed {seed}: {route}");
+            let with_route = |((action, resource), times): (&(String, String), &u64)| {
+                let called = if action == "connector.use" { " GET /x" } else { "" };
+                ((action.clone(), format!("{resource}{called}")), *times)
+            };
+            assert_eq!(replayed, done.iter().map(with_route).collect::<Counts>(), "seed {seed}: {route}");
             refusals += done.len();
             if seed % 6 < 2 {
                 assert_eq!((done.len(), &own["gains"]), (0, &json!([])), "seed {seed}");

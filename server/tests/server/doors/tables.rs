@@ -111,8 +111,8 @@ pub const API: &[(Kind, &str, &str)] = &[
     (Writes, "DELETE /v1/projects/{slug}/secrets/{name}", ""),
     (Reads, "GET /v1/projects/{slug}/connectors", ""),
     (Reads, "GET /v1/projects/{slug}/connectors/{connector}", ""),
-    (Writes, "POST /v1/projects/{slug}/connectors/{connector}/test", ""),
-    (Writes, "POST /v1/projects/{slug}/connectors/{connector}/review", r#"{"version": "TOOLS"}"#),
+    (Reads, "POST /v1/projects/{slug}/connectors/{connector}/test", ""),
+    (Reads, "POST /v1/projects/{slug}/connectors/{connector}/review", r#"{"version": "TOOLS"}"#),
     (
         Writes,
         "PUT /v1/projects/{slug}/connectors/{connector}",
@@ -222,8 +222,8 @@ pub const FUNCTIONS: &[(Kind, &str, &str)] = &[
     (Writes, "/fn/secrets/set", "project=p&name=a&value=v&personal=false"),
     (Writes, "/fn/secrets/remove", "project=p&name=a&personal=false"),
     (Writes, "/fn/connectors/set", "project=p&slug=new&url=http://api.test&header=X-Key&value=v"),
-    (Writes, "/fn/connectors/test", "project=p&connector=a"),
-    (Writes, "/fn/connectors/review", "project=p&connector=a&version=TOOLS"),
+    (Reads, "/fn/connectors/test", "project=p&connector=a"),
+    (Reads, "/fn/connectors/review", "project=p&connector=a&version=TOOLS"),
     (Writes, "/fn/connectors/limits", "project=p&connector=a&url=http://old.test&timeout_seconds=5&calls=1&per=day"),
     (
         Writes,

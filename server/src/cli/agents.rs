@@ -21,7 +21,7 @@ enum Command {
     /// Show what an agent can do, and why
     Show { agent: String },
     /// Replace an agent's grants, in one commit. Each V is `all`, `none` or a list such as `a,b`
-    Scope(Scope),
+    Scope(Box<Scope>),
     /// Give an agent another name, in one commit. Its restrictions, runners, tokens and triggers go along
     Rename {
         agent: String,
@@ -159,11 +159,9 @@ impl Agents {
                 )
             }
             Command::Show { agent } => printing.show(&client.json(of(Method::GET, &agent, &[])).await?, show),
-            Command::Scope(Scope {
-                agent,
-                grants: Grants { permissions, connectors, secrets, apps, ask_first },
-                commit,
-            }) => {
+            Command::Scope(scope) => {
+                let Scope { agent, grants: Grants { permissions, connectors, secrets, apps, ask_first }, commit } =
+                    *scope;
                 save(
                     &agent,
                     AgentPatch { permissions, connectors, secrets, apps, ask_first, ..AgentPatch::default() },

@@ -10,7 +10,9 @@ impl<'a, A: Account> Rules<'a, A> {
         let protocol = agent.owners().find_map(|owner| project.protocol_of(owner, slug));
         let [is_listed, is_within] = match call {
             Call::Contact => has_any_call(agent.access, slug, protocol),
-            _ => [&declared.connectors, &bounds.connectors].map(|grant| grant.allows_call(slug, call)),
+            Call::Every | Call::Tool(_) | Call::Route { .. } | Call::BeyondTools => {
+                [&declared.connectors, &bounds.connectors].map(|grant| grant.allows_call(slug, call))
+            }
         };
         self.require_granted(GrantKind::Connectors, is_listed, is_within)?;
         let is_clear = !call.is_ambiguous() || agent.access.has_all_of(slug);

@@ -18,9 +18,16 @@ use std::sync::Mutex;
 const LIST_EVERY: Time = 300_000_000;
 const MOST_CALLERS: usize = 20;
 
-/// When this replica last asked each connector, and the sealed credential and URL that it had then.
+/// When this replica last asked each connector.
 #[derive(Default)]
-pub struct Listings(Mutex<HashMap<Key, (Time, Vec<u8>, String)>>);
+pub struct Listings(Mutex<HashMap<Key, Listing>>);
+
+/// With the URL and the sealed credential that the connector had then.
+struct Listing {
+    time: Time,
+    url: String,
+    sealed: Vec<u8>,
+}
 
 impl Service {
     pub async fn get_connector(&self, caller: &Caller, slug: &str, connector: &str) -> Result<ConnectorDetail> {
@@ -111,13 +118,16 @@ impl Service {
             for (slug, found) in of_mcp {
                 let key = Key::new(project, OwnerId::PROJECT, slug);
                 let mut listings = locked(&self.listings.0);
-                if listings.get(&key).is_none_or(|(_, sealed, url)| (sealed, url) != (&found.sealed, &found.url)) {
-                    listings.insert(key.clone(), (now(), found.sealed.clone(), found.url.clone()));
+                if listings.get(&key).is_none_or(|last| (&last.sealed, &last.url) != (&found.sealed, &found.url)) {
+                    listings.insert(
+                        key.clone(),
+                        Listing { time: now(), url: found.url.clone(), sealed: found.sealed.clone() },
+                    );
                     due.push((key, found.clone()));
                 }
             }
         }
-        locked(&self.listings.0).retain(|_, (time, ..)| now() - *time < LIST_EVERY);
+        locked(&self.listings.0).retain(|_, last| now() - last.time < LIST_EVERY);
         // A failure shows in the connector's test, and to whoever calls it.
         let update = |(key, found): (Key, Connector)| async move { _ = self.update_tools(&key, &found).await };
         futures_util::stream::iter(due).map(update).buffer_unordered(16).count().await;

@@ -24,10 +24,11 @@ agents:
     beeuni_permissions: [project.file.read, project.file.write, project.app.read]
     apps: [reports-dashboard]
 
+  # Has all of one connector, and one MCP tool of another.
   support-digest:
     description: Sums up the day's support tickets for the team.
     beeuni_permissions: *read-only
-    connectors: [helpdesk, files read_file] # all of one connector, and one MCP tool of another
+    connectors: [helpdesk, files read_file]
     blueprint: blueprints/support-digest
 
   # Opens change requests. A person merges them.

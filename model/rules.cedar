@@ -103,3 +103,26 @@ when {
     resource has token && resource.token == principal ||
     resource has parent && resource.parent == principal && context.holds.contains("project.session.start")
 };
+
+// Which calls an agent may make. A call has `entries`: each entry that names it as it was sent, with `*` for `all`.
+permit (principal is Agent, action == Action::"call", resource is Call)
+when { principal.enabled && resource.fits_a_connector }
+when { principal.connectors.containsAny(resource.entries) }
+when { !(principal has ceiling) || principal.ceiling.connectors.containsAny(resource.entries) };
+
+forbid (principal is Agent, action == Action::"call", resource is Call)
+when { resource.is_ambiguous }
+unless { context.has_all_of_it };
+
+// Whether a manifest or a ceiling asks before a call. `lenient_entries` name it as any upstream might read it.
+permit (principal, action == Action::"ask", resource is Call)
+when {
+    principal.ask_first.containsAny(resource.lenient_entries) ||
+    principal.asked_kinds.containsAny(resource.other_kinds)
+};
+
+// Which secrets an agent receives.
+permit (principal is Agent, action == Action::"receive", resource is Secret)
+when { principal.enabled && resource.exists }
+when { principal.secrets.containsAny(resource.entries) }
+when { !(principal has ceiling) || principal.ceiling.secrets.containsAny(resource.entries) };

@@ -32,8 +32,8 @@ async fn main() -> Result {
 
 async fn run(binary: &str, suite: &str) -> Result {
     match suite {
-        "peers" => peers::run(binary, &["opa", "gitea"]).await,
-        "opa" | "gitea" => peers::run(binary, &[suite]).await,
+        "peers" => peers::run(binary, &["opa", "calls", "gitea"]).await,
+        "opa" | "calls" | "gitea" => peers::run(binary, &[suite]).await,
         "wide" => wide::run(binary).await,
         "saves" => saves::run(&Server::start(binary).await?).await,
         "acting" => acting::run(&Server::start(binary).await?).await,

@@ -34,7 +34,8 @@ impl Server {
         add_user.stdin.as_ref().ok_or("no input")?.write_all(PASSWORD.as_bytes())?;
         let token = String::from_utf8(add_user.wait_with_output()?.stdout)?.trim().to_owned();
 
-        let mut process = command().args(["serve", "--listen", "127.0.0.1:0"]).spawn()?;
+        let mut process =
+            command().args(["serve", "--listen", "127.0.0.1:0", "--allow-upstream", "127.0.0.1"]).spawn()?;
         let greeting = BufReader::new(process.stdout.as_mut().ok_or("no output")?)
             .lines()
             .next()

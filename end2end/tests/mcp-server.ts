@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { once } from "node:events";
 import { createServer } from "node:http";
 import { toNodeHandler } from "@modelcontextprotocol/node";
 import { Server } from "@modelcontextprotocol/sdk/server/index.js";
@@ -59,12 +60,16 @@ function withoutSessions() {
   return server;
 }
 
-/** A server of the official SDK, in one revision. `heard` has each message's method and name. */
-export async function startMcpServer(revision: "old" | "2026-07-28") {
+/**
+ * A server of the official SDK, in one revision. `heard` has each message's method and name.
+ * `guard` sees each request first, and returns the response if it has answered it.
+ */
+export async function startMcpServer(revision: "old" | "2026-07-28", guard?) {
   const heard: string[] = [];
   const sessions = new Map();
   const modern = toNodeHandler(createMcpHandler(withoutSessions, { legacy: "reject" }));
   const http = createServer(async (request, response) => {
+    if (await guard?.(request, response)) return;
     const body = request.method === "POST" ? JSON.parse(Buffer.concat(await request.toArray()).toString()) : undefined;
     heard.push(`${body?.method} ${body?.params?.name ?? ""}`.trim());
     if (revision !== "old") return modern(request, response, body);
@@ -78,5 +83,12 @@ export async function startMcpServer(revision: "old" | "2026-07-28") {
     await transport.handleRequest(request, response, body);
   });
   const url = `http://${await listen(http)}/mcp`;
-  return { url, heard, forgetSessions: () => sessions.clear(), stop: () => http.close().closeAllConnections() };
+  const stop = () => http.close().closeAllConnections();
+  const restart = async (whileDown) => {
+    stop();
+    sessions.clear();
+    await whileDown();
+    await once(http.listen(new URL(url).port, "127.0.0.1"), "listening");
+  };
+  return { url, heard, restart, stop };
 }

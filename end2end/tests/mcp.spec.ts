@@ -1,9 +1,14 @@
+import { execFile } from "node:child_process";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { promisify } from "node:util";
 import { Client as NewClient, StreamableHTTPClientTransport as NewTransport } from "@modelcontextprotocol/client";
+import { StdioClientTransport as NewStdio } from "@modelcontextprotocol/client/stdio";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import { ElicitRequestSchema } from "@modelcontextprotocol/sdk/types.js";
-import { binary, expect, Server, test } from "./fixtures";
+import { test as base, binary, expect, Server } from "./fixtures";
 import { startMcpServer } from "./mcp-server";
 
 const P = "/projects/reports";
@@ -18,13 +23,17 @@ async function connectOld(transport) {
   return Object.assign(client, { call: (name, options?) => client.callTool({ name }, undefined, options) });
 }
 
+async function connectNew(transport) {
+  const client = new NewClient(INFO, { capabilities, versionNegotiation: { mode: { pin: "2026-07-28" } } });
+  client.setRequestHandler("elicitation/create", pick);
+  await client.connect(transport);
+  return Object.assign(client, { call: (name, options?) => client.callTool({ name }, options) });
+}
+
 async function connect(revision, url, token = "") {
   const options = { requestInit: { headers: { authorization: `Bearer ${token}` } } };
   if (revision === "old") return connectOld(new StreamableHTTPClientTransport(new URL(url), options));
-  const client = new NewClient(INFO, { capabilities, versionNegotiation: { mode: { pin: revision } } });
-  client.setRequestHandler("elicitation/create", pick);
-  await client.connect(new NewTransport(new URL(url), options));
-  return Object.assign(client, { call: (name, options?) => client.callTool({ name }, options) });
+  return connectNew(new NewTransport(new URL(url), options));
 }
 
 /** All that a client learns by trying everything. */
@@ -47,49 +56,108 @@ async function tour(client) {
   return seen;
 }
 
-for (const revision of ["old", "2026-07-28"] as const) {
-  test(`the official SDK gets all of a connector, or just its entries, in the ${revision} revision`, async () => {
+const run = promisify(execFile);
+
+async function tourInPython(revision, url, token = "none") {
+  const script = join(import.meta.dirname, "../clients/tour_with_mcp.py");
+  return JSON.parse((await run("python3", [script, revision === "old" ? "legacy" : revision, url, token])).stdout);
+}
+
+const SDKS = [
+  { name: "TypeScript", tag: [], tour: async (revision, url, token?) => tour(await connect(revision, url, token)) },
+  { name: "Python", tag: ["@neighbours"], tour: tourInPython },
+];
+
+// The connector `real` leads to a server of the official SDK, and `report-writer` may call it.
+const test = base.extend({
+  revision: ["old", { option: true }],
+  real: async ({ revision }, use) => {
     const upstream = await startMcpServer(revision);
     const beeuni = await new Server().start("--demo", "--allow-upstream", "127.0.0.1");
-    const url = `${beeuni.url}/v1${P}/connectors/real/call`;
     const grant = (connectors) => beeuni.api("PATCH", `${P}/agents/report-writer`, { connectors });
-    const start = async () => (await beeuni.api("POST", `${P}/sessions`, { agent: "report-writer" })).token;
     await beeuni.api("PUT", `${P}/connectors/real`, { url: upstream.url, protocol: "mcp" });
-    expect(await beeuni.api("POST", `${P}/connectors/real/test`)).toEqual({ works: true, detail: "It lists 4 tools." });
-
     await grant(["real"]);
-    const direct = await tour(await connect(revision, upstream.url));
-    expect(direct).toMatchObject({ asking: "picked this", progress: [1], read: "A" });
-    const both = await Promise.all([1, 2].map(async () => tour(await connect(revision, url, await start()))));
-    expect(both).toEqual([direct, direct]);
-
-    await grant(["real read_*"]);
-    upstream.heard.length = 0;
-    const narrowed = {
-      ...direct,
-      tools: direct.tools.filter(({ name }) => name !== "write_file"),
-      write: expect.stringMatching(/^agent_scope_insufficient: .*real write_file.*http/),
-      read: expect.stringContaining("agent_scope_insufficient"),
-      resources: [],
-      prompts: [],
-    };
-    expect(await tour(await connect(revision, url, await start()))).toEqual(narrowed);
-    expect(upstream.heard.join()).not.toMatch(/write_file|resources|prompts/);
-
-    if (revision === "old") {
-      const env = { BEEUNI_URL: beeuni.url, BEEUNI_TOKEN: beeuni.token, BEEUNI_PROJECT: "reports" };
-      const overStdio = new StdioClientTransport({ command: binary, args: ["mcp", "report-writer", "real"], env });
-      expect(await tour(await connectOld(overStdio))).toEqual(narrowed);
-
-      const client = await connect(revision, url, await start());
-      const headers = { authorization: `Bearer ${await start()}`, "mcp-session-id": client.transport.sessionId };
-      expect((await fetch(url, { method: "DELETE", headers })).status).toBe(404);
-      expect((await client.call("read_file")).isError).toBeFalsy();
-      upstream.forgetSessions();
-      await expect(client.call("read_file")).rejects.toMatchObject({ code: 404 });
-      await client.close();
-    }
+    await use({
+      upstream,
+      beeuni,
+      grant,
+      url: `${beeuni.url}/v1${P}/connectors/real/call`,
+      env: { BEEUNI_URL: beeuni.url, BEEUNI_TOKEN: beeuni.token, BEEUNI_PROJECT: "reports" },
+      start: async () => (await beeuni.api("POST", `${P}/sessions`, { agent: "report-writer" })).token,
+    });
     await beeuni.stop();
     upstream.stop();
+  },
+});
+
+/** What is left of a whole tour under `real read_*`. */
+const narrowed = (whole) => ({
+  ...whole,
+  tools: whole.tools.filter(({ name }) => name !== "write_file"),
+  write: expect.stringMatching(/^agent_scope_insufficient: .*real write_file.*http/),
+  read: expect.stringContaining("agent_scope_insufficient"),
+  resources: [],
+  prompts: [],
+});
+
+for (const revision of ["old", "2026-07-28"] as const) {
+  test.describe(`in the ${revision} revision`, () => {
+    test.use({ revision });
+
+    for (const { name, tag, tour } of SDKS) {
+      test(`the ${name} SDK gets all of a connector, or just its entries`, { tag }, async ({ real }) => {
+        const { upstream, url, start, grant } = real;
+        const direct = await tour(revision, upstream.url);
+        expect(direct).toMatchObject({ asking: "picked this", progress: [1], read: "A", prompts: [{ name: "greet" }] });
+        const both = await Promise.all([1, 2].map(async () => tour(revision, url, await start())));
+        expect(both).toEqual([direct, direct]);
+
+        await grant(["real read_*"]);
+        upstream.heard.length = 0;
+        expect(await tour(revision, url, await start())).toEqual(narrowed(direct));
+        expect(upstream.heard.join()).not.toMatch(/write_file|resources|prompts/);
+      });
+    }
+
+    test("`beeuni mcp` serves it over stdio, and `beeuni run` names it in a file", async ({ real }) => {
+      const { upstream, beeuni, env, grant } = real;
+      const direct = await tour(await connect(revision, upstream.url));
+      await grant(["real read_*", "warehouse"]);
+      const program = { command: binary, args: ["mcp", "report-writer", "real"], env };
+      const client =
+        revision === "old" ? connectOld(new StdioClientTransport(program)) : connectNew(new NewStdio(program));
+      expect(await tour(await client)).toEqual(narrowed(direct));
+
+      const show = 'echo $BEEUNI_MCP_CONFIG; ls -l $BEEUNI_MCP_CONFIG; sed "s/$BEEUNI_TOKEN/TOKEN/" $BEEUNI_MCP_CONFIG';
+      const { stdout } = await run(binary, ["run", "report-writer", "--", "/bin/sh", "-c", show], { env });
+      const [path, listed, ...config] = stdout.split("\n");
+      expect(listed).toMatch(/^-rw-------/);
+      expect(existsSync(path)).toBe(false);
+      expect(JSON.parse(config.join(""))).toEqual({
+        mcpServers: { real: { type: "http", url: real.url, headers: { Authorization: "Bearer TOKEN" } } },
+      });
+      expect(await beeuni.api("POST", `${P}/connectors/real/test`)).toEqual({
+        works: true,
+        detail: "It lists 4 tools.",
+      });
+    });
+
+    test("a client goes on after the upstream's restart, as it does directly", async ({ real }) => {
+      const { upstream, url, start } = real;
+      const token = await start();
+      const clients = [await connect(revision, upstream.url), await connect(revision, url, token)];
+      const outcome = (client) =>
+        client.call("read_file").then(
+          ({ content }) => content[0].text,
+          ({ code }) => code,
+        );
+      await upstream.restart(() => expect(clients[1].call("read_file")).rejects.toThrow(/upstream_failed.*`real`/));
+      // A 404 tells a client to begin a new session.
+      const after = revision === "old" ? 404 : "did read_file";
+      expect(await Promise.all(clients.map(outcome))).toEqual([after, after]);
+      clients.push(await connect(revision, url, token));
+      expect(await outcome(clients[2])).toBe("did read_file");
+      await Promise.all(clients.map((client) => client.close()));
+    });
   });
 }

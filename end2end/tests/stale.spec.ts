@@ -159,7 +159,7 @@ for (const javaScriptEnabled of [true, false]) {
       await demo.api("PUT", "/projects/reports/connectors/warehouse", { url: "https://moved.test/" });
       await page.getByLabel("Credential value").fill("hidden-new");
       await press(page, "Save");
-      await expect(page.getByRole("alert")).toContainText("changed its URL to https://moved.test/");
+      await expect(page.getByRole("alert")).toContainText("It is now HTTP at https://moved.test/");
     });
 
     test("a reload of what is shown once makes no second one", async ({ newWindow, expectedStatuses }) => {

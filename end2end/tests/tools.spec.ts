@@ -1,4 +1,5 @@
-import { AGENTS, expect, expectAccessible, press, test } from "./fixtures";
+import { execFileSync } from "node:child_process";
+import { AGENTS, binary, expect, expectAccessible, press, test } from "./fixtures";
 
 const P = "/projects/reports";
 
@@ -63,4 +64,16 @@ test("routes are decided, logged, limited, and trimmed to", async ({ demo }) => 
   await demo.api("PUT", `${P}/connectors/helpdesk`, { url, limit: { calls: 2, per: "hour" } });
   const codes = await Promise.all([1, 2, 3].map(() => call("GET", "/tickets")));
   expect(codes.sort()).toEqual(["ok", "ok", "too_many_tries"]);
+});
+
+test("`beeuni mcp` answers all that was piped into it", async ({ demo }) => {
+  const clientInfo = { name: "test", version: "1" };
+  const input = [
+    { id: 1, method: "initialize", params: { protocolVersion: "2025-06-18", capabilities: {}, clientInfo } },
+    { method: "notifications/initialized" },
+    { id: 2, method: "tools/call", params: { name: "read_file", arguments: { path: "style.md" } } },
+  ].map((message) => `${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
+  const env = { BEEUNI_URL: demo.url, BEEUNI_TOKEN: demo.token, BEEUNI_PROJECT: "reports" };
+  const printed = execFileSync(binary, ["mcp", "support-digest", "files"], { env, input: input.join("") });
+  expect(printed.toString()).toContain("Write short sentences.");
 });

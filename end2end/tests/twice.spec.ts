@@ -4,7 +4,8 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Page } from "@playwright/test";
-import { AGENTS, expect, hydrated, PASSWORD, type Server, test } from "./fixtures";
+import { AGENTS, expect, hydrated, PASSWORD, Server, test } from "./fixtures";
+import { startMcpServer } from "./mcp-server";
 import { connectRuntime } from "./runtime";
 
 type Walk = {
@@ -116,6 +117,23 @@ const AS_ADMIN: Walk[][] = [
   ],
 ];
 
+const CONNECTOR = `${PROJECT}/connectors/real`;
+
+/** For an MCP connector whose tools have changed. */
+const OF_A_CONNECTOR: Walk[] = [
+  walk("connectors/test", CONNECTOR, "Test the connection", {}, "connector.test"),
+  walk("connectors/review", CONNECTOR, "I have looked at the changes"),
+  walk("connectors/limits", `${CONNECTOR}?dialog=limits`, "Save", { Calls: "5" }),
+  walk("connectors/oauth", `${CONNECTOR}?dialog=oauth`, "Save", {
+    "Token URL": "https://provider.test/token",
+    "Authorization URL": "https://provider.test/authorize",
+    "Client ID": "beeuni",
+  }),
+];
+
+/** It only answers a link. */
+const connect = walk("connectors/connect", `${CONNECTOR}?dialog=connect`, "Find its provider");
+
 const NEWCOMER = { Name: "Newcomer", Password: PASSWORD };
 
 /** On an empty server, from its first owner on. */
@@ -148,7 +166,7 @@ test("no form is left out", () => {
   const kinds = [...changes].map(([, kind]) => `access/change ${kind.replace(/\B[A-Z]/g, "_$&").toLowerCase()}`);
   // The editor's check as one types is no form.
   const forms = [...endpoints.filter((name) => !["access/change", "manifest/check"].includes(name)), ...kinds];
-  const walked = [...AS_ADMIN.flat(), ...FROM_OUTSIDE, invitation].map(({ form }) => form);
+  const walked = [...AS_ADMIN.flat(), ...OF_A_CONNECTOR, connect, ...FROM_OUTSIDE, invitation].map(({ form }) => form);
   expect(walked.sort()).toEqual(forms.sort());
 });
 
@@ -201,26 +219,39 @@ for (const javaScriptEnabled of [true, false]) {
       };
     }
 
-    for (const walks of AS_ADMIN) {
-      test(`from ${walks[0].form} on`, async ({ demo }) => {
-        await tabs[0].goto(demo.printed(/Demo Admin +(\S+)/));
-        const changes = async () => {
-          const { items } = await demo.api("GET", "/audit?actor=admin@example.com&outcome=allowed&limit=20");
-          return items.map(({ id, action }) => ({ id, action }));
-        };
-        for (const walk of walks) {
-          const runtime = walk.path === BLUEPRINT ? await connectRuntime(demo) : undefined;
-          const [before] = await changes();
-          const sendAgain = await sendOnce(demo, walk);
-          const [newest] = await changes();
-          expect(newest.id, `${walk.form} changes something`).toBeGreaterThan(before.id);
-          await sendAgain();
-          const further = (await changes()).filter(({ id }) => id > newest.id).map(({ action }) => action);
-          expect.soft(further, walk.form).toEqual(walk.repeats ? [walk.repeats] : []);
-          await runtime?.stop();
-        }
-      });
+    async function walkAsAdmin(demo: Server, walks: Walk[]) {
+      await tabs[0].goto(demo.printed(/Demo Admin +(\S+)/));
+      const changes = async () => {
+        const { items } = await demo.api("GET", "/audit?actor=admin@example.com&outcome=allowed&limit=20");
+        return items.map(({ id, action }) => ({ id, action }));
+      };
+      for (const walk of walks) {
+        const runtime = walk.path === BLUEPRINT ? await connectRuntime(demo) : undefined;
+        const [before] = await changes();
+        const sendAgain = await sendOnce(demo, walk);
+        const [newest] = await changes();
+        expect(newest.id, `${walk.form} changes something`).toBeGreaterThan(before.id);
+        await sendAgain();
+        const further = (await changes()).filter(({ id }) => id > newest.id).map(({ action }) => action);
+        expect.soft(further, walk.form).toEqual(walk.repeats ? [walk.repeats] : []);
+        await runtime?.stop();
+      }
     }
+
+    for (const walks of AS_ADMIN) test(`from ${walks[0].form} on`, ({ demo }) => walkAsAdmin(demo, walks));
+
+    test("of a connector", async () => {
+      const upstream = await startMcpServer("old");
+      const demo = await new Server().start("--demo", "--allow-upstream", "127.0.0.1");
+      const { url } = await demo.api("GET", `${PROJECT}/connectors/files`);
+      await demo.api("PUT", CONNECTOR, { url, protocol: "mcp" });
+      await demo.api("POST", `${CONNECTOR}/test`);
+      await demo.api("PUT", CONNECTOR, { url: upstream.url });
+      await walkAsAdmin(demo, OF_A_CONNECTOR);
+      expect(await (await sendOnce(demo, connect))()).toBe(200);
+      await demo.stop();
+      upstream.stop();
+    });
 
     test("from outside", async ({ fresh, demo }) => {
       const statuses = [];

@@ -1,8 +1,8 @@
 //! Audited decisions, beside OPA with its decision log written to a file.
 
-use super::{Peer, free_port};
+use super::{CONNECTIONS, Peer, TURN, in_turns, ratio};
 use crate::Result;
-use crate::load::{Load, Measured};
+use crate::load::Load;
 use crate::measure::{Table, median};
 use crate::server::{Server, send};
 use policy::{BuiltInRole, PermissionSet};
@@ -10,15 +10,9 @@ use rand::RngExt;
 use rand::rngs::ThreadRng;
 use rand::seq::IndexedRandom;
 use serde_json::{Map, Value, json};
-use std::process::Command;
-use std::time::Duration;
 
 const AGENTS: usize = 1_000;
 const QUESTIONS: usize = 20_000;
-const CONNECTIONS: usize = 64;
-const TURN: Duration = Duration::from_secs(3);
-/// After one that only warms up.
-const ROUNDS: usize = 5;
 
 /// Every lookup is by key. It checks no token, and gives no reason.
 const REGO: &str = r#"package beeuni
@@ -33,16 +27,7 @@ holds(name) if { agent.declared[name]; data.roles[agent.ceiling][name] }
 pub async fn run(server: &Server, table: &mut Table) -> Result {
     let mut random = rand::rng();
     let (data, questions) = fill(server, &mut random).await?;
-    let folder = server.folder.path();
-    let port = free_port()?;
-    std::fs::write(folder.join("policy.rego"), REGO)?;
-    std::fs::write(folder.join("data.json"), data.to_string())?;
-    let mut opa = Command::new("opa");
-    opa.args(["run", "--server", "--skip-version-check", "--log-level=error", "--set=decision_logs.console=true"]);
-    opa.args([&format!("--addr=127.0.0.1:{port}"), "policy.rego", "data.json"])
-        .current_dir(folder)
-        .stderr(std::fs::File::create(folder.join("opa.log"))?);
-    let opa = Peer::start(&mut opa, port, &server.http, "/health").await?;
+    let opa = Peer::opa(server, REGO, &data).await?;
 
     let token = server.api("POST /v1/projects/p/tokens", json!({ "name": "asker" })).await?["token"].take();
     let ours = |question: &Value| {
@@ -64,24 +49,12 @@ pub async fn run(server: &Server, table: &mut Table) -> Result {
             .ok_or_else(|| format!("{question}: Beeuni says {own}, and OPA {other}"))?;
         allowed += usize::from(own["decision"] == true);
     }
-    // In turns, since the machine's own speed drifts.
     let loads = [Load::of(questions.iter().map(theirs))?, Load::of(questions.iter().map(ours))?];
-    let mut sides = [Measured::default(), Measured::default()];
-    for round in 0..=ROUNDS {
-        for (load, side) in loads.iter().zip(&mut sides) {
-            let measured = load.run(CONNECTIONS, TURN).await?;
-            if round > 0 {
-                side.add(measured);
-            }
-        }
-    }
+    let [peer, own] = in_turns(&loads).await?;
     drop(opa);
-    let [peer, own] = sides;
-    let ratio =
-        format!("{:.1}× the rate, {:.2} of the p99", own.rate() / peer.rate(), own.p99().div_duration_f64(peer.p99()));
     table.row(
         &format!("Audited decisions, {}% allowed", allowed / 20),
-        [format!("OPA: {peer}"), own.to_string(), ratio],
+        [format!("OPA: {peer}"), own.to_string(), ratio(&own, &peer)],
     );
     table.row("The server's peak memory by then", ["".into(), server.peak_memory(), "".into()]);
 

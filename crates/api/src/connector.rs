@@ -212,3 +212,10 @@ impl ConnectionKind {
         Self::ALL.into_iter().find(|(_, known, _)| *known == key).map(|(kind, ..)| kind)
     }
 }
+
+impl Connector {
+    /// What its forms show, and so could put back.
+    pub fn settings(&self) -> impl serde::Serialize {
+        (&self.url, self.protocol, self.timeout_seconds, self.limit, &self.oauth2)
+    }
+}

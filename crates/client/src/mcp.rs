@@ -6,10 +6,16 @@ use rmcp::model::ClientJsonRpcMessage;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 use rmcp::transport::{StreamableHttpClientTransport, Transport};
 use serde_json::{Map, Value, json};
+use std::collections::HashSet;
 use std::io::Write;
+use std::time::Duration;
 use tempfile::NamedTempFile;
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
+use tokio::time::{Instant, sleep_until};
+
+/// After standard input has ended.
+const LAST_ANSWERS_WITHIN: Duration = Duration::from_secs(10);
 
 impl Client {
     /// In the usual `mcpServers` form. Only its owner can read it, and it goes when it is dropped.
@@ -57,25 +63,38 @@ impl Client {
         config.max_sse_event_size = usize::MAX;
         config.max_json_response_size = usize::MAX;
         // Beeuni says when a connector has been silent for too long.
-        let http = crate::http_client(&self.server).read_timeout(std::time::Duration::from_secs(3_700)).build()?;
+        let http = crate::http_client(&self.server).read_timeout(Duration::from_secs(3_700)).build()?;
         let mut upstream = StreamableHttpClientTransport::with_client(http, config);
-        let mut lines = input_lines();
+        let mut messages = input_messages();
         let mut sending = JoinSet::new();
-        loop {
-            tokio::select! {
-                line = lines.recv() => match line.map(|line| serde_json::from_str::<ClientJsonRpcMessage>(&line)) {
-                    None => break,
-                    Some(Err(error)) => print(&failure(Value::Null, -32700, error))?,
+        let mut unanswered = HashSet::new();
+        let mut closes_at = None;
+        while closes_at.is_none() || !unanswered.is_empty() {
+            let answer = tokio::select! {
+                message = messages.recv(), if closes_at.is_none() => match message {
+                    None => {
+                        closes_at = Some(Instant::now() + LAST_ANSWERS_WITHIN);
+                        None
+                    }
+                    Some(Err(error)) => Some(failure(Value::Null, -32700, error)),
                     Some(Ok(message)) => {
                         let is_request = matches!(message, ClientJsonRpcMessage::Request(_));
                         let id = is_request.then(|| json!(message)["id"].take());
+                        unanswered.extend(id.clone());
                         let sent = upstream.send(message);
                         sending.spawn(async { sent.await.err().zip(id).map(|(error, id)| failure(id, -32603, error)) });
+                        None
                     }
                 },
-                Some(sent) = sending.join_next() => sent?.iter().try_for_each(print)?,
-                answer = upstream.receive() => print(&json!(answer.ok_or("the connector has closed the connection")?))?,
+                Some(sent) = sending.join_next() => sent?,
+                answer = upstream.receive() => Some(json!(answer.ok_or("the connector has closed the connection")?)),
+                () = sleep_until(closes_at.unwrap_or_else(Instant::now)), if closes_at.is_some() => break,
+            };
+            let Some(answer) = answer else { continue };
+            if answer["method"].is_null() {
+                unanswered.remove(&answer["id"]);
             }
+            writeln!(std::io::stdout(), "{answer}")?;
         }
         _ = upstream.close().await;
         Ok(())
@@ -91,19 +110,15 @@ impl Client {
 }
 
 /// On a thread of its own, which the end of the process doesn't wait for.
-fn input_lines() -> mpsc::Receiver<String> {
-    let (sender, lines) = mpsc::channel(16);
+fn input_messages() -> mpsc::Receiver<serde_json::Result<ClientJsonRpcMessage>> {
+    let (sender, messages) = mpsc::channel(16);
     std::thread::spawn(move || {
         let mut lines = std::io::stdin().lines().map_while(std::io::Result::ok).filter(|line| !line.trim().is_empty());
-        lines.try_for_each(|line| sender.blocking_send(line))
+        lines.try_for_each(|line| sender.blocking_send(serde_json::from_str(&line)).map_err(drop))
     });
-    lines
+    messages
 }
 
 fn failure(id: Value, code: i32, cause: impl ToString) -> Value {
     json!({ "jsonrpc": "2.0", "id": id, "error": { "code": code, "message": cause.to_string() } })
-}
-
-fn print(message: &Value) -> std::io::Result<()> {
-    writeln!(std::io::stdout(), "{message}")
 }

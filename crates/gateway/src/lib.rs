@@ -17,7 +17,7 @@ pub use guard::Guard;
 pub use headers::holds_a_token;
 pub use ipnet::IpNet;
 pub use mask::Mask;
-pub use overrides::{is_form, overrides_its_method};
+pub use overrides::{is_form, overrides_its_method, query_overrides_method};
 pub use route::Proxies;
 pub use target::below;
 

@@ -7,7 +7,9 @@ use oauth2::{
     HttpResponse, PkceCodeChallenge, PkceCodeVerifier, RedirectUrl, RefreshToken, RequestTokenError, Scope,
     TokenResponse, TokenUrl,
 };
-use rmcp::transport::auth::{AuthorizationManager, OAuthHttpClient, OAuthHttpClientFuture, OAuthHttpRequest};
+use rmcp::transport::auth::{
+    AuthorizationManager, OAuthClientConfig, OAuthHttpClient, OAuthHttpClientFuture, OAuthHttpRequest,
+};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 use std::time::Duration;
@@ -120,12 +122,17 @@ impl Gateway {
         let mut manager = manager.map_err(no_provider)?;
         let provider = manager.resolve_metadata().await.map_err(no_provider)?.metadata;
         manager.set_metadata(provider.clone());
+        // The library would register a native app, which some providers allow only a loopback redirect.
+        let kind = if redirect.scheme() == "https" { "web" } else { "native" };
+        let unregistered = OAuthClientConfig::new("", redirect.as_str()).with_application_type(kind);
+        manager.configure_client(unregistered).map_err(no_provider)?;
         let scopes = manager.select_initial_scopes(&[]).await;
         let registered = manager
             .register_client("Beeuni", redirect.as_str(), &Vec::from_iter(scopes.iter().map(String::as_str)))
             .await;
-        let registered = registered.map_err(|_| {
-            Error::Failed("it names no OAuth provider that lets Beeuni register. Set up OAuth by hand".into())
+        let registered = registered.map_err(|error| {
+            let why = String::from_iter(error.to_string().chars().take(300));
+            Error::Failed(format!("it names no OAuth provider that lets Beeuni register ({why}). Set up OAuth by hand"))
         })?;
         let address = |given: &str| {
             let url = Url::parse(given).ok().filter(|url| url.scheme() == "https" || url.scheme() == server.scheme());

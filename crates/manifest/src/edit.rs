@@ -144,9 +144,15 @@ impl Edit {
         let path = [keys::AGENTS, self.agent()];
         match (self, base.get(&path), present.get(&path)) {
             (Self::ChangeAgent { grants, enabled, description, .. }, Some(old), Some(new)) => {
+                // What either list of calls gives depends on the other.
+                let rests_on = |kind: GrantKind| {
+                    grants.iter().any(|(edited, _)| *edited == kind || edited.is_of_calls() && kind.is_of_calls())
+                };
                 description.is_some() && description_of(old) != description_of(new)
                     || enabled.is_some() && old.get(keys::ENABLED) != new.get(keys::ENABLED)
-                    || grants.iter().any(|(kind, _)| read_grant(old, *kind) != read_grant(new, *kind))
+                    || GrantKind::ALL
+                        .into_iter()
+                        .any(|kind| rests_on(kind) && read_grant(old, kind) != read_grant(new, kind))
             }
             (Self::MakeDefault { .. }, Some(_), Some(_)) => {
                 base.get(&[keys::DEFAULT_AGENT]) != present.get(&[keys::DEFAULT_AGENT])

@@ -91,6 +91,13 @@ impl Known {
                 issues.warning(entry.key, path(), || {
                     "Beeuni doesn't read `imports`: agents in other files are not declared.".into()
                 });
+            } else if self.keys.contains(&ASK_FIRST) && is_misspelt_ask_first(&key) {
+                issues.error(entry.key, path(), || {
+                    format!(
+                        "Every call asks, since Beeuni doesn't read `{}`. Did you mean `{ASK_FIRST}`?",
+                        excerpt(&key)
+                    )
+                });
             } else if let Some(meant) = self.meant_by(&key) {
                 issues.warning(entry.key, path(), || {
                     format!("Beeuni doesn't read `{}`. Did you mean `{meant}`?", excerpt(&key))
@@ -107,6 +114,11 @@ impl Known {
         let max_edits = if key.len() < 8 { 1 } else { 2 };
         synonym.map(|(_, meant)| *meant).or_else(|| closest(key, self.keys.iter().copied(), max_edits))
     }
+}
+
+/// A slip in any other key grants less. In this one it would grant more.
+pub fn is_misspelt_ask_first(key: &str) -> bool {
+    key != ASK_FIRST && closest(key, [ASK_FIRST], 2).is_some()
 }
 
 pub fn find<'d>(entries: &[Entry<'d>], key: &str) -> Option<Entry<'d>> {

@@ -40,6 +40,9 @@ pub fn why_not_granted(kind: GrantKind, entry: &str) -> String {
     let quoted = excerpt(entry);
     let kind = if kind.is_of_calls() { GrantKind::Connectors } else { kind };
     let noun = kind.noun();
+    if kind == GrantKind::Connectors && entry.starts_with(['{', '[']) {
+        return "An entry is one line of text with no `: ` in it, such as `files read_*` or `api GET /**`.".into();
+    }
     if kind == GrantKind::Connectors && entry.contains(' ') {
         let entry = Entry::of(entry);
         if !is_valid_name(entry.slug) {

@@ -139,6 +139,7 @@ fn read_agent(node: Node, path: &str, issues: &mut Issues) -> Agent {
     let [permissions, connectors, secrets, apps, ask_first] =
         GrantKind::ALL.map(|kind| grant::read(kind, &entries, path, issues));
     let asking = keys::find(&entries, keys::ASK_FIRST).map(|entry| entry.value);
+    let is_misspelt = entries.iter().any(|entry| keys::is_misspelt_ask_first(&entry.name()));
     asking.inspect(|node| asking::warn(*node, &connectors.grant, path, issues));
     Agent {
         description: read_text(&entries, keys::DESCRIPTION, path, issues).map(|(_, text)| text.trim().to_owned()),
@@ -150,7 +151,7 @@ fn read_agent(node: Node, path: &str, issues: &mut Issues) -> Agent {
             connectors: connectors.grant,
             secrets: secrets.grant,
             apps: apps.grant,
-            ask_first: asking::in_force(ask_first, asking),
+            ask_first: if is_misspelt { policy::Grant::All } else { asking::in_force(ask_first, asking) },
         },
         ignored: permissions.ignored,
         runtime_keys: keys::of_the_runtime(&entries, path, issues),

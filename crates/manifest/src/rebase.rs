@@ -94,6 +94,10 @@ pub fn rebase_list(kind: GrantKind, was: &Grant, edited: &Grant, is: &Grant) -> 
     }
     match (kind, is.with_edit(was, edited)) {
         (GrantKind::AskFirst, _) if *is == Grant::All && *was != Grant::All => Grant::All,
+        // Each side has said what must still ask.
+        (GrantKind::AskFirst, _) if *was == Grant::All && *edited != Grant::All => Grant::only(
+            is.listed().iter().chain(edited.listed().iter().filter(|entry| !is.covers(entry))).cloned().collect(),
+        ),
         // Narrowing a connector must not bring back a part of it that someone has taken away since.
         (GrantKind::Connectors, Grant::Only(entries)) => {
             let left_of = |entry: &String| {

@@ -4,6 +4,8 @@ use crate::{Access, AppGate, AppMode, Calls, Entry, Grant, GrantKind, Item, Perm
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 
+const MOST_QUALIFIED: usize = 20;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(rename_all = "snake_case")]
@@ -51,6 +53,9 @@ pub struct AccessChange {
     /// Up to 20 connectors, tools and routes that it keeps of wider ones that it loses.
     #[serde(default)]
     pub keeps: Vec<String>,
+    /// Up to 20 connectors, tools, routes and secrets that it newly declares, and of which its ceiling leaves nothing.
+    #[serde(default)]
+    pub blocked_names: Vec<Item>,
     /// How many further names it gains, and loses, than an answer lists.
     #[serde(default)]
     pub more_gains: usize,
@@ -69,6 +74,7 @@ impl AccessChange {
             triggers: Vec::new(),
             asks_first: Vec::new(),
             keeps: Vec::new(),
+            blocked_names: Vec::new(),
             more_gains: 0,
             more_losses: 0,
         }
@@ -98,6 +104,7 @@ impl AccessChange {
             losses,
             asks_first,
             keeps,
+            blocked_names: after.map(|after| newly_outside_bounds(before, after)).unwrap_or_default(),
             blocked: blocked(after) - blocked(before) - effective(before),
             ..Self::nothing(agent)
         };
@@ -140,8 +147,13 @@ impl AccessChange {
     fn unless_empty(self) -> Option<Self> {
         let stays = matches!(self.transition, Transition::Changed | Transition::ChangedWhileOff);
         let is_empty =
-            self.gains.is_empty() && self.losses.is_empty() && self.blocked.is_empty() && self.triggers.is_empty();
+            !self.widens() && self.losses.is_empty() && self.blocked.is_empty() && self.blocked_names.is_empty();
         (!(stays && is_empty)).then_some(self)
+    }
+
+    /// The labels of `blocked` and `blocked_names`.
+    pub fn all_blocked(&self) -> Vec<String> {
+        self.blocked.names().into_iter().chain(self.blocked_names.iter().map(Item::label)).collect()
     }
 
     pub fn widens(&self) -> bool {
@@ -186,9 +198,22 @@ fn calls(side: Option<Access<'_>>) -> Calls<'_> {
     side.map_or(Calls::new(Grant::nothing(), Grant::nothing()), Access::calls)
 }
 
+fn newly_outside_bounds(before: Option<Access>, after: Access) -> Vec<Item> {
+    if after.bounds == crate::Bounds::open() {
+        return Vec::new();
+    }
+    let added = [GrantKind::Connectors, GrantKind::Secrets].into_iter().flat_map(|kind| {
+        Item::beyond(
+            kind,
+            after.declared.grant(kind),
+            before.map_or(Grant::nothing(), |side| side.declared.grant(kind)),
+        )
+    });
+    added.filter(|item| !after.reaches(item)).take(MOST_QUALIFIED).collect()
+}
+
 /// What `gains` and `losses` alone would overstate: the gained entries that ask first, and what stays of lost ones.
 fn qualifications(gains: &[Item], losses: &[Item], after: Option<Access>) -> [Vec<String>; 2] {
-    const MOST: usize = 20;
     let of_connectors = |items: &[Item]| {
         Vec::from_iter(items.iter().filter(|item| item.kind == GrantKind::Connectors).map(|item| item.name.clone()))
     };
@@ -197,5 +222,5 @@ fn qualifications(gains: &[Item], losses: &[Item], after: Option<Access>) -> [Ve
     let asking = gained.listed().iter().filter(|text| calls.asks_all_of(Entry::of(text)));
     let is_within_lost = |text: &&String| lost.covers(Grant::WILDCARD) || lost.contains_entry(text);
     let kept = calls.granted.listed().iter().filter(is_within_lost);
-    [asking.take(MOST).cloned().collect(), kept.take(MOST).cloned().collect()]
+    [asking.take(MOST_QUALIFIED).cloned().collect(), kept.take(MOST_QUALIFIED).cloned().collect()]
 }

@@ -23,9 +23,9 @@ pub struct Serving {
     /// In hex. Without it the key is a file in the data folder.
     pub encryption_key: Option<SecretString>,
     pub allow_upstream: Vec<IpNet>,
-    /// Through which connectors and probes go out.
     /// The demo's own upstream, which the guard lets through.
     pub demo_upstream: Option<std::net::SocketAddr>,
+    /// Through which connectors and probes go out.
     pub proxies: Proxies,
     /// How long a connector may be silent.
     pub upstream_timeout: Duration,

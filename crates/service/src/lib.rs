@@ -136,6 +136,10 @@ impl Service {
         &self.public_url
     }
 
+    pub fn is_behind_https(&self) -> bool {
+        self.public_url.starts_with("https://")
+    }
+
     /// Whether decisions can be made right now.
     pub async fn check_health(&self) -> Result<()> {
         self.snapshot().await.map(drop)

@@ -1,5 +1,6 @@
 //! The made-up account as Cedar reads it.
 
+use crate::calls::{SECRETS, entries_of, every_call, kind_of};
 use crate::generate::{Account, FEW, Given, Maker, NOW, Starter, Subject};
 use cedar_policy::{Authorizer, Context, Decision, Entities, EntityUid, PolicySet, Request};
 use policy::{Grant, Permission, PermissionSet};
@@ -41,7 +42,9 @@ fn entity(uid: Value, mut attributes: Value, parents: Vec<Value>) -> Value {
 
 impl<'a> Cedars<'a> {
     pub fn new(rules: &'a PolicySet, account: &Account) -> Self {
-        let all = [permissions, agents, people, apps, tokens, sessions].into_iter().flat_map(|kind| kind(account));
+        let all =
+            [permissions, roles, agents, people, apps, tokens, sessions].into_iter().flat_map(|kind| kind(account));
+        let all = all.chain(calls()).chain(secrets());
         Self { rules, entities: Entities::from_json_value(all.collect(), None).unwrap() }
     }
 
@@ -67,7 +70,8 @@ impl<'a> Cedars<'a> {
 
 fn permissions(account: &Account) -> Vec<Value> {
     let one = |permission: &Permission| {
-        let roles = (0..FEW).filter(|role| account.roles[*role].contains(permission)).map(|role| uid("Role", role));
+        let roles =
+            (0..FEW).filter(|role| account.roles[*role].permissions.contains(permission)).map(|role| uid("Role", role));
         let lists =
             |agent: &usize| account.agents[*agent].declared.permissions.listed().contains(&permission.to_string());
         let declarations = (0..FEW).filter(lists).map(|agent| uid("Declaration", agent));
@@ -75,6 +79,42 @@ fn permissions(account: &Account) -> Vec<Value> {
         entity(uid("Permission", permission), json!({}), roles.chain(declarations).chain(wider).collect())
     };
     Permission::ALL.iter().map(one).collect()
+}
+
+/// The lists that a manifest and a ceiling both have.
+fn with_lists(mut attributes: Value, [connectors, secrets, ask_first]: [&Grant; 3]) -> Value {
+    attributes["connectors"] = entries_of(connectors).into();
+    attributes["secrets"] = entries_of(secrets).into();
+    attributes["ask_first"] = entries_of(ask_first).iter().map(|entry| entry.to_lowercase()).collect();
+    attributes["asked_kinds"] = entries_of(ask_first).iter().map(|entry| kind_of(entry)).collect();
+    attributes
+}
+
+fn roles(account: &Account) -> Vec<Value> {
+    let all = account.roles.iter().enumerate().map(|(id, role)| {
+        let lists = [&role.bounds.connectors, &role.bounds.secrets, &role.bounds.ask_first];
+        entity(uid("Role", id), with_lists(json!({}), lists), Vec::new())
+    });
+    all.collect()
+}
+
+fn calls() -> impl Iterator<Item = Value> {
+    every_call().into_iter().enumerate().map(|(id, call)| {
+        let attributes = json!({
+            "fits_a_connector": call.fits_a_connector,
+            "is_ambiguous": call.is_ambiguous,
+            "entries": call.entries,
+            "lenient_entries": call.lenient_entries,
+            "other_kinds": call.other_kinds,
+        });
+        entity(uid("Call", id), attributes, Vec::new())
+    })
+}
+
+fn secrets() -> [Value; 3] {
+    SECRETS.map(|(name, exists)| {
+        entity(uid("Secret", name), json!({ "exists": exists, "entries": ["*", name] }), Vec::new())
+    })
 }
 
 fn agents(account: &Account) -> Vec<Value> {
@@ -89,7 +129,8 @@ fn agents(account: &Account) -> Vec<Value> {
             "enabled": agent.enabled && !agent.suspended,
             "runners": Value::from_iter(runners),
         });
-        entity(uid("Agent", id), attributes, Vec::new())
+        let lists = [&agent.declared.connectors, &agent.declared.secrets, &agent.declared.ask_first];
+        entity(uid("Agent", id), with_lists(attributes, lists), Vec::new())
     });
     all.collect()
 }

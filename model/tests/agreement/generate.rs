@@ -1,6 +1,7 @@
 //! A made-up account with one project. Everything in it is named by its index.
 
-use policy::{AccountRole, AppMode, Declared, Grant, Permission, PermissionSet};
+use crate::calls::{ENTRIES, SECRETS};
+use policy::{AccountRole, AppMode, Bounds, Declared, Grant, Permission, PermissionSet};
 use proptest::collection::vec;
 use proptest::option;
 use proptest::prelude::*;
@@ -16,7 +17,7 @@ const ANY_OF_FEW: Range<usize> = 0..FEW;
 
 #[derive(Debug)]
 pub struct Account {
-    pub roles: Vec<Vec<Permission>>,
+    pub roles: Vec<Role>,
     pub agents: Vec<Agent>,
     pub people: Vec<Person>,
     /// Each gives the role of that index. No subject has two.
@@ -24,6 +25,12 @@ pub struct Account {
     pub apps: Vec<App>,
     pub tokens: Vec<Token>,
     pub sessions: Vec<Session>,
+}
+
+#[derive(Debug)]
+pub struct Role {
+    pub permissions: Vec<Permission>,
+    pub bounds: Bounds,
 }
 
 #[derive(Debug)]
@@ -121,12 +128,20 @@ fn any_grant(names: Vec<String>) -> impl Strategy<Value = Grant> {
     prop_oneof![1 => Just(Grant::All), 4 => subsequence(names, 0..=most).prop_map(Grant::only)]
 }
 
+/// The three lists that a manifest and a ceiling both have.
+fn any_lists() -> impl Strategy<Value = Bounds> {
+    let entries = || Vec::from_iter(ENTRIES.map(String::from));
+    let asked = prop_oneof![1 => Just(Grant::All), 19 => subsequence(entries(), 0..3).prop_map(Grant::only)];
+    (any_grant(entries()), any_grant(SECRETS.map(|(name, _)| name.into()).into()), asked)
+        .prop_map(|(connectors, secrets, ask_first)| Bounds { connectors, secrets, ask_first })
+}
+
 fn any_agent() -> impl Strategy<Value = Agent> {
     let permissions = any_grant([PermissionSet::ALL.names(), vec!["project.*".into(), "unknown".into()]].concat());
     let apps = any_grant(ANY_OF_FEW.map(|app| app.to_string()).collect());
-    (permissions, apps, option::of(ANY_OF_FEW), rarely(), rarely(), some_given()).prop_map(
-        |(permissions, apps, ceiling, is_off, suspended, runners)| Agent {
-            declared: Declared { permissions, apps, ..Declared::default() },
+    (permissions, apps, any_lists(), option::of(ANY_OF_FEW), rarely(), rarely(), some_given()).prop_map(
+        |(permissions, apps, Bounds { connectors, secrets, ask_first }, ceiling, is_off, suspended, runners)| Agent {
+            declared: Declared { permissions, apps, connectors, secrets, ask_first },
             ceiling,
             enabled: !is_off,
             suspended,
@@ -189,8 +204,10 @@ fn earlier_than(index: usize) -> impl Strategy<Value = Option<usize>> {
 
 pub fn any_account() -> impl Strategy<Value = Account> {
     // Most roles start sessions, so that enough of those are running.
-    let role = (subsequence(&Permission::ALL[1..], 0..34), option::weighted(0.7, Just(Permission::SessionStart)))
-        .prop_map(|(more, starts)| more.into_iter().chain(starts).chain([Permission::Read]).collect());
+    let permissions =
+        (subsequence(&Permission::ALL[1..], 0..34), option::weighted(0.7, Just(Permission::SessionStart)))
+            .prop_map(|(more, starts)| more.into_iter().chain(starts).chain([Permission::Read]).collect());
+    let role = (permissions, any_lists()).prop_map(|(permissions, bounds)| Role { permissions, bounds });
     let memberships =
         (some_given(), vec(ANY_OF_FEW, 2 * FEW)).prop_map(|(given, roles)| given.into_iter().zip(roles).collect());
     let tokens = Vec::from_iter((0..SEVERAL).map(any_token));

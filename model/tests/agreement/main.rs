@@ -1,13 +1,15 @@
 //! `policy::decide` and rules.cedar answer every question about a generated account alike.
 
+mod calls;
 mod cedars;
 mod generate;
 mod ours;
 
+use calls::{SECRETS, every_call};
 use cedars::{Cedars, references, uid};
 use generate::{FEW, NOW, Starter, any_account};
 use ours::{Ours, Project};
-use policy::{Account, Action, Agent, Permission, Principal, Resource, Verdict};
+use policy::{Account, Action, Agent, Approver, Call, Permission, Principal, Resource, Verdict};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
@@ -48,13 +50,56 @@ impl<'a> Comparison<'a> {
     }
 
     /// It also checks that the bare verdict, the full one and its reasons all say the same.
-    fn allows(&self, who: &Both, action: Action, resource: Resource<Project>) -> bool {
+    fn verdict(&self, who: &Both, action: Action, resource: Resource<Project>) -> Verdict {
         let facts = self.ours.at(NOW);
         let decision = policy::decide(facts, who.ours, action, resource);
         assert_eq!(decision.verdict, policy::verdict(facts, who.ours, action, resource));
         let first_denial = decision.reasons.iter().find_map(|reason| reason.denial);
-        assert_eq!(first_denial.map(Verdict::Refuse), Some(decision.verdict).filter(|verdict| !verdict.is_allowed()));
-        decision.verdict.is_allowed()
+        assert_eq!(first_denial, decision.verdict.denial());
+        decision.verdict
+    }
+
+    fn allows(&self, who: &Both, action: Action, resource: Resource<Project>) -> bool {
+        self.verdict(who, action, resource).is_allowed()
+    }
+
+    fn calls(&self, who: &Both, ceiling: Option<usize>) {
+        let calls = every_call();
+        // `None` if the call is off, and otherwise who must approve it.
+        let level = |id: usize, has_all_of_it: bool| {
+            let asks = |asker: &Value| self.cedars.allows(asker, "ask", uid("Call", id), json!({}));
+            let is_on =
+                self.cedars.allows(&who.cedars, "call", uid("Call", id), json!({ "has_all_of_it": has_all_of_it }));
+            is_on.then(|| match ceiling {
+                Some(role) if asks(&uid("Role", role)) => Some(Approver::SomeoneElse),
+                _ => asks(&who.cedars).then_some(Approver::PersonBehind),
+            })
+        };
+        for (id, spelled) in calls.iter().enumerate() {
+            let every = calls.iter().position(|other| other.slug == spelled.slug && other.call == Call::Every).unwrap();
+            let cedars = level(id, spelled.is_ambiguous && level(every, false) == Some(None));
+            let ours = match self.verdict(
+                who,
+                Action::Use,
+                Resource::Connector(&self.ours.project, spelled.slug, spelled.call),
+            ) {
+                Verdict::Allow { .. } => Some(None),
+                Verdict::Ask(approver) => Some(Some(approver)),
+                Verdict::Refuse(_) => None,
+            };
+            assert_eq!(ours, cedars, "{} {:?}", spelled.slug, spelled.call);
+            self.agree("a call is on", ours.is_some(), cedars.is_some());
+            if let (Some(ours), Some(cedars)) = (ours, cedars) {
+                self.agree("a call asks", ours.is_some(), cedars.is_some());
+            }
+        }
+    }
+
+    fn secrets(&self, who: &Both) {
+        for (name, _) in SECRETS {
+            let cedars = self.cedars.allows(&who.cedars, "receive", uid("Secret", name), json!({}));
+            self.agree("receives", self.allows(who, Action::Use, Resource::Secret(&self.ours.project, name)), cedars);
+        }
     }
 
     fn permissions(&self, who: &Both) {
@@ -113,6 +158,8 @@ impl<'a> Comparison<'a> {
             let agent = Both { ours, cedars: uid("Agent", index), holds: self.cedars.holds(&uid("Agent", index)) };
             self.permissions(&agent);
             self.apps("an agent opens", &agent);
+            self.calls(&agent, self.made.agents[index].ceiling);
+            self.secrets(&agent);
         }
     }
 
@@ -192,5 +239,5 @@ fn policy_agrees_with_the_cedar_model() {
         comparison.of_sessions(&mut known);
     });
     let tally = tally.into_inner();
-    assert!(tally.len() == 24 && tally.values().all(|count| *count > 100), "too one-sided: {tally:?}");
+    assert!(tally.len() == 30 && tally.values().all(|count| *count > 100), "too one-sided: {tally:?}");
 }

@@ -1,5 +1,6 @@
 //! The made-up account as `policy` reads it.
 
+use crate::calls::{CONNECTORS, SECRETS};
 use crate::generate::{self, Maker, NOW, Starter, Subject};
 use policy::*;
 use std::collections::HashMap;
@@ -53,7 +54,7 @@ impl<'g> Ours<'g> {
                 ceilings: made.agents.iter().map(|agent| agent.ceiling.map(|role| role.to_string())).collect(),
                 runners: made.agents.iter().map(runners).collect(),
             },
-            roles: made.roles.iter().enumerate().map(|(index, permissions)| role(index, permissions)).collect(),
+            roles: made.roles.iter().enumerate().map(role).collect(),
             people: made.people.iter().enumerate().map(person).collect(),
             apps: made.apps.iter().enumerate().map(app).collect(),
             tokens: made.tokens.iter().enumerate().map(token).collect(),
@@ -62,14 +63,13 @@ impl<'g> Ours<'g> {
     }
 }
 
-fn role(index: usize, permissions: &[Permission]) -> Role {
-    let permissions = PermissionSet::of(permissions);
+fn role((index, made): (usize, &generate::Role)) -> Role {
     Role {
         id: id(index),
         key: index.to_string(),
         name: String::new(),
-        permissions,
-        bounds: policy::Bounds::OPEN,
+        permissions: PermissionSet::of(&made.permissions),
+        bounds: made.bounds.clone(),
         built_in: false,
     }
 }
@@ -204,12 +204,12 @@ impl ProjectFacts for Project<'_> {
         true
     }
 
-    fn protocol_of(&self, _: OwnerId, _: &str) -> Option<policy::Protocol> {
-        None
+    fn protocol_of(&self, _: OwnerId, slug: &str) -> Option<Protocol> {
+        CONNECTORS.iter().find(|(known, _)| *known == slug)?.1
     }
 
-    fn has_secret(&self, _: OwnerId, _: &str) -> bool {
-        false
+    fn has_secret(&self, _: OwnerId, name: &str) -> bool {
+        SECRETS.contains(&(name, true))
     }
 
     fn signs_a_webhook(&self, _: &str) -> bool {

@@ -46,7 +46,7 @@ pub fn gains_and_losses(change: &AccessChange) -> io::Result<()> {
     change.losses.iter().try_for_each(|item| say!("  - {}", item.label()))?;
     more(change.more_losses)?;
     change.keeps.iter().try_for_each(|entry| say!("  = {entry} stays"))?;
-    change.blocked.iter().try_for_each(|permission| say!("  ! {permission} is declared, but blocked by the ceiling"))
+    change.all_blocked().iter().try_for_each(|label| say!("  ! {label} is declared, but blocked by the ceiling"))
 }
 
 pub fn endings(endings: &[Ending]) -> io::Result<()> {

@@ -42,7 +42,7 @@ pub struct Options {
 }
 
 pub fn router(service: &Service, options: Options) -> Router {
-    let is_https = service.public_url().starts_with("https://");
+    let is_https = service.is_behind_https();
     let sign_ins = SessionManagerLayer::new(SignIns(service.clone()))
         .with_name(cookie_name(service))
         .with_secure(is_https)
@@ -79,7 +79,7 @@ pub fn router(service: &Service, options: Options) -> Router {
 
 /// With the prefix a browser lets no other host of the domain set the cookie.
 fn cookie_name(service: &Service) -> &'static str {
-    if service.public_url().starts_with("https://") { "__Host-beeuni" } else { "beeuni" }
+    if service.is_behind_https() { "__Host-beeuni" } else { "beeuni" }
 }
 
 /// Whoever a request says it comes from, in any of the ways that some route takes. Only for sharing out memory.

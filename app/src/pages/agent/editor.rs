@@ -244,6 +244,7 @@ fn in_words(context: &EditorContext, draft: &Draft) -> String {
         sentence("Loses", &losses, &people),
         sentence("Keeps", &keeps, ""),
         sentence("Lists", &in_vain, ", which it doesn't reach"),
+        sentence("The ceiling blocks", &change.blocked_names, ""),
         blocked.unwrap_or_default(),
     ];
     Some(words.concat()).filter(|words| !words.is_empty()).unwrap_or(NO_CHANGE.into())

@@ -1,7 +1,7 @@
 //! The dialog that shows how to put an App behind the gate.
 
 use super::proxy_configuration::{EXAMPLE_APP_ADDRESS, EXAMPLE_BEEUNI_ADDRESS, Filling, Proxy};
-use crate::ui::{Buttons, Field, FieldName, LiveForm, Modal, Tone, notice, prose};
+use crate::ui::{Buttons, Field, FieldName, LiveForm, Modal, Tone, notice, prose, to_copy};
 use crate::web::{Dialog, Visit};
 use api::App;
 use leptos::prelude::*;
@@ -29,7 +29,7 @@ pub fn open(visit: &Visit, app: App) -> Dialog {
         };
         let problem = configuration.as_ref().err().cloned();
         let shown = match configuration {
-            Ok(text) => listing(picked, text),
+            Ok(text) => to_copy("Configuration", format!("For {}.", picked.name()), text),
             Err(problem) if problem.field.as_deref() == Some("url") => {
                 notice(Tone::Warning, view! { <p>{prose(&problem.message)}</p> })
             }
@@ -64,16 +64,4 @@ pub fn open(visit: &Visit, app: App) -> Dialog {
             </Modal>
         }
     })
-}
-
-fn listing(proxy: Proxy, text: String) -> AnyView {
-    view! {
-        <figure class="diff configuration">
-            <figcaption>"For "{proxy.name()}". A click selects all of it."</figcaption>
-            <pre tabindex="0" role="group" aria-label="Configuration">
-                {text}
-            </pre>
-        </figure>
-    }
-    .into_any()
 }

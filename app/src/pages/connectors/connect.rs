@@ -69,7 +69,7 @@ pub async fn callback(visit: Visit) -> Result<Page, Problem> {
 }
 
 fn flows(visit: &Visit) -> Flows {
-    Flows::new("connect", visit.service.public_url().starts_with("https://"), visit.cookies.list())
+    Flows::new("connect", visit.service.is_behind_https(), visit.cookies.list())
 }
 
 #[server(prefix = "/fn", endpoint = "connectors/connect")]

@@ -7,12 +7,13 @@ use crate::pages::check::who_can_link;
 use crate::pages::secrets::agents_cell;
 use crate::ui::Fill::Hidden;
 use crate::ui::{
-    Action, Form, Heading, Table, Tone, after, badge, cell, crumb, named, notice, prose, some_of, submission,
+    Action, Form, Heading, Table, Tone, after, badge, cell, crumb, named, notice, prose, some_of, submission, to_copy,
 };
 use crate::web::{Page, Visit, current_visit};
 use api::{AuditQuery, Connector, ConnectorDetail, ConnectorTest, Problem, ToolHint, ToolNews, ToolWithCallers, paths};
 use leptos::prelude::*;
 use policy::{Call, Operation, Permission, Protocol, ResourceName};
+use serde_json::json;
 
 pub async fn page(visit: Visit) -> Result<Page, Problem> {
     let project = visit.in_path("project").to_owned();
@@ -162,7 +163,7 @@ fn tool_table(
         </div>
         <Table
             of="tools"
-            columns=&["Tool", "Allowed to", "With approval"]
+            columns=&["Tool", "Agents that may call it", "Only with approval"]
             rows=rows
             next=None
             empty="It has listed none yet. Testing the connection asks it."
@@ -175,31 +176,27 @@ fn tool_table(
 fn snippets(server: &str, project: &str, connector: &Connector) -> AnyView {
     let slug = &connector.slug;
     let address = format!("{server}/v1/projects/{project}/connectors/{slug}/call");
-
-    let arguments = serde_json::json!(["mcp", "AGENT", slug, "--project", project]);
-    let snippets = match connector.protocol {
-        Protocol::Http => vec![(
-            "Under `beeuni run`, put this address in place of its URL.",
+    let (words, label, text) = match connector.protocol {
+        Protocol::Http => (
+            "Under `beeuni run`, put this address in place of its URL, and the session's token in place of its key."
+                .into(),
+            "Command",
             format!("curl -H \"Authorization: Bearer $BEEUNI_TOKEN\" {address}/"),
-        )],
-        Protocol::Mcp => vec![
-            (
-                "For a desktop client, after `beeuni login`. Put in the agent's name.",
-                format!("{{\"mcpServers\": {{\"{slug}\": {{\"command\": \"beeuni\", \"args\": {arguments}}}}}}}"),
-            ),
-            ("Under `beeuni run`, the file in `BEEUNI_MCP_CONFIG` has this address and the session's token.", address),
-        ],
-    };
-    let snippet = |(words, text): (&str, String)| {
-        view! {
-            <p class="muted">{prose(words)}</p>
-            <pre class="recorded">{text}</pre>
+        ),
+        Protocol::Mcp => {
+            let program = json!({ "command": "beeuni", "args": ["mcp", "AGENT", slug, "--project", project] });
+            let words = format!(
+                "Under `beeuni run`, the file in `BEEUNI_MCP_CONFIG` names `{address}` with the session's token. \
+                 For a desktop client, run `beeuni login`, and paste this with the agent's name for `AGENT`."
+            );
+            (words, "Configuration", format!("{{\"mcpServers\": {{\n  \"{slug}\": {program}\n}}}}"))
         }
     };
     view! {
         <section class="card padded stack" aria-label="For a client">
             <h2>"For a client"</h2>
-            {snippets.into_iter().map(snippet).collect_view()}
+            <p class="muted">{prose(&words)}</p>
+            {to_copy(label, format!("{label}."), text)}
         </section>
     }
     .into_any()

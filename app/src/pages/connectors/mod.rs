@@ -133,8 +133,8 @@ pub fn dialog(visit: &Visit, ownership: Ownership, listed: &List<Connector>) -> 
                 deletes_for: Picked,
                 protocol: Picked
             });
-            let shown_url = existing.as_ref().map(|connector| service::version_of(&connector.url));
-            let sends = shown_url.into_iter().fold(sends, Submission::with_preview);
+            let shown = existing.as_ref().map(|connector| service::version_of(&connector.settings()));
+            let sends = shown.into_iter().fold(sends, Submission::with_preview);
             form_dialog(title, sends, "Save", move || fields(existing, ownership))
         }
         _ => return None,

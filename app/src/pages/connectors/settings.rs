@@ -11,7 +11,7 @@ use service::Replaces;
 pub fn dialog(visit: &Visit, connector: &Connector) -> Option<Dialog> {
     let project = Hidden(visit.in_path("project").to_owned());
     let Connector { slug, url, timeout_seconds, limit, oauth2, .. } = connector.clone();
-    let shown_url = service::version_of(&url);
+    let shown = service::version_of(&connector.settings());
     Some(match visit.param("dialog")? {
         "limits" => {
             let sends = submission!(SetLimits {
@@ -22,7 +22,7 @@ pub fn dialog(visit: &Visit, connector: &Connector) -> Option<Dialog> {
                 calls: Typed,
                 per: Picked
             });
-            form_dialog(format!("Limits of {slug}"), sends.with_preview(shown_url), "Save", move || {
+            form_dialog(format!("Limits of {slug}"), sends.with_preview(shown), "Save", move || {
                 limit_fields(limit, timeout_seconds)
             })
         }
@@ -38,9 +38,7 @@ pub fn dialog(visit: &Visit, connector: &Connector) -> Option<Dialog> {
                 scopes: Typed,
                 deletes_for: Picked
             });
-            form_dialog(format!("OAuth for {slug}"), sends.with_preview(shown_url), "Save", move || {
-                oauth_fields(oauth2)
-            })
+            form_dialog(format!("OAuth for {slug}"), sends.with_preview(shown), "Save", move || oauth_fields(oauth2))
         }
         _ => return None,
     })
@@ -80,8 +78,8 @@ fn oauth_fields(client: Option<api::OAuthClient>) -> AnyView {
     let redirect = format!("{}{}", current_visit().service.public_url(), paths::CONNECT_CALLBACK);
     view! {
         <p class="muted">
-            "This takes the place of its present credential. At the provider, the redirect URL is "
-            <code>{redirect}</code>"."
+            "This takes the place of its present credential. Give the provider this redirect URL: "
+            <code>{redirect}</code>
         </p>
         <Field
             label="Token URL"

@@ -43,5 +43,5 @@ pub async fn callback(visit: Visit) -> Result<Page, Problem> {
 }
 
 fn flows(visit: &Visit) -> Flows {
-    Flows::new("provider", visit.service.public_url().starts_with("https://"), visit.cookies.list())
+    Flows::new("provider", visit.service.is_behind_https(), visit.cookies.list())
 }

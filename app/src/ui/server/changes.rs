@@ -1,6 +1,6 @@
 //! Who gains and who loses what. A change that widens looks like one.
 
-use crate::ui::{Mark, Tone, badge, chips, notice, permission_chips, prose};
+use crate::ui::{Mark, Tone, badge, chips, notice, prose};
 use api::AccountChange;
 use api::{
     AgentChange, AppChange, Crowd, Effect, Inheritance, ManifestEffect, PersonChange, RunChange, count, count_people,
@@ -149,8 +149,8 @@ fn agent_entry(AgentChange { change, runners, inherits, .. }: &AgentChange, proj
     let runners = (*runners > 0)
         .then(|| view! { <span class="muted">{format!("{} can run it", count_people(*runners))}</span> }.into_any());
     let badges = badges.chain(runners).collect();
-    let blocked = (!change.blocked.is_empty())
-        .then(|| line("Declared, but blocked by its ceiling", permission_chips(Mark::Blocked, change.blocked)));
+    let blocked = change.all_blocked().into_iter().map(|label| (Mark::Blocked, label));
+    let blocked = (blocked.len() > 0).then(|| line("Declared, but blocked by its ceiling", chips(blocked)));
     let triggers = (!change.triggers.is_empty()).then(|| {
         line("Newly started by", chips(change.triggers.iter().map(|slug| (Mark::gained(false), slug.clone()))))
     });

@@ -59,6 +59,19 @@ pub fn notice(tone: Tone, content: impl IntoView + 'static) -> AnyView {
     .into_any()
 }
 
+/// Text for pasting elsewhere.
+pub fn to_copy(label: &'static str, caption: String, text: String) -> AnyView {
+    view! {
+        <figure class="diff configuration">
+            <figcaption>{caption}" A click selects all of it."</figcaption>
+            <pre tabindex="0" role="group" aria-label=label>
+                {text}
+            </pre>
+        </figure>
+    }
+    .into_any()
+}
+
 pub fn plain_line(issue: &api::Issue) -> AnyView {
     view! { <span class="muted">{format!("Line {}", issue.line)}</span> }.into_any()
 }

@@ -9,6 +9,8 @@ use serde::de::{self, Deserialize, Deserializer};
 use serde_json::Value;
 use std::collections::HashSet;
 
+const LONGEST_TOOL: usize = 1_000;
+
 #[derive(Debug, Default)]
 pub struct Message {
     /// `None` unless it wants an answer.
@@ -81,7 +83,11 @@ fn purpose(method: &str, name: Option<String>, params: &Object) -> Result<Purpos
         _ if method.strip_prefix("notifications/").is_some_and(is_word) => Purpose::Contact,
         "subscriptions/listen" if listens_to_lists_only(params) => Purpose::Contact,
         "tools/list" => Purpose::ListTools,
-        "tools/call" => Purpose::CallTool(name.ok_or("`tools/call` needs `params.name`, which is text.")?),
+        "tools/call" => {
+            let name = name.filter(|name| name.len() <= LONGEST_TOOL);
+            Purpose::CallTool(name.ok_or("`tools/call` needs `params.name`, which is text of up to 1,000 bytes.")?)
+        }
+        _ if method.trim().to_uppercase() == "TOOLS/CALL" => return Err("Write `tools/call` just so.".into()),
         "tasks/list" => Purpose::ListTasks,
         "tasks/get" | "tasks/result" | "tasks/update" | "tasks/cancel" => name.map_or(Purpose::Other, Purpose::Task),
         "resources/list" => Purpose::ListOthers("resources"),

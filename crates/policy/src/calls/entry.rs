@@ -78,7 +78,7 @@ impl<'a> Part<'a> {
             (Self::Whole, _) | (_, Call::Contact) => true,
             (Self::Tool(pattern), Call::Tool(name)) => has_tool(pattern, name),
             (Self::Route { method, path }, Call::Route { method: sent, path: called }) => {
-                has_method(method, sent) && path::contains(segments(path), segments(called), path::is_plain)
+                has_method(method, sent) && path::contains(path, called, path::is_plain)
             }
             _ => false,
         }
@@ -89,7 +89,7 @@ impl<'a> Part<'a> {
             (Self::Whole, _) => true,
             (Self::Tool(pattern), Self::Tool(other)) => has_tool(pattern, other),
             (Self::Route { method, path }, Self::Route { method: other_method, path: other }) => {
-                has_method(method, other_method) && path::contains(segments(path), segments(other), is_within_one)
+                has_method(method, other_method) && path::contains(path, other, is_within_one)
             }
             _ => false,
         }

@@ -1,9 +1,10 @@
 //! Lists of entries, and the one comparison of two of them.
 
+use super::asking::Lenient;
 use super::{Call, Entry, Part};
 use crate::{Grant, GrantKind, Item, Names};
 use std::borrow::Cow;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// A grant, read as `connectors` or `ask_first`.
 impl Grant {
@@ -18,7 +19,8 @@ impl Grant {
     }
 
     pub fn asks_before(&self, slug: &str, call: Call) -> bool {
-        self.parts_of(slug).any(|part| part.asks_before(call))
+        let call = Lenient::new(call);
+        self.parts_of(slug).any(|part| call.is_asked_by(part))
     }
 
     /// Whether one of its entries has all of this one. Several that have it only together don't count.
@@ -79,14 +81,21 @@ impl<'a> Calls<'a> {
 
     /// What this has at a higher level than `other`. Where that can't be ruled out, it counts.
     pub fn beyond(&self, other: &Self) -> Vec<Item> {
-        let freed = self.freed_from(other).map(|(asked, _)| Item::new(GrantKind::AskFirst, &asked));
-        self.granted_beyond(other).into_iter().chain(BTreeSet::from_iter(freed)).collect()
+        let freed = self.freed_from(other).asked.into_iter().map(|text| Item::new(GrantKind::AskFirst, &text));
+        self.granted_beyond(other).into_iter().chain(freed).collect()
     }
 
     /// Entries that between them have every call of `beyond`.
     pub fn raised_above(&self, other: &Self) -> Vec<Item> {
-        let freed = self.freed_from(other).map(|(_, granted)| Item::new(GrantKind::Connectors, &granted));
-        self.granted_beyond(other).into_iter().chain(BTreeSet::from_iter(freed)).collect()
+        let freed = self.freed_from(other).granted.into_iter().map(|text| Item::new(GrantKind::Connectors, &text));
+        self.granted_beyond(other).into_iter().chain(freed).collect()
+    }
+
+    /// Like `beyond`, among only those calls that this has raised above `before`.
+    pub fn raised_beyond(&self, before: &Self, other: &Self) -> Vec<Item> {
+        let raised = Grant::only(self.raised_above(before).into_iter().map(|item| item.name).collect());
+        let granted = if raised.covers(Grant::WILDCARD) { Grant::All } else { raised };
+        Self { granted: Cow::Owned(granted), asked: self.asked }.beyond(other)
     }
 
     fn granted_beyond(&self, other: &Self) -> Vec<Item> {
@@ -95,13 +104,13 @@ impl<'a> Calls<'a> {
         items
     }
 
-    /// Each entry that `other` asks before, with each granted one in which this may no longer ask.
-    fn freed_from(&self, other: &Self) -> impl Iterator<Item = (String, String)> {
-        let mut freed = Vec::new();
+    fn freed_from(&self, other: &Self) -> Freed {
+        let mut freed = Freed::default();
         let asked_before = match other.asked.contains(&&Grant::All) {
             _ if self.asked.contains(&&Grant::All) => Names::NONE,
             true if *self.granted == Grant::All && *other.granted == Grant::All => {
-                freed.push((Grant::WILDCARD.into(), Grant::WILDCARD.into()));
+                freed.asked.insert(Grant::WILDCARD.into());
+                freed.granted.insert(Grant::WILDCARD.into());
                 Names::NONE
             }
             true => {
@@ -110,16 +119,34 @@ impl<'a> Calls<'a> {
             }
             false => other.asked.iter().flat_map(|asked| asked.listed()).cloned().collect(),
         };
+        // By slug, the granted entries in which not every call asks, each with whether it is in `freed` yet.
+        let mut unasked = BTreeMap::<&str, Vec<(Part, bool)>>::new();
         for text in asked_before.iter().filter(|text| !self.asked.iter().any(|asked| asked.covers(text))) {
             let Entry { slug, part: asked } = Entry::of(text);
             let did_ask = other.granted.parts_of(slug).any(|part| asked.asks_some_of(part));
             if !did_ask || self.asking(slug).any(|asking| asking.asks_wherever(asked)) {
                 continue;
             }
-            let granted = self.granted.parts_of(slug).filter(|part| asked.asks_some_of(*part));
-            let unasked = granted.map(|part| Entry { slug, part }).filter(|entry| !self.asks_all_of(*entry));
-            freed.extend(unasked.map(|entry| (text.clone(), entry.to_string())));
+            let unasked = unasked.entry(slug).or_insert_with(|| {
+                let parts = self.granted.parts_of(slug).filter(|part| !self.asks_all_of(Entry { slug, part: *part }));
+                parts.map(|part| (part, false)).collect()
+            });
+            if unasked.iter().any(|(part, _)| asked.asks_some_of(*part)) {
+                freed.asked.insert(text.clone());
+            }
+            for (part, is_in) in unasked.iter_mut().filter(|(part, is_in)| !is_in && asked.asks_some_of(*part)) {
+                *is_in = freed.granted.insert(Entry { slug, part: *part }.to_string());
+            }
         }
-        freed.into_iter()
+        freed
     }
+}
+
+/// Where calls that used to ask may no longer do so.
+#[derive(Default)]
+struct Freed {
+    /// The entries that asked.
+    asked: BTreeSet<String>,
+    /// The granted entries that have those calls.
+    granted: BTreeSet<String>,
 }

@@ -1,6 +1,7 @@
 //! A path in segments, as it was sent and as an upstream might read it.
 
 use percent_encoding::percent_decode_str;
+use std::borrow::Cow;
 
 pub const ONE: &str = "*";
 pub const REST: &str = "**";
@@ -12,15 +13,10 @@ pub fn segments(path: &str) -> impl Iterator<Item = &str> {
 }
 
 /// Whether `pattern` has all of `other`. `one_takes` says which segments a `*` stands for.
-pub fn contains(
-    pattern: impl IntoIterator<Item = impl AsRef<str>>,
-    other: impl IntoIterator<Item = impl AsRef<str>>,
-    one_takes: impl Fn(&str) -> bool,
-) -> bool {
-    let mut other = other.into_iter();
-    for own in pattern {
-        let next = other.next();
-        match (own.as_ref(), next.as_ref().map(AsRef::as_ref)) {
+pub fn contains(pattern: &str, other: &str, one_takes: impl Fn(&str) -> bool) -> bool {
+    let mut other = segments(other);
+    for own in segments(pattern) {
+        match (own, other.next()) {
             (REST, _) => return true,
             (ONE, Some(segment)) if one_takes(segment) => {}
             (literal, Some(segment)) if literal != ONE && literal == segment => {}
@@ -44,18 +40,25 @@ pub fn is_ambiguous(path: &str) -> bool {
 }
 
 /// As a lenient upstream has it, if it splits the path after decoding it this often.
-pub fn reading(path: &str, decodings: usize) -> Vec<String> {
+pub fn reading(path: &str, decodings: usize) -> Cow<'_, str> {
+    let is_plain = |byte: u8| byte.is_ascii_graphic() && !byte.is_ascii_uppercase() && byte != b'%' && byte != b';';
+    if path.bytes().all(is_plain) && !segments(path).any(str::is_empty) {
+        return path.into();
+    }
     let path = decoded(path, decodings);
-    let read = |segment| folded(name_of(&decoded(segment, MOST_DECODINGS - decodings)));
-    segments(&path).map(read).filter(|name| !name.is_empty()).collect()
+    let names =
+        segments(&path).map(|segment| folded(name_of(&decoded(segment, MOST_DECODINGS - decodings))).into_owned());
+    // A slash within a name must not part it.
+    names.filter(|name| !name.is_empty()).map(|name| format!("/{}", name.replace('/', "%2F"))).collect()
 }
 
 /// Some other letters count as plain ones in one case only, as the Kelvin sign and the long s do.
-pub fn folded(name: &str) -> String {
-    name.trim().to_uppercase().to_lowercase()
+pub fn folded(name: &str) -> Cow<'_, str> {
+    let is_folded = name.bytes().all(|byte| byte.is_ascii_graphic() && !byte.is_ascii_uppercase());
+    if is_folded { name.into() } else { name.trim().to_uppercase().to_lowercase().into() }
 }
 
-fn decoded(text: &str, times: usize) -> std::borrow::Cow<'_, str> {
+fn decoded(text: &str, times: usize) -> Cow<'_, str> {
     let times = if text.contains('%') { times } else { 0 };
     (0..times).fold(text.into(), |text, _| percent_decode_str(&text).decode_utf8_lossy().into_owned().into())
 }

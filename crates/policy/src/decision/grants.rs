@@ -17,18 +17,17 @@ impl<'a, A: Account> Rules<'a, A> {
         self.require_granted(GrantKind::Connectors, is_listed, is_within)?;
         let is_clear = !call.is_ambiguous() || agent.access.has_all_of(slug);
         self.trail.require_quietly(Check::Spelling, is_clear, Denial::AmbiguousCall)?;
-        let fits = protocol.zip(call.protocol()).is_none_or(|(own, called)| own == called);
-        self.trail.require_quietly(Check::Existence, fits, Denial::OtherProtocol)?;
-        for (asked, approver) in
-            [(&bounds.ask_first, Approver::SomeoneElse), (&declared.ask_first, Approver::PersonBehind)]
-        {
-            self.trail.require_quietly(
-                Check::Approval,
-                !asked.asks_before(slug, call),
-                Denial::NeedsApproval(approver),
-            )?;
-        }
-        if fits { self.trail.require(Check::Existence, protocol.is_some(), Denial::NotFound) } else { Ok(()) }
+        let existence = match (protocol, call.protocol()) {
+            (None, _) => Err(Denial::NotFound),
+            (Some(own), Some(called)) if own != called => Err(Denial::OtherProtocol),
+            (Some(_), _) => Ok(()),
+        };
+        self.trail.report(Check::Existence, existence)?;
+        // These come last, so that a call asks only if nothing else stands in its way.
+        let by_ceiling = Denial::NeedsApproval(Approver::SomeoneElse);
+        self.trail.require_quietly(Check::Approval, !bounds.ask_first.asks_before(slug, call), by_ceiling)?;
+        let by_manifest = Denial::NeedsApproval(Approver::PersonBehind);
+        self.trail.require_quietly(Check::Approval, !declared.ask_first.asks_before(slug, call), by_manifest)
     }
 
     pub(super) fn use_secret(&mut self, project: &A::Project, name: &str) -> Outcome {

@@ -5,7 +5,7 @@ use super::layers::a_few;
 use super::layers::{Binding, Layers, Sources};
 use super::spelling::{self, Wanted};
 use super::target::Among;
-use super::target::{Target, assuming_it_exists};
+use super::target::{Target, is_about_existence};
 use crate::kernel::door::{Acting, Agent, Decided, Principal, code_of};
 use crate::kernel::input;
 use crate::kernel::snapshot::Project;
@@ -68,8 +68,8 @@ fn explanation(layers: &Layers) -> Decided<Explanation> {
     let through = run_by_subject(layers)?;
     let is_lent = target.is_for_sessions() && !through.is_empty();
     let is_hidden = target.is_hidden_from(asker, project);
-    let verdict = if is_hidden { assuming_it_exists(decision.verdict) } else { decision.verdict };
-    let denial = verdict.denial().filter(|_| !is_lent);
+    let mut denials = decision.reasons.iter().filter_map(|reason| reason.denial);
+    let denial = denials.find(|denial| !(is_hidden && is_about_existence(*denial))).filter(|_| !is_lent);
     let refusal =
         denial.map(|denial| subject.refuse(denial, resource, subject.attempt_of(action, resource)).into_problem());
     let qualified = subject.agent().filter(|_| target.test(asker, project, Among::TheProjects)(subject.principal));

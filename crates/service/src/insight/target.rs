@@ -8,7 +8,7 @@ use crate::kernel::door::{Acting, Decided, Resource};
 use crate::kernel::snapshot::Project;
 use api::{Problem, excerpt};
 use policy::ProjectFacts;
-use policy::{Action, Call, Denial, Entry, GrantKind, Item, Permission, PermissionSet, ResourceName, Verdict};
+use policy::{Action, Call, Denial, Entry, GrantKind, Item, Permission, ResourceName, Verdict};
 
 /// Something that can be held, or starting an agent.
 #[derive(Clone)]
@@ -155,14 +155,14 @@ impl Target {
             self.is_hidden_from(asker, project) || among == Among::AskersOwnToo && self.is_askers_own(asker, project);
         move |principal| {
             let Ok((action, resource)) = question else { return false };
-            let ask = |resource| policy::verdict(asker.facts(), principal, action, resource);
-            let verdict = match (ask(resource), resource) {
-                (Verdict::Ask(_), Resource::Connector(_, slug, _)) | (_, Resource::Connector(_, slug, Call::Every)) => {
-                    ask(Resource::Connector(project, slug, Call::Contact))
-                }
-                (verdict, _) => verdict,
+            let resource = match resource {
+                Resource::Connector(_, slug, Call::Every) => Resource::Connector(project, slug, Call::Contact),
+                other => other,
             };
-            if is_assumed { assuming_it_exists(verdict) } else { verdict }.is_allowed()
+            match policy::verdict(asker.facts(), principal, action, resource) {
+                Verdict::Allow { .. } | Verdict::Ask(_) => true,
+                Verdict::Refuse(denial) => is_assumed && is_about_existence(denial),
+            }
         }
     }
 
@@ -211,10 +211,7 @@ impl Target {
     }
 }
 
-/// The verdict on a connector or a secret, had it been there. `policy` checks that last.
-pub fn assuming_it_exists(verdict: Verdict) -> Verdict {
-    match verdict {
-        Verdict::Refuse(Denial::NotFound) => Verdict::Allow { relied_on: PermissionSet::NONE },
-        other => other,
-    }
+/// Whether it says only that a connector or a secret isn't there. `policy` checks all else that refuses one first.
+pub fn is_about_existence(denial: Denial) -> bool {
+    matches!(denial, Denial::NotFound | Denial::OtherProtocol)
 }

@@ -24,7 +24,7 @@ impl Outlook {
         let new = succession.applied_to(old, after);
         let change_of = |name: &str| {
             let [before, after] = [old, &new].map(|side| {
-                side.tip.manifest.agents.get(name).map(|agent| agent.access(snapshot.ceiling(side, name).permissions))
+                side.tip.manifest.agents.get(name).map(|agent| agent.access(None).under(snapshot.ceiling(side, name)))
             });
             let apps = old.apps.values().zip(new.apps.values()).filter(|_| old.apps_enabled);
             AccessChange::at_gates(

@@ -4,6 +4,7 @@
 mod agreement;
 mod authority;
 mod blueprints;
+mod calls;
 mod chains;
 mod checkout;
 mod connectors;
@@ -14,7 +15,9 @@ mod git_clients;
 mod history;
 mod insight;
 mod limits;
+mod mcp;
 mod merges;
+mod oauth;
 mod production;
 mod proposals;
 mod refusals;

@@ -119,7 +119,8 @@ pub fn call_in(resource: Option<&Entity>) -> Result<Call<'_>> {
         [None, None, None] => Ok(Call::Every),
         [Some(Some(tool)), None, None] => Ok(Call::Tool(tool)),
         [None, Some(Some(method)), Some(Some(path))] if path.starts_with('/') => {
-            Ok(Call::Route { method, path: path.split(['?', '#']).next().unwrap_or_default() })
+            let (path, query) = path.split_once(['?', '#']).unwrap_or((path, ""));
+            Ok(if gateway::query_overrides_method(query) { Call::Every } else { Call::Route { method, path } })
         }
         _ => Err(Problem::bad_field(
             "resource.properties",

@@ -3,7 +3,7 @@
 use super::{Acting, Failure, Principal, Resource};
 use crate::kernel::audit::Event;
 use api::{Code, Problem, excerpt, paths};
-use policy::{AgentDenial, Denial, Operation, Permission};
+use policy::{AgentDenial, Call, Denial, Operation, Permission};
 
 /// What is wrong, and what to do about it.
 struct Words {
@@ -102,18 +102,22 @@ impl Acting<'_> {
             Denial::OutsideBounds(kind) => words(
                 format!(
                     "The {} `{}` is outside the ceiling of `{}`.",
-                    kind.noun(),
+                    noun_for(kind, resource),
                     entry_for(resource),
                     self.own_name()
                 ),
                 "Ask an admin to raise the agent's ceiling.",
             ),
             Denial::NeedsApproval(approver) => needs_approval(self.own_name(), &entry_for(resource), approver),
+            Denial::NotListed(_) if has_a_doubled_slash(resource) => words(
+                format!("`{}` lists no route with a doubled `/` in its path.", self.own_name()),
+                "Send the call with single slashes. A base URL may end in one too many.",
+            ),
             Denial::NotListed(kind) => {
                 let agent = self.own_name();
                 let name = entry_for(resource);
                 words(
-                    format!("`{agent}` doesn't list the {} `{name}`.", kind.noun()),
+                    format!("`{agent}` doesn't list the {} `{name}`.", noun_for(kind, resource)),
                     format!("Add `{name}` to `agents.{agent}.{}s` in beeuni.yaml.", kind.noun().to_lowercase()),
                 )
             }
@@ -205,6 +209,19 @@ fn typed_name(resource: Resource<'_>) -> &str {
         | Resource::Session(..)
         | Resource::ChangeRequest { .. } => "",
     }
+}
+
+fn noun_for(kind: policy::GrantKind, resource: Resource) -> &'static str {
+    let Resource::Connector(_, _, call) = resource else { return kind.noun() };
+    match call {
+        Call::Tool(_) => "tool",
+        Call::Route { .. } => "route",
+        Call::Every | Call::BeyondTools | Call::Contact => kind.noun(),
+    }
+}
+
+fn has_a_doubled_slash(resource: Resource) -> bool {
+    matches!(resource, Resource::Connector(_, _, Call::Route { path, .. }) if path.contains("//"))
 }
 
 /// The narrowest entry of a grant that has it.

@@ -156,8 +156,13 @@ fn refuse_gains_beyond_branch(repository: &Repository, tip: &Tip, head: &str, me
     let branch = tip_at(repository, Some(head.into()))?;
     let of_branch = manifest::declared_changes(&fork.manifest, &branch.manifest).filter(AccessChange::widens);
     let of_branch: HashMap<_, _> = of_branch.map(|change| (change.agent.clone(), change)).collect();
+    let nothing = policy::Declared::default();
     for change in manifest::declared_changes(&tip.manifest, &merged.manifest) {
-        if let Some(extra) = change.first_beyond(of_branch.get(&change.agent)) {
+        let [before, proposed, after] = [&tip.manifest, &branch.manifest, &merged.manifest]
+            .map(|side| side.agents.get(&change.agent).map_or(&nothing, |agent| &agent.declared).calls());
+        // As when the branch's new tool asked first, and `main` has dropped that since.
+        let unasked = || after.raised_beyond(&before, &proposed).first().map(policy::Item::label);
+        if let Some(extra) = change.first_beyond(of_branch.get(&change.agent)).or_else(unasked) {
             return Err(Code::EditConflict.because(format!(
                 "On today's `main` it would also give `{}` {extra}, which its branch doesn't. \
                  Nothing was merged. Review it again, and merge it with the `base` that you reviewed.",

@@ -1,7 +1,7 @@
 //! Making, changing and removing a connector.
 
 use super::rows::{plan_connector, recorded};
-use super::{Key, Ownership, authorize_write, resource, shared_or_own, unknown};
+use super::{Key, Ownership, authorize_write, resource, shared_or_own, unknown, view};
 use crate::kernel::door::{Acting, Decided, Plan, version_of};
 use crate::kernel::input;
 use crate::kernel::snapshot::{Connector, Part, Project};
@@ -34,11 +34,12 @@ impl Service {
             let new = self.with_credential(&key, bare, kept, put.credential.as_ref())?;
             require_may_replace(caller, old.is_some(), "slug", connector)?;
             if let Some(old) = old {
-                require_url_as_shown(caller, old)?;
+                require_as_shown(caller, &view(acting, project, connector, old))?;
                 if (old.protocol, old.limit) != (new.protocol, new.limit) {
                     require_a_person(acting, project, connector)?;
                 }
                 plan_what_goes(caller, plan, project, connector, [old, &new])?;
+                self.plan_secret_of_accounts(plan, project, &key, &new)?;
             }
             plan_connector(acting, plan, project, &key, &new)
         })
@@ -96,6 +97,16 @@ impl Service {
             Ok(())
         })
         .await
+    }
+
+    /// Each account that was connected through its OAuth client has a copy of that client's secret.
+    fn plan_secret_of_accounts(&self, plan: &mut Plan, project: &Project, key: &Key, shared: &Connector) -> Result<()> {
+        for (own_key, own) in accounts_at(project, &key.slug, shared).filter(|(_, own)| have_one_client(own, shared)) {
+            let sealed =
+                self.vault.seal(&own_key.seal_context(&own.url), self.secret_of(key, shared)?.expose_secret())?;
+            plan.write(Part::Connectors(project.id), own_key.only(sql!("UPDATE connectors SET sealed = $1", sealed)));
+        }
+        Ok(())
     }
 
     fn checked_place(&self, slug: &str, url: &str) -> Result<Connector> {
@@ -229,8 +240,12 @@ fn require_a_person(acting: &Acting, project: &Project, slug: &str) -> Decided<(
     }
 }
 
-pub(super) fn is_same_client(one: &Client, other: &Client) -> bool {
+fn is_same_client(one: &Client, other: &Client) -> bool {
     (&one.token_url, &one.authorization_url, &one.id) == (&other.token_url, &other.authorization_url, &other.id)
+}
+
+fn have_one_client(one: &Connector, other: &Connector) -> bool {
+    one.oauth.as_ref().zip(other.oauth.as_ref()).is_some_and(|(one, other)| is_same_client(one, other))
 }
 
 /// Calls go below a URL in the same way, with or without a `/` at its end.
@@ -238,11 +253,12 @@ fn is_same_place(url: &str, other: &str) -> bool {
     url.trim_end_matches('/') == other.trim_end_matches('/')
 }
 
-/// Otherwise a form that was left open would put the former URL back, and send a new credential there.
-fn require_url_as_shown(caller: &Caller, present: &Connector) -> Result<()> {
-    caller.precondition.require_as_previewed(|| version_of(&present.url)).map_err(|_| {
-        let change = format!("Someone has changed its URL to `{}` since you looked.", excerpt(&present.url));
-        Code::EditConflict.because(format!("{change} Nothing was saved. Check the URL, and save again.")).at("url")
+/// Otherwise a form that was left open would put the former URL or limit back, and send a new credential there.
+fn require_as_shown(caller: &Caller, present: &api::Connector) -> Result<()> {
+    caller.precondition.require_as_previewed(|| version_of(&present.settings())).map_err(|_| {
+        let limit = present.limit.map_or("no limit".into(), |limit| format!("a limit of {}", limit.in_words()));
+        let now = format!("It is now {} at `{}`, with {limit}.", present.protocol.label(), excerpt(&present.url));
+        Code::EditConflict.because(format!("Someone has changed it since you looked, so nothing was saved. {now}"))
     })
 }
 
@@ -268,10 +284,7 @@ fn plan_what_goes(
 ) -> Result<()> {
     let has_moved = !is_same_place(&old.url, &new.url);
     let is_left_behind = |own: &Connector| {
-        let is_of = |shared: &Connector| {
-            own.oauth.as_ref().zip(shared.oauth.as_ref()).is_some_and(|(a, b)| is_same_client(a, b))
-        };
-        has_moved || old.protocol != new.protocol || is_of(old) && !is_of(new)
+        has_moved || old.protocol != new.protocol || have_one_client(own, old) && !have_one_client(own, new)
     };
     let gone =
         Vec::from_iter(accounts_at(project, slug, old).filter(|(_, own)| is_left_behind(own)).map(|(key, _)| key));

@@ -32,13 +32,21 @@ pub(super) struct Held {
     refresh: Option<String>,
     obtained_at: Time,
     renew_at: Time,
+    expires_at: Time,
 }
 
 impl Held {
     pub(super) fn new(tokens: oauth::Tokens, former_refresh: Option<String>) -> Self {
         let lifetime = tokens.lifetime.map(|lifetime| lifetime.as_secs().min(1 << 31) as Time * SECOND);
         let renew_at = lifetime.map_or(Time::MAX, |lifetime| now() + lifetime - (lifetime / 2).min(60 * SECOND));
-        Self { access: tokens.access, refresh: tokens.refresh.or(former_refresh), obtained_at: now(), renew_at }
+        let expires_at = lifetime.map_or(Time::MAX, |lifetime| now() + lifetime);
+        Self {
+            access: tokens.access,
+            refresh: tokens.refresh.or(former_refresh),
+            obtained_at: now(),
+            renew_at,
+            expires_at,
+        }
     }
 }
 
@@ -106,7 +114,10 @@ impl Service {
             let stored = self.opened(connector.grant_id, &row.tokens);
             let is_newer =
                 |held: &&Held| now() < held.renew_at && spent.is_none_or(|spent| spent.obtained_at != held.obtained_at);
-            if let Some(held) = stored.as_ref().filter(is_newer) {
+            // One that can't be renewed serves to its end, whatever an upstream has said of it.
+            let is_the_last =
+                |held: &&Held| client.authorization_url.is_some() && held.refresh.is_none() && now() < held.expires_at;
+            if let Some(held) = stored.as_ref().filter(|held| is_newer(held) || is_the_last(held)) {
                 return Ok(held.clone());
             }
             if let Some(failure) = row.failure.filter(|_| now() < row.refreshing_until) {

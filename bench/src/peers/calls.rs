@@ -10,6 +10,8 @@ use serde_json::{Map, Value, json};
 use std::process::Command;
 
 const AGENTS: usize = 1_000;
+/// Enough to stay within each one's rate.
+const FEWEST_SESSIONS: usize = 100;
 const CALLS: usize = 20_000;
 const ANSWER_BYTES: usize = 1_000;
 const ROUTES: [(&str, &str); 4] = [
@@ -28,9 +30,10 @@ allow if {
 }
 "#;
 
-pub async fn run(server: &Server, table: &mut Table) -> Result {
+/// The sessions belong to `at_work` of the agents. The log's index and summary have more to do for more of them.
+pub async fn run(server: &Server, at_work: usize, table: &mut Table) -> Result {
     let upstream = nginx(server, "upstream", 1, "", &answers()).await?;
-    let tokens = fill(server, &upstream.url).await?;
+    let tokens = fill(server, &upstream.url, at_work).await?;
     let routes = ROUTES.map(|(method, path)| json!({ "method": method, "path": path }));
     let data = Map::from_iter(tokens.iter().map(|token| (format!("Bearer {token}"), json!({ "routes": routes }))));
     let opa = Peer::opa(server, REGO, &json!({ "tokens": data })).await?;
@@ -38,7 +41,7 @@ pub async fn run(server: &Server, table: &mut Table) -> Result {
 
     let address = |slug| format!("{}/v1/projects/p/connectors/{slug}/call", server.url);
     let as_agent =
-        |method, url: String, run: usize| server.http.request(method, url).bearer_auth(&tokens[run % AGENTS]);
+        |method, url: String, run: usize| server.http.request(method, url).bearer_auth(&tokens[run % tokens.len()]);
     let route = |method, base: &str, run: usize| {
         as_agent(method, format!("{base}/repos/acme/site-{}/issues/{run}", run % 7), run)
     };
@@ -56,9 +59,10 @@ pub async fn run(server: &Server, table: &mut Table) -> Result {
     let tools = Load::of((0..CALLS).map(|run| tool("read_file", run)))?;
     let loads = [gets(&proxy.url)?, gets(&address("whole"))?, gets(&address("api"))?, tools];
     let [peer, own @ ..] = in_turns(&loads).await?;
-    let works = ["An audited call of a whole connector", "The same, under rules", "An MCP `tools/call`, under rules"];
+    let works = ["a whole connector", "a route under rules", "an MCP tool under rules"];
     for (work, own) in works.into_iter().zip(own) {
-        table.row(work, [format!("nginx asking OPA: {peer}"), own.to_string(), ratio(&own, &peer)]);
+        let work = format!("Audited calls by {at_work} of the agents: {work}");
+        table.row(&work, [format!("nginx asking OPA: {peer}"), own.to_string(), ratio(&own, &peer)]);
     }
     // A refused tool is answered with 200 too.
     let refused = server.api("GET /v1/audit?outcome=denied", Value::Null).await?["items"].take();
@@ -71,8 +75,8 @@ async fn require_rules(allowed: RequestBuilder, refused: RequestBuilder) -> Resu
     holds.then_some(()).ok_or("the rules don't hold".into())
 }
 
-/// Answers a session's token for each agent.
-async fn fill(server: &Server, upstream: &str) -> Result<Vec<String>> {
+/// Answers the tokens of the sessions.
+async fn fill(server: &Server, upstream: &str, at_work: usize) -> Result<Vec<String>> {
     let others = ["whole", "files list_*", "files search", "files read_*"].map(String::from);
     let connectors = [ROUTES.map(|(method, path)| format!("api {method} {path}")), others].concat();
     let agent = json!({ "connectors": connectors, "ask_first": ["api POST /**"] });
@@ -85,7 +89,7 @@ async fn fill(server: &Server, upstream: &str) -> Result<Vec<String>> {
         server.api(&format!("PUT /v1/projects/p/connectors/{slug}"), connector).await?;
     }
     let mut tokens = Vec::new();
-    for name in agents.keys() {
+    for name in agents.keys().take(at_work).cycle().take(at_work.max(FEWEST_SESSIONS)) {
         server.api(&format!("PUT /v1/projects/p/agents/{name}/runners/user:{OWNER}"), json!({})).await?;
         let session = server.api("POST /v1/projects/p/sessions", json!({ "agent": name })).await?;
         tokens.push(session["token"].as_str().ok_or("no token")?.to_owned());

@@ -27,7 +27,9 @@ pub async fn run(binary: &str, parts: &[&str]) -> Result {
         decisions::run(&Server::start(binary).await?, &mut table).await?;
     }
     if parts.contains(&"calls") {
-        calls::run(&Server::start(binary).await?, &mut table).await?;
+        for agents_at_work in [1, 1_000] {
+            calls::run(&Server::start(binary).await?, agents_at_work, &mut table).await?;
+        }
     }
     if parts.contains(&"gitea") {
         gitea::run(&Server::start(binary).await?, &mut table).await?;

@@ -103,7 +103,9 @@ struct ConnectorRow {
 }
 
 pub async fn load(loader: &mut Loader<'_>, ids: Ids) -> sqlx::Result<()> {
-    let rows = loader.rows::<ConnectorRow>("SELECT * FROM connectors WHERE project_id BETWEEN $1 AND $2", &ids).await?;
+    let select = "SELECT project_id, owner_id, slug, kind, url, header, sealed, by_agent, protocol, timeout_seconds,
+        call_limit, tools, oauth, grant_id, failure FROM connectors WHERE project_id BETWEEN $1 AND $2";
+    let rows = loader.rows::<ConnectorRow>(select, &ids).await?;
     let connectors = rows.into_iter().map(|row| {
         let connector = Connector {
             kind: row.kind.as_deref().and_then(ConnectionKind::parse),
